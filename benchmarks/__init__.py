@@ -1,0 +1,1 @@
+"""jaxsurr beside its peers, in one run: `python -m benchmarks`."""

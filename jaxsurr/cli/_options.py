@@ -1,0 +1,89 @@
+"""Options that several commands share, and turning their text into arguments."""
+
+import csv
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import jaxsurr as js
+from jaxsurr import data
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from jaxsurr._types import Mask
+
+TablePath = Annotated[Path, Argument(metavar="TABLE", help="A CSV file or a workbook.")]
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
+Response = Annotated[str, Option(help="The column to predict.")]
+Inputs = Annotated[str | None, Option(help="The columns to predict it from: A,B,C, or all.")]
+Groups = Annotated[str | None, Option(help="Columns whose equal values are held out together.")]
+Ordered = Annotated[
+    bool | None,
+    Option(
+        "--ordered/--unordered",
+        help="Whether the rows are a log in time order. Detected by default.",
+    ),
+]
+Exclude = Annotated[
+    str | None, Option(help="Rows to leave out, as the file numbers them: 7,40-45.")
+]
+Missing = Annotated[str | None, Option(help="Values that mean 'no value': -999,9999, or none.")]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet. The first by default.")]
+Decimal = Annotated[str | None, Option(help="The decimal mark, if the file does not show it.")]
+Seed = Annotated[int, Option(min=0, help="Decides the folds.")]
+
+
+def read(path: Path, sheet: str | None, decimal: str | None) -> "pd.DataFrame":
+    return js.read_table(path, sheet=0 if sheet is None else sheet, decimal=decimal)
+
+
+def names(text: str | None) -> list[str] | None:
+    """A,B,C. A name with a comma in it goes in double quotes."""
+    if text is None:
+        return None
+    return [
+        name.strip() for name in next(csv.reader([text], skipinitialspace=True)) if name.strip()
+    ]
+
+
+def input_names(text: str | None) -> list[str] | str | None:
+    return text if text == "all" else names(text)
+
+
+def missing_values(text: str | None) -> list[float] | None:
+    if text is None:
+        return None
+    try:
+        return [] if text == "none" else [float(value) for value in text.split(",")]
+    except ValueError:
+        raise js.InputError(f"--missing takes numbers or none, not {text!r}.") from None
+
+
+def number_or_name(text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text
+
+
+def signs(text: str | None) -> dict[str, str]:
+    pairs = [item.rpartition("=") for item in names(text) or []]
+    if not all(name for name, _, _ in pairs):
+        raise js.InputError(f"--signs is written as egr=-,load=+, not {text!r}.")
+    return {name: sign for name, _, sign in pairs}
+
+
+def excluded(text: str | None, table: "pd.DataFrame") -> "Mask":
+    rows = data.row_numbers(table)
+    mask = rows < 0
+    for item in names(text) or []:
+        first, _, last = item.partition("-")
+        if not (first.isdecimal() and (last or first).isdecimal()):
+            raise js.InputError(f"--exclude takes row numbers such as 7,40-45, not {item!r}.")
+        named = (rows >= int(first)) & (rows <= int(last or first))
+        if not named.any():
+            raise js.InputError(f"--exclude: the file has no data in row {item}.")
+        mask |= named
+    return mask

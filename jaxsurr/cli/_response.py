@@ -1,0 +1,146 @@
+"""The commands for response models: fit, predict, compare and info."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import jaxsurr as js
+from jaxsurr import data, deploy
+from jaxsurr.cli import _options as opt
+from jaxsurr.cli._console import progress, tell
+from jaxsurr.cli._text import describe, tabulate
+
+
+def fit(
+    path: opt.TablePath,
+    response: opt.Response,
+    out: Annotated[Path, Option(help="Where to save the model.")],
+    inputs: opt.Inputs = None,
+    model: Annotated[
+        str,
+        Option(
+            help="auto, matern32, matern52, polynomial, or rbf- or hrbf- followed by "
+            "gaussian, multiquadric or thinplate."
+        ),
+    ] = "auto",
+    groups: opt.Groups = None,
+    ordered: opt.Ordered = None,
+    exclude: opt.Exclude = None,
+    missing: opt.Missing = None,
+    noise: Annotated[
+        str | None, Option(help="Kriging: known std, as a number or a column.")
+    ] = None,
+    trend: Annotated[str | None, Option(help="Kriging: constant, linear or quadratic.")] = None,
+    shared_scale: Annotated[
+        bool, Option("--shared-scale", help="Kriging: one length scale.")
+    ] = False,
+    centres: Annotated[int | None, Option(help="RBF: the most centres.")] = None,
+    width: Annotated[float | None, Option(help="RBF: as a share of each input's range.")] = None,
+    interpolate: Annotated[bool, Option("--interpolate", help="RBF: meet every row.")] = False,
+    degree: Annotated[int | None, Option(help="Of the polynomial.")] = None,
+    sheet: opt.Sheet = None,
+    decimal: opt.Decimal = None,
+    seed: opt.Seed = 0,
+) -> None:
+    """Fit a model to a table and save it."""
+    table = opt.read(path, sheet, decimal)
+    deploy.check_destination(out)
+    with progress() as report:
+        fitted = js.fit(
+            table,
+            response=response,
+            inputs=opt.input_names(inputs),
+            model=model,
+            seed=seed,
+            groups=opt.names(groups),
+            ordered=ordered,
+            exclude=opt.excluded(exclude, table),
+            missing=opt.missing_values(missing),
+            noise=opt.number_or_name(noise),
+            trend=trend,
+            shared_scale=shared_scale,
+            centres=centres,
+            width=width,
+            interpolate=interpolate,
+            degree=degree,
+            progress=report,
+        )
+    js.save(fitted, out)
+    print(describe(fitted))
+    tell(f"Saved {out}")
+
+
+def predict(
+    model_path: opt.ModelPath,
+    path: opt.TablePath,
+    missing: opt.Missing = None,
+    sheet: opt.Sheet = None,
+    decimal: opt.Decimal = None,
+) -> None:
+    """Write CSV: the inputs, the predicted response, its std, and whether it is inside the data."""
+    import numpy as np
+
+    model = js.load(model_path)
+    x = data.numbers(opt.read(path, sheet, decimal), model.inputs)
+    x[np.isin(x, opt.missing_values(missing) or [])] = np.nan
+    empty, inside = np.isnan(x).any(axis=1), model.inside(x)
+    columns = [
+        np.ma.array(result, mask=empty) for result in (model.predict(x), model.std(x), inside)
+    ]
+    header = [*model.inputs, model.response, f"{model.response}_std", "inside"]
+    data.write_csv(header, [*np.ma.masked_invalid(x).T, *columns], sys.stdout)
+    if empty.any():
+        tell(f"Warning: {empty.sum()} of {len(x)} rows have an empty input, and so no result.")
+    if outside := np.count_nonzero(~inside & ~empty):
+        tell(f"Warning: {outside} of {len(x)} rows are outside the model's data.")
+
+
+def compare(
+    path: opt.TablePath,
+    response: opt.Response,
+    inputs: opt.Inputs = None,
+    validation: Annotated[Path | None, Option(help="Other rows of the same experiment.")] = None,
+    external: Annotated[
+        Path | None, Option(help="A table from elsewhere, such as a cycle.")
+    ] = None,
+    signs: Annotated[str | None, Option(help="Expected trends: egr=-,load=+.")] = None,
+    out: Annotated[Path | None, Option(help="Where to save the best model.")] = None,
+    groups: opt.Groups = None,
+    ordered: opt.Ordered = None,
+    exclude: opt.Exclude = None,
+    missing: opt.Missing = None,
+    sheet: opt.Sheet = None,
+    decimal: opt.Decimal = None,
+    seed: opt.Seed = 0,
+) -> None:
+    """Fit eight candidates, shortlist them, and name the best."""
+    table = opt.read(path, sheet, decimal)
+    if out:
+        deploy.check_destination(out)
+    with progress() as report:
+        result = js.compare(
+            table,
+            response=response,
+            inputs=opt.input_names(inputs),
+            validation=validation and opt.read(validation, None, decimal),
+            external=external and opt.read(external, None, decimal),
+            signs=opt.signs(signs),
+            seed=seed,
+            groups=opt.names(groups),
+            ordered=ordered,
+            exclude=opt.excluded(exclude, table),
+            missing=opt.missing_values(missing),
+            progress=report,
+        )
+    print(tabulate(result, validated=validation is not None))
+    print(f"\nBest: {result.best.name}")
+    if out:
+        js.save(result.best, out)
+        tell(f"Saved {out}")
+
+
+def info(model_path: opt.ModelPath) -> None:
+    """Describe a saved model."""
+    print(describe(js.load(model_path)))

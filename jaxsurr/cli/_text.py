@@ -1,0 +1,57 @@
+"""Models and comparisons as plain text."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from jaxsurr import Comparison, ResponseModel
+
+HEADINGS = {
+    "parameters": "params",
+    "rmse": "RMSE",
+    "press_rmse": "PRESS",
+    "held_out_rmse": "held-out",
+    "validation_rmse": "validation",
+    "external_rmse": "external",
+    "tolerance": "needs %",
+    "place": "shortlist",
+    "broken_signs": "wrong sign",
+}
+
+
+def describe(model: "ResponseModel") -> str:
+    metrics, boundary, residuals = model.metrics, model.details.boundary, model.details.residuals
+    ranges = zip(model.inputs, boundary.low, boundary.high, strict=True)
+    lines = [
+        ("Response", model.response),
+        *(
+            ("" if j else "Inputs", f"{name}, {low:.5g} to {high:.5g}")
+            for j, (name, low, high) in enumerate(ranges)
+        ),
+        ("Model", f"{model.name}: {model.description}"),
+        ("Rows", f"{metrics.rows}, for {metrics.parameters:.1f} effective parameters"),
+        ("Held-out RMSE", f"{metrics.held_out_rmse:.4g}, leaving out {metrics.held_out_method}"),
+        ("PRESS RMSE", _figure(metrics.press_rmse)),
+        ("RMSE", _figure(metrics.rmse)),
+    ]
+    sizes = abs(residuals.studentized)
+    if suspects := [row for row in sizes.argsort()[::-1][:5] if sizes[row] > 4]:
+        rows = ", ".join(
+            f"{residuals.row[i]} ({residuals.studentized[i]:+.1f} std)" for i in suspects
+        )
+        lines.append(("Suspect rows", rows))
+    return "\n".join(f"{label:15}{text}" for label, text in lines)
+
+
+def tabulate(comparison: "Comparison", validated: bool) -> str:
+    table = comparison.table
+    shown = [name for name in HEADINGS if name in table]
+    if not validated:
+        shown.remove("validation_rmse")
+    if not table["broken_signs"].any():
+        shown.remove("broken_signs")
+    cells = table[shown].astype({"place": float}).rename(columns=HEADINGS).rename_axis(None)
+    return str(cells.to_string(float_format=_figure, na_rep="-"))
+
+
+def _figure(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.4g}"

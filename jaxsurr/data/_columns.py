@@ -1,0 +1,90 @@
+"""Columns of a table as numbers, with errors that name the file, the column and the row."""
+
+import os
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxsurr._errors import InputError
+from jaxsurr._types import Floats, Indices
+from jaxsurr.data._names import match
+
+
+def as_table(table: Any) -> pd.DataFrame:
+    """A DataFrame, from one, from a file's path, or from a mapping of columns."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table, str | os.PathLike):
+        from jaxsurr.data._files import read_table
+
+        return read_table(table)
+    try:
+        return pd.DataFrame(table)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"This {type(table).__name__} is not a table: {error}") from None
+
+
+def where(table: pd.DataFrame) -> str:
+    """How a message about the table starts."""
+    return f"{table.attrs['source']}: " if "source" in table.attrs else ""
+
+
+def row_numbers(table: pd.DataFrame) -> Indices:
+    """Rows as the user counts them: in the file that was read, or else by the table's index."""
+    if not pd.api.types.is_integer_dtype(table.index):
+        return np.arange(len(table))
+    labels = table.index.to_numpy(dtype=np.intp)
+    if "skipped_rows" not in table.attrs:
+        return labels
+    skipped = np.array(table.attrs["skipped_rows"], dtype=np.intp)
+    kept_before = skipped - np.arange(1, len(skipped) + 1)
+    return labels + 1 + np.searchsorted(kept_before, labels, side="right")
+
+
+def column(table: pd.DataFrame, name: Hashable) -> pd.Series:
+    return table[match([name], table.columns, where(table))[0]]
+
+
+def numbers(table: pd.DataFrame, names: Sequence[Hashable]) -> Floats:
+    """An array (rows, names) in which an empty cell is NaN. Text and infinities are refused."""
+    values = np.empty((len(table), len(names)))
+    for target, name in zip(values.T, match(names, table.columns, where(table)), strict=True):
+        cells = table[name]
+        target[:] = _floats(table, cells)
+        if np.isinf(target).any():
+            raise cell_error(table, cells, np.isinf(target), "an infinite value")
+    return values
+
+
+def cell_error(
+    table: pd.DataFrame,
+    cells: pd.Series,
+    wrong: Any,
+    what: str,
+    remedy: str = "Correct the cell or leave it empty.",
+) -> InputError:
+    first, *others = np.flatnonzero(wrong)
+    more = f" and in {len(others)} more" if others else ""
+    return InputError(
+        f"{where(table)}column {str(cells.name)!r} has {what} in row {row_numbers(table)[first]} "
+        f"({str(cells.iloc[first])[:40]!r}){more}. {remedy}"
+    )
+
+
+def _floats(table: pd.DataFrame, cells: pd.Series) -> Any:
+    if cells.dtype.kind in "fiub":
+        return cells.to_numpy(dtype=float, na_value=np.nan)
+    spelled = np.array([isinstance(cell, str) for cell in cells.tolist()], dtype=bool)
+    text = cells.astype("str").str.strip().replace({"True": "1", "False": "0"})
+    text = text.mask(text == "")
+    wrong = pd.to_numeric(text, errors="coerce").isna() & text.notna()
+    # What `read_table` left as text it could not read in only one way, however it looks here.
+    doubtful = text.str.fullmatch(r"[-+]?\d[\d.,]*") & spelled & (wrong | ("source" in table.attrs))
+    if doubtful.any():
+        remedy = "Correct it, or give the decimal mark: decimal='.' or ',' (--decimal)."
+        raise cell_error(table, cells, doubtful, "a number whose decimal mark is in doubt", remedy)
+    if wrong.any():
+        raise cell_error(table, cells, wrong, "text")
+    return text.astype(float)

@@ -1,0 +1,100 @@
+"""Where the table is in a bench file: its separator, header, units row and decimal mark."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+Rows = list[list[str]]
+
+# How far down the header may be.
+HEAD_ROWS = 300
+SEPARATORS = (";", "\t", ",", "|", " ")
+
+NUMBER = re.compile(r"[-+−]?(\d[\d.,'’\u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?")
+TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+UNIT = re.compile(
+    r"[\[(].*[\])]|[-–%‰°]|.*[/°%].*|rpm|ppmv?|deg\w*|fsn|min-1|"
+    r"[kmµμMh]?(N[ ·.]?m|Pa|bar|Hz|W|J|N|K|C|V|A|g|m|s|h|l|dB)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    first_row: int  # of data, counted from 0
+
+
+def split(lines: Iterable[str], separator: str) -> Rows:
+    if separator == " ":
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return [[cell.strip() for cell in row] for row in reader]
+
+
+def find_separator(lines: list[str]) -> str:
+    """The one that leaves the most cells as numbers, under a header of as many names."""
+
+    def merit(separator: str) -> tuple[bool, bool, float]:
+        rows = split(lines, separator)
+        layout = find_layout(rows)
+        data = [row for row in rows[layout.first_row if layout else 0 :] if any(row)]
+        cells = [cell for row in data for cell in row if cell]
+        width = _usual_width(data)
+        numeric = sum(map(_is_number, cells)) / max(len(cells), 1)
+        fits = layout is not None and len(layout.names) >= width
+        return fits and numeric > 0, width > 1, numeric
+
+    return max(SEPARATORS, key=merit)
+
+
+def find_layout(rows: Rows) -> Layout | None:
+    """The header is the last row of names above the first full row with a number in it."""
+    width, layout = _usual_width(rows), None
+    for index, row in enumerate(rows):
+        filled = [cell for cell in row if cell]
+        if layout and 2 * sum(bool(UNIT.fullmatch(cell)) for cell in filled) > len(filled):
+            layout = Layout(layout.names, index + 1) if _follows(layout, rows, index) else layout
+        elif any(map(_is_number, filled)):
+            if layout and 2 * len(filled) > width:
+                break
+        elif 2 * len(set(filled)) > width:
+            names = [re.sub(r"^#\s+", "", name) for name in row]
+            layout = Layout(
+                names[1:] if names[0] == "#" and len(names) > width else names, index + 1
+            )
+    return layout
+
+
+def find_decimal(data: Rows, separator: str) -> str | None:
+    """The decimal mark that most numbers prove. None if each could also separate thousands."""
+    marked = [c for row in data for c in row if _is_number(c) and ("." in c or "," in c)]
+    proofs: Counter[str] = Counter()
+    for cell in marked:
+        last = max(".,", key=cell.rfind)
+        if not TWO_READINGS.fullmatch(cell):
+            proofs[last if cell.count(last) == 1 else ".,".replace(last, "")] += 1
+    if proofs:
+        return proofs.most_common(1)[0][0]
+    # Semicolons are what spreadsheets write where the point separates thousands.
+    doubtful = any("," in cell for cell in marked) or (marked and separator == ";")
+    return None if doubtful else "."
+
+
+def _follows(layout: Layout, rows: Rows, index: int) -> bool:
+    return not any(map(any, rows[layout.first_row : index]))
+
+
+def _is_number(cell: str) -> bool:
+    return NUMBER.fullmatch(cell) is not None
+
+
+def _usual_width(rows: Rows) -> int:
+    """The commonest count of cells, up to the last filled one, in rows with a number."""
+    numeric = [row for row in rows if any(map(_is_number, row))] or rows
+    widths = Counter(
+        max(i + 1 for i, cell in enumerate(row) if cell) for row in numeric if any(row)
+    )
+    return max(widths, key=lambda width: (widths[width], width), default=0)

@@ -1,0 +1,39 @@
+"""Matching the names that users type to the names that a table has."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from difflib import get_close_matches
+
+from jaxsurr._errors import InputError
+
+
+def match(
+    wanted: Sequence[Hashable], available: Iterable[Hashable], where: str = ""
+) -> list[Hashable]:
+    """Each wanted name as `available` spells it, which may differ in letter case and spacing."""
+    names = list(available)
+    exact = set(map(str, wanted))
+    found = []
+    for name in map(str, wanted):
+        matches = [other for other in names if str(other) == name] or [
+            other for other in names if _plain(other) == _plain(name) and str(other) not in exact
+        ]
+        if len(matches) > 1:
+            raise InputError(
+                f"{where}{len(matches)} columns are called {name!r}. Rename all but one."
+            )
+        if not matches:
+            close = get_close_matches(name, list(map(str, names)))
+            hint = f"Did you mean {listed(close, ' or ')}? " if close else ""
+            raise InputError(
+                f"{where}there is no column {name!r}. {hint}The columns are {listed(names)}."
+            )
+        found += matches
+    return found
+
+
+def listed(names: Iterable[Hashable], separator: str = ", ") -> str:
+    return separator.join(repr(str(name)) for name in names)
+
+
+def _plain(name: Hashable) -> str:
+    return " ".join(str(name).casefold().split())

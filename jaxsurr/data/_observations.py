@@ -1,0 +1,186 @@
+"""The rows of a table that a model can be fitted to or judged on."""
+
+import re
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxsurr._errors import DataWarning, InputError
+from jaxsurr._types import Floats, Indices, Mask
+from jaxsurr.data._columns import as_table, cell_error, column, numbers, row_numbers, where
+from jaxsurr.data._names import listed, match
+
+# What loggers write for "no value". Anything from 1e30 up, such as SCPI's 9.91e37, counts too.
+SENTINELS = [
+    sign * value
+    for sign in (-1, 1)
+    for value in (999, 999.9, 999.99, 999.25, 9999, 9999.9, 9999.99, 99999, 999999, 9999999)
+] + [-99, -99.9, -99.99, -32768, 32767, 65535, -(2**31), 2**31 - 1]
+CLOCK = re.compile(r"t|t_s|zeit|(date_?)?time(_?stamp)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Observations:
+    inputs: tuple[str, ...]
+    response: str
+    x: Floats
+    y: Floats
+    rows: Indices  # as the user counts them
+    noise: Floats | None  # standard deviations
+    groups: Indices | None
+    where: str  # how a message about them starts
+
+
+def observations(
+    table: Any,
+    response: str,
+    inputs: Sequence[str] | str | None,
+    *,
+    groups: Any = None,
+    noise: Any = None,
+    exclude: Any = None,
+    missing: Sequence[float] | None = None,
+) -> Observations:
+    """Check and extract complete rows. `fit` documents the arguments."""
+    table = as_table(table)
+    target = column(table, response).name
+    keep = ~_excluded(table, exclude)
+    labels = None if groups is None else _labels(table, groups)[keep]
+    names = [*_input_names(table, target, inputs, not_inputs=[groups, noise]), target]
+    if isinstance(noise, str):
+        noise = numbers(table[keep], [noise])[:, 0]
+    elif noise is not None:
+        noise = _per_row(table, noise, "noise", float)[keep]
+    table = table if keep.all() else table[keep]
+
+    values = numbers(table, names)
+    if missing is None:
+        for name, cells in zip(names, values.T, strict=True):
+            _refuse_sentinels(table, name, cells)
+    else:
+        values[np.isin(values, missing)] = np.nan
+
+    empty = dict(zip(names, np.isnan(values).T, strict=True))
+    if noise is not None:
+        empty["noise"] = np.isnan(noise)
+        if (noise < 0).any() or np.isinf(noise).any():
+            raise InputError(
+                f"{where(table)}noise is a standard deviation: finite and not negative."
+            )
+    if labels is not None:
+        empty["groups"] = labels < 0
+    complete = _complete_rows(table, empty)
+    return Observations(
+        inputs=tuple(map(str, names[:-1])),
+        response=str(target),
+        x=values[complete, :-1],
+        y=values[complete, -1],
+        rows=row_numbers(table)[complete],
+        noise=None if noise is None else noise[complete],
+        groups=None if labels is None else np.unique(labels[complete], return_inverse=True)[1],
+        where=where(table),
+    )
+
+
+def has_clock(table: pd.DataFrame) -> bool:
+    """Whether a column of times rises down the table."""
+    return any(
+        (cells.dtype.kind in "Mm" or CLOCK.fullmatch(re.split(r"[ _]*[\[(]|_m?s$", str(name))[0]))
+        and cells.dropna().is_monotonic_increasing
+        and cells.nunique() > len(cells) / 2
+        for name, cells in table.items()
+    )
+
+
+def _input_names(
+    table: pd.DataFrame, target: Hashable, inputs: Sequence[str] | str | None, not_inputs: list[Any]
+) -> list[Hashable]:
+    others = [name for name in table.columns if name != target]
+    if isinstance(inputs, str) and inputs == "all":
+        taken = match([name for name in not_inputs if isinstance(name, str)], table.columns)
+        inputs = [name for name in others if name not in taken]
+    elif isinstance(inputs, str):
+        inputs = [inputs]
+    if inputs is None or len(inputs) == 0:
+        raise InputError(
+            f"{where(table)}name the inputs (inputs=[...], or --inputs A,B). They are never "
+            f"guessed, since another response among them would leak into the model. "
+            f"The other columns are {listed(others)}."
+        )
+    names = match(list(inputs), table.columns, where(table))
+    if target in names:
+        raise InputError(f"{str(target)!r} is the response, so it cannot also be an input.")
+    if repeated := {name for name in names if names.count(name) > 1}:
+        raise InputError(f"The inputs name {listed(repeated)} more than once.")
+    return names
+
+
+def _excluded(table: pd.DataFrame, exclude: Any) -> Mask:
+    if exclude is None:
+        return np.zeros(len(table), dtype=bool)
+    labels = pd.Index(np.ravel(list(exclude) if isinstance(exclude, set) else exclude))
+    if labels.inferred_type == "boolean":
+        return _per_row(table, exclude, "exclude", bool)
+    if len(unknown := labels.difference(table.index)):
+        raise InputError(f"{where(table)}exclude names {listed(unknown[:5])}, not in the index.")
+    return np.asarray(table.index.isin(labels))
+
+
+def _labels(table: pd.DataFrame, groups: Any) -> Indices:
+    """A number for each row's group, or -1 where it is empty."""
+    if isinstance(groups, str):
+        groups = [groups]
+    if isinstance(groups, list | tuple) and len(groups) < len(table):
+        keys = [column(table, name) for name in groups]
+        return np.asarray(table.groupby(keys, observed=True).ngroup().fillna(-1), dtype=np.intp)
+    return np.asarray(pd.factorize(_per_row(table, groups, "groups", object), sort=True)[0])
+
+
+def _per_row(table: pd.DataFrame, values: Any, argument: str, dtype: type) -> Any:
+    try:
+        if isinstance(values, pd.Series) and not values.index.equals(table.index):
+            values = values.loc[table.index]
+        return np.broadcast_to(np.asarray(values, dtype=dtype), len(table))
+    except (ValueError, TypeError, KeyError):
+        raise InputError(f"{argument} needs one value for each of the {len(table)} rows.") from None
+
+
+def _refuse_sentinels(table: pd.DataFrame, name: Hashable, values: Floats) -> None:
+    """A value on the list is an ordinary one unless it stands well apart from all the others."""
+    suspect = np.isin(values, SENTINELS) | (np.abs(values) >= 1e30)
+    others = np.unique(values[~suspect & ~np.isnan(values)])
+    if not suspect.any() or not len(others):
+        return
+    apart = max(2 * np.diff(others).max(initial=0.0), 0.1 * np.ptp(others))
+    # Among values that are otherwise never negative, any distance will do.
+    lowest = 0.0 if others[0] >= 0 else others[0] - apart
+    wrong = suspect & ((values < lowest) | (values > others[-1] + apart))
+    if wrong.any():
+        value = f"{values[wrong][0]:.12g}"
+        remedy = (
+            f"Treat it as an empty cell with missing=[{value}] (--missing={value}), "
+            "or keep it with missing=[] (--missing=none)."
+        )
+        raise cell_error(table, table[name], wrong, "what looks like a code for 'no value'", remedy)
+
+
+def _complete_rows(table: pd.DataFrame, empty: dict[Hashable, Mask]) -> Mask:
+    incomplete: Mask = np.logical_or.reduce(list(empty.values()))
+    counts = ", ".join(
+        f"{cells.sum()} in {str(name)!r}" for name, cells in empty.items() if cells.any()
+    )
+    if incomplete.all():
+        cause = f"every row has an empty cell ({counts})" if counts else "there are 0 rows to use"
+        raise InputError(f"{where(table)}{cause}.")
+    if incomplete.any():
+        warnings.warn(
+            f"{where(table)}left out {incomplete.sum()} of {len(table)} rows for empty cells "
+            f"({counts}), the first being row {row_numbers(table)[incomplete][0]}.",
+            DataWarning,
+            stacklevel=4,
+        )
+    return ~incomplete

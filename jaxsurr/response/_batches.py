@@ -1,0 +1,76 @@
+"""Evaluating a form at any number of points, in tiles that share one compilation."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxsurr._types import Floats
+from jaxsurr.response._compiled import jit
+from jaxsurr.response._form import Form, Variance
+
+# A block of points times the centres is about this many values, which stay in cache.
+BLOCK_VALUES = 2**14
+BLOCKS_PER_TILE = 32
+STD_TILE = 256
+
+
+@jit
+def _mean(form: Form, blocks: Array, used: Array) -> Array:
+    """Only the blocks in use are computed, each by the same code wherever it lies."""
+
+    def fill(index: Array, means: Array) -> Array:
+        return means.at[index].set(form.mean(blocks[index], jnp))
+
+    return jax.lax.fori_loop(0, used, fill, jnp.zeros(blocks.shape[:2]))
+
+
+@jit
+def _basis(form: Form, x: Array) -> Array:
+    return form.basis(x, jnp)
+
+
+def batch_mean(form: Form, x: Floats) -> Floats:
+    block = 16 * int(np.clip(BLOCK_VALUES // 16 // (len(form.weights) + len(form.terms)), 1, 16))
+    tile = block * BLOCKS_PER_TILE
+    means = np.empty(len(x))
+
+    def fill(starts: range) -> None:
+        with jax.enable_x64(True):
+            for start in starts:
+                part = x[start : start + tile]
+                blocks = _padded(part, tile).reshape(BLOCKS_PER_TILE, block, -1)
+                values = _mean(form, blocks, -(-len(part) // block))
+                means[start : start + tile] = np.asarray(values).ravel()[: len(part)]
+
+    starts = range(0, len(x), tile)
+    workers = min(len(starts), os.cpu_count() or 1, 16)
+    if workers > 1:
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(fill, [starts[worker::workers] for worker in range(workers)]))
+    else:
+        fill(starts)
+    return means
+
+
+def batch_std(form: Form, device_form: Form, variance: Variance, x: Floats) -> Floats:
+    stds = np.empty(len(x))
+    with jax.enable_x64(True):
+        for start in range(0, len(x), STD_TILE):
+            part = x[start : start + STD_TILE]
+            basis = np.asarray(_basis(device_form, _padded(part, STD_TILE)))[: len(part)]
+            stds[start : start + STD_TILE] = std_from_basis(form, variance, basis)
+    return stds
+
+
+def std_from_basis(form: Form, variance: Variance, basis: Floats) -> Floats:
+    """To first order in the response transform, which keeps it finite far from the data."""
+    mean = form.untransformed(basis @ np.r_[form.weights, form.coefficients], np)
+    return form.slope(mean) * np.sqrt(variance.at(basis))
+
+
+def _padded(x: Floats, rows: int) -> Floats:
+    return np.concatenate([x, np.zeros((rows - len(x), x.shape[1]))])

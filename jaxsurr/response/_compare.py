@@ -1,0 +1,134 @@
+"""`compare`: fit the candidates, shortlist them, and choose one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pandas as pd
+
+from jaxsurr import data
+from jaxsurr._errors import InputError
+from jaxsurr._types import Progress
+from jaxsurr.response import _catalogue
+from jaxsurr.response._fit import fit_problem, silent
+from jaxsurr.response._metrics import validation_metrics
+from jaxsurr.response._model import ResponseModel
+from jaxsurr.response._problem import Problem
+from jaxsurr.response._shortlist import shortlist
+from jaxsurr.response._trends import broken_signs, expected_signs, trends
+
+CANDIDATES = (*_catalogue.KRIGING, *_catalogue.NETWORKS)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The result of `compare`.
+
+    Attributes:
+        table: a row for each candidate, indexed by its name, the best first.
+        models: the fitted candidates by name.
+        trends: each candidate's response to each input, the others being at their means.
+    """
+
+    table: pd.DataFrame
+    models: Mapping[str, ResponseModel]
+    trends: pd.DataFrame
+
+    @property
+    def best(self) -> ResponseModel:
+        """The candidate with the least validation RMSE among those that keep the expected signs."""
+        name = self.table.index[0]
+        if broken := self.table.loc[name, "broken_signs"]:
+            raise InputError(
+                f"Every candidate breaks an expected sign; the most accurate, {name}, does so for "
+                f"{broken}. Check the signs against the trends."
+            )
+        return self.models[name]
+
+    def __repr__(self) -> str:
+        return repr(self.table)
+
+
+def compare(
+    table: Any,
+    *,
+    response: str,
+    inputs: Sequence[str] | str | None = None,
+    validation: Any = None,
+    external: Any = None,
+    signs: Mapping[str, Any] | None = None,
+    models: Sequence[str] = CANDIDATES,
+    seed: int = 0,
+    groups: Any = None,
+    ordered: bool | None = None,
+    exclude: Any = None,
+    missing: Sequence[float] | None = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Fit two Kriging models and six RBF networks to a table, and judge them alike.
+
+    Args:
+        validation: a table of other rows of the same experiment. Without it, `validation_rmse`
+            is the error on refitted folds.
+        external: a table from elsewhere, such as a measured drive cycle. It adds three candidates
+            to the shortlist.
+        signs: expected trends, such as {"egr": -1}. A candidate that breaks one is disqualified.
+        models: the candidates' names.
+
+    The other arguments are those of `fit`.
+
+    Example:
+        >>> import numpy as np
+        >>> import jaxsurr as js
+        >>> egr, load = np.random.default_rng(0).random((2, 60))
+        >>> table = {"egr": egr, "load": load, "nox": 400 * (1 + load) * np.exp(-2 * egr)}
+        >>> result = js.compare(table, response="nox", inputs="all", signs={"egr": -1})
+        >>> len(result.table), round(result.best.predict([0.5, 0.5]))
+        (8, 221)
+    """
+    names = list(dict.fromkeys([models] if isinstance(models, str) else models))
+    if not names:
+        raise InputError("models names no candidate.")
+    for name in names:
+        _catalogue.check_options(name, {})
+    table = data.as_table(table)
+    observed = data.observations(
+        table, response, inputs, groups=groups, exclude=exclude, missing=missing
+    )
+    expected = expected_signs(signs or {}, observed.inputs)
+    others = {
+        role: data.observations(other, observed.response, observed.inputs, missing=missing)
+        for role, other in (("validation", validation), ("external", external))
+        if other is not None
+    }
+    problem = Problem(observed, ordered, data.has_clock(table), seed)
+    for name in names:
+        _catalogue.check_size(name, {}, problem)
+
+    fitted = {name: fit_problem(problem, name, {}, True, progress or silent) for name in names}
+    curves = trends(fitted, observed.x)
+    least_error = min(model.metrics.held_out_rmse for model in fitted.values())
+    figures = pd.DataFrame(
+        [_figures(model, others) for model in fitted.values()], index=names, dtype=float
+    )
+    broken = pd.Series(
+        {n: ", ".join(broken_signs(curves, n, expected, least_error)) for n in names}
+    )
+    figures["tolerance"] = shortlist(figures)["tolerance"]
+    figures["place"] = shortlist(figures[broken == ""])["place"]
+    figures["broken_signs"] = broken
+    order = sorted(names, key=lambda name: (bool(broken[name]), figures["validation_rmse"][name]))
+    problem.warn_if_useless(fitted[order[0]])
+    return Comparison(figures.loc[order].rename_axis("model"), fitted, curves)
+
+
+def _figures(model: ResponseModel, others: Mapping[str, data.Observations]) -> dict[str, Any]:
+    figures = asdict(model.metrics)
+    del figures["rows"], figures["held_out_method"]
+    figures["validation_rmse"] = figures["held_out_rmse"]
+    for role, other in others.items():
+        errors = validation_metrics(other.y, model.predict(other.x))
+        figures[f"{role}_rmse"] = errors.rmse
+        figures[f"{role}_relative_error"] = errors.relative_error
+        figures[f"{role}_relative_error_spread"] = errors.relative_error_spread
+    return figures

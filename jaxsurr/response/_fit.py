@@ -1,0 +1,137 @@
+"""`fit`: from a table to a response model."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from jaxsurr import data
+from jaxsurr._types import Progress
+from jaxsurr.response import _catalogue
+from jaxsurr.response._learner import Learner
+from jaxsurr.response._model import ResponseModel
+from jaxsurr.response._polynomial import Polynomial
+from jaxsurr.response._problem import Problem
+from jaxsurr.response._thinning import thinned
+from jaxsurr.response._validation import refitted
+
+# With this many rows for each, Kriging's few hyperparameters flatter the error by under 2%.
+ROWS_PER_HYPERPARAMETER = 50
+# On smaller matrices BLAS's idle threads, which spin, cost XLA more than they save.
+SERIAL_ROWS = 1200
+
+
+def fit(
+    table: Any,
+    *,
+    response: str,
+    inputs: Sequence[str] | str | None = None,
+    model: str = "auto",
+    seed: int = 0,
+    groups: Any = None,
+    ordered: bool | None = None,
+    exclude: Any = None,
+    missing: Sequence[float] | None = None,
+    noise: Any = None,
+    trend: str | None = None,
+    shared_scale: bool = False,
+    centres: int | None = None,
+    width: float | None = None,
+    interpolate: bool = False,
+    degree: int | None = None,
+    progress: Progress | None = None,
+) -> ResponseModel:
+    """Fit y = g⁻¹( p(u)·β + Σ wᵢ k(u, cᵢ) ) to a table.
+
+    Rows with an empty cell in a column that is used are left out, with a `DataWarning`.
+
+    Args:
+        table: a DataFrame, a mapping of columns, or a file for `read_table`.
+        response: the column to predict.
+        inputs: the columns to predict it from, or "all" for every other one.
+        model: "auto", "matern32", "matern52", "polynomial", or "rbf-" or "hrbf-" followed by
+            "gaussian", "multiquadric" or "thinplate".
+        seed: decides the folds and the subsets that searches start on.
+        groups: a column, several columns or a label for each row. A group, such as an operating
+            point, is held out as a whole.
+        ordered: whether the rows are a log in time order, to be held out in blocks. By default
+            this is read from how the inputs move.
+        exclude: rows to leave out, as a Boolean mask or as labels of the table's index.
+        missing: values that mean "no value", such as [-999]. By default a likely one is an error.
+        noise: Kriging and auto. The known standard deviation of the response: a number, a column,
+            or one for each row. 0 interpolates. By default it is estimated.
+        trend: Kriging. "constant" (the default), "linear" or "quadratic".
+        shared_scale: Kriging. One length scale for all the inputs, each scaled to its range.
+        centres: RBF networks. The most centres and polynomial terms together; 100 by default.
+        width: RBF. The kernel's width as a share of each input's range; by default it is tuned.
+        interpolate: RBF. Pass through every row, in place of a regression network.
+        degree: of the polynomial model, or of an interpolant's polynomial.
+        progress: called with a few words as each stage starts.
+
+    Example:
+        >>> import numpy as np
+        >>> import jaxsurr as js
+        >>> speed, load = np.random.default_rng(0).random((2, 40))
+        >>> table = {"speed": speed, "load": load, "nox": 100 * load**2 + 20 * np.sin(3 * speed)}
+        >>> model = js.fit(table, response="nox", inputs=["speed", "load"], model="matern52")
+        >>> round(model.predict({"speed": 0.5, "load": 0.5}))
+        45
+        >>> model.inside([0.5, 2.0])
+        False
+    """
+    given = {
+        "noise": noise,
+        "trend": trend,
+        "shared_scale": shared_scale or None,
+        "centres": centres,
+        "width": width,
+        "interpolate": interpolate or None,
+        "degree": degree,
+    }
+    options = {name: value for name, value in given.items() if value is not None}
+    _catalogue.check_options(model, options)
+    table = data.as_table(table)
+    observed = data.observations(
+        table, response, inputs, groups=groups, noise=noise, exclude=exclude, missing=missing
+    )
+    problem = Problem(observed, ordered, data.has_clock(table), seed)
+    _catalogue.check_size(model, options, problem)
+    rows, varying = problem.sample.u.shape
+    few_rows = problem.is_log or rows < ROWS_PER_HYPERPARAMETER * (varying + 1)
+    refit = few_rows or model not in _catalogue.KRIGING
+    fitted = fit_problem(problem, model, options, refit, progress or silent)
+    problem.warn_if_useless(fitted)
+    return fitted
+
+
+def fit_problem(
+    problem: Problem, name: str, options: Mapping[str, Any], refit: bool, progress: Progress
+) -> ResponseModel:
+    sample = problem.sample
+    learner: Learner[Any]
+    if problem.is_constant:
+        return problem.model(name, Polynomial().solve(sample, 0), None)
+
+    with threadpool_limits(1 if len(sample) <= SERIAL_ROWS else None, "blas"):
+        # A polynomial's degree is chosen on blocks already, and known noise is taken at its word.
+        if problem.is_log and name != "polynomial" and not {"noise", "interpolate"} & set(options):
+            progress("finding how closely the rows of the log repeat each other")
+            sample = thinned(_catalogue.learner(name.replace("auto", "matern52"), options), sample)
+        if name == "auto":
+            from jaxsurr.response.kriging import choose  # GPJax is slow to import
+
+            learner, settings, held_out = choose(sample, progress)
+        else:
+            learner = _catalogue.learner(name, options)
+            progress(f"fitting {name}")
+            settings, held_out = learner.search(sample.for_search(learner.search_rows)), None
+            if refit:
+                progress(f"cross-validating {name}")
+                held_out = refitted(learner, sample, settings)
+        if len(sample) > learner.search_rows:
+            progress(f"solving for all {len(sample):,} rows")
+        return problem.model(name, learner.solve(sample, settings), held_out)
+
+
+def silent(message: str) -> None:
+    """Report no progress."""

@@ -1,0 +1,47 @@
+"""Radial functions of the squared distance, and the warp of an input, over an array namespace."""
+
+import math
+
+from jaxsurr._types import Array, Namespace
+
+# Keeps the derivative of a root or a logarithm finite at a centre, and changes no value.
+TINY = 1e-18
+
+
+def matern32(squared: Array, xp: Namespace) -> Array:
+    r = xp.sqrt(squared)
+    return (1.0 + r) * xp.exp(-r)
+
+
+def matern52(squared: Array, xp: Namespace) -> Array:
+    r = xp.sqrt(squared)
+    return (1.0 + r + squared * (1 / 3)) * xp.exp(-r)
+
+
+def gaussian(squared: Array, xp: Namespace) -> Array:
+    return xp.exp(-squared)
+
+
+def multiquadric(squared: Array, xp: Namespace) -> Array:
+    return -xp.sqrt(1.0 + squared)
+
+
+def thinplate(squared: Array, xp: Namespace) -> Array:
+    return 0.5 * squared * xp.log(squared)
+
+
+KERNELS = {f.__name__: f for f in (matern32, matern52, gaussian, multiquadric, thinplate)}
+
+# The textbook kernel of length scale ℓ is the function above at distance × factor / ℓ.
+DISTANCE_FACTORS = {"matern32": math.sqrt(3), "matern52": math.sqrt(5), "gaussian": math.sqrt(0.5)}
+
+
+def bent(t: Array, bend: Array, xp: Namespace) -> Array:
+    """A logarithmic map of [-1, 1] onto itself, continued by its tangents outside.
+
+    Its slope at -1 is exp(bend) times its slope at 1. `bend` must not be exactly zero.
+    """
+    within = xp.minimum(xp.maximum(t, -1.0), 1.0)
+    rate = 0.5 * xp.expm1(bend)
+    growth = rate * (within + 1.0)
+    return (xp.log1p(growth) + (t - within) * rate / (1.0 + growth)) * (2.0 / bend) - 1.0

@@ -1,0 +1,194 @@
+"""A fitted response model, as users hold it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxsurr import data
+from jaxsurr._errors import InputError
+from jaxsurr._types import Array, Floats
+from jaxsurr.data import as_points
+from jaxsurr.response._batches import batch_mean, batch_std, std_from_basis
+from jaxsurr.response._boundary import Boundary
+from jaxsurr.response._float64 import mean_in_float64
+from jaxsurr.response._form import Form, Variance
+from jaxsurr.response._metrics import Metrics, Validation, validation_metrics
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Tree = TypeVar("Tree")
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    description: str
+    inputs: tuple[str, ...]
+    response: str
+    metrics: Metrics
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    row: Array
+    observed: Array
+    residual: Array
+    studentized: Array
+    press: Array
+    held_out: Array
+
+
+class Details(NamedTuple):
+    """What `predict` does not need. A loaded model reads it on first use."""
+
+    variance: Variance
+    boundary: Boundary
+    residuals: Residuals
+
+
+@jax.tree_util.register_pytree_node_class
+class ResponseModel:
+    """An immutable pytree, from `fit`, `compare` or `load`.
+
+    `predict`, `std` and `inside` take a DataFrame or a mapping, matched by name, or an array
+    (n, d) in the order of `inputs`, and return a NumPy array (n,). One point, (d,) or a mapping of
+    numbers, gives a Python scalar. A point with a NaN gives NaN, and is not inside.
+    """
+
+    summary: Summary
+    _form: Form
+    _read_details: Callable[[], Details]
+
+    def __init__(self, summary: Summary, form: Form, details: Callable[[], Details]) -> None:
+        vars(self).update(summary=summary, _form=form, _read_details=details)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The inputs' names, in the order that arrays use."""
+        return list(self.summary.inputs)
+
+    @property
+    def response(self) -> str:
+        return self.summary.response
+
+    @property
+    def name(self) -> str:
+        """The model that was asked for, such as "auto" or "rbf-gaussian"."""
+        return self.summary.name
+
+    @property
+    def description(self) -> str:
+        """What the fit chose, in words."""
+        return self.summary.description
+
+    @property
+    def metrics(self) -> Metrics:
+        return self.summary.metrics
+
+    @property
+    def residuals(self) -> "pd.DataFrame":
+        """Observed less predicted for each row of the fit, indexed as messages number the rows."""
+        return data.as_table(vars(self.details.residuals)).set_index("row")
+
+    def predict(self, points: Any) -> Any:
+        """The mean response."""
+        x = as_points(points, self.summary.inputs)
+        if x.ndim == 1:
+            return float(self.form.mean(x, np))
+        if x.shape[:-1] == (1,):
+            return np.array([self.form.mean(x[0], np)])
+        return batch_mean(self._device_form, x.reshape(-1, x.shape[-1])).reshape(x.shape[:-1])
+
+    def std(self, points: Any) -> Any:
+        """The standard deviation of a new observation: ±1.96 of it holds 95% of them."""
+        x, form, variance = as_points(points, self.summary.inputs), self.form, self.details.variance
+        if x.size == x.shape[-1]:
+            stds = std_from_basis(form, variance, form.basis(x, np))
+        else:
+            stds = batch_std(form, self._device_form, variance, x.reshape(-1, x.shape[-1]))
+        return float(stds) if x.ndim == 1 else stds.reshape(x.shape[:-1])
+
+    def inside(self, points: Any) -> Any:
+        """False where the model would extrapolate."""
+        x = as_points(points, self.summary.inputs)
+        inside = self.details.boundary.contains(x.reshape(-1, x.shape[-1]))
+        return bool(inside[0]) if x.ndim == 1 else inside.reshape(x.shape[:-1])
+
+    def __call__(self, x: Any) -> jax.Array:
+        """The mean at (..., d) as a pure JAX function: float64 within, x's type without."""
+        x = jnp.asarray(x)
+        if x.shape[-1:] != (len(self.inputs),):
+            raise InputError(f"x has shape {x.shape}, but its last axis must be {self.inputs}.")
+        is_float = jnp.issubdtype(x.dtype, jnp.floating)
+        return mean_in_float64(self._device_form, x if is_float else x.astype(float))
+
+    def validate(self, table: Any, *, missing: list[float] | None = None) -> Validation:
+        """The errors on another table, which has the inputs and the response."""
+        observed = data.observations(table, self.response, self.inputs, missing=missing)
+        return validation_metrics(observed.y, self.predict(observed.x))
+
+    @cached_property
+    def form(self) -> Form:
+        """The mean's formula and its NumPy arrays."""
+        return _on_host(self._form)
+
+    @cached_property
+    def details(self) -> Details:
+        return _on_host(self._read_details())
+
+    @cached_property
+    def _device_form(self) -> Form:
+        return _on_device(self._form)
+
+    @cached_property
+    def _device_details(self) -> Details:
+        return _on_device(self._read_details())
+
+    def tree_flatten(self) -> tuple[tuple[Form, Details], Summary]:
+        return (self._device_form, self._device_details), self.summary
+
+    @classmethod
+    def tree_unflatten(cls, summary: Summary, children: tuple[Form, Details]) -> "ResponseModel":
+        form, details = children
+        return cls(summary, form, lambda: details)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # For process pools. NumPy's arrays travel, since JAX's would arrive as float32.
+        return self.tree_unflatten, (self.summary, (self.form, self.details))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("A fitted model cannot be changed. Fit another.")
+
+    def __repr__(self) -> str:
+        return (
+            f"<{self.response} from {', '.join(self.inputs)}: {self.description}; "
+            f"held-out RMSE {self.metrics.held_out_rmse:.4g}>"
+        )
+
+
+def _on_host(tree: Tree) -> Tree:
+    """Read-only, and in one memory order, since that decides the last bit of a product."""
+
+    def host(leaf: Array) -> Floats:
+        array = np.asarray(leaf, order="C").view()
+        array.flags.writeable = False
+        return array[()]
+
+    return jax.tree.map(host, tree)
+
+
+def _on_device(tree: Tree) -> Tree:
+    """NumPy leaves would be rounded to float32 by any `jit` or `scan` outside the context."""
+
+    def device(leaf: Any) -> Any:
+        return jax.device_put(leaf) if isinstance(leaf, np.ndarray | np.generic | float) else leaf
+
+    with jax.enable_x64(True), jax.ensure_compile_time_eval():
+        return jax.tree.map(device, tree)

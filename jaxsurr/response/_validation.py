@@ -1,0 +1,56 @@
+"""Errors on rows that a model did not see, and the scale that they give its `std`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jaxsurr._types import Floats, Indices
+from jaxsurr.response._learner import Learner, Sample, Settings, Solution
+
+COVERAGE, NORMAL_QUANTILE = 0.95, 1.959964
+# Every fold helped to pick the model, which on a short table costs a few points of coverage.
+CAUTION = 6
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    errors: Floats  # observed less predicted
+    scores: Floats  # each error over the standard deviation that the model expected of it
+    refitted: bool
+
+    @property
+    def rmse(self) -> float:
+        return float(np.sqrt(np.mean(self.errors**2)))
+
+    def std_factor(self) -> float:
+        """What `std` is multiplied by, so that ±1.96 std holds 95% of new observations."""
+        # The Weibull position counts the new observation as one more among the scores.
+        quantile = np.quantile(np.abs(self.scores), COVERAGE, method="weibull")
+        return float(quantile / NORMAL_QUANTILE * (1 + CAUTION / len(self.scores)))
+
+
+def closed_form(
+    solution: Solution, sample: Sample, labels: Indices, rows: Indices | None = None
+) -> HeldOut:
+    """Weights fitted without the rows of each label in turn; the settings stay as they are."""
+    rows = np.arange(len(sample)) if rows is None else rows
+    errors, variances = solution.left_out(labels, rows)
+    predicted = solution.form.untransformed(solution.target[rows] - errors, np)
+    stds = solution.form.slope(predicted) * np.sqrt(variances)
+    errors = sample.y[rows] - predicted
+    return HeldOut(errors, errors / np.maximum(stds, 1e-100), refitted=False)
+
+
+def refitted(learner: Learner[Settings], sample: Sample, settings: Settings) -> HeldOut:
+    """Each row predicted by settings chosen without its fold, and weights without its group."""
+    searched = sample.for_search(learner.search_rows)
+    trainings = {fold: searched[searched.fold != fold] for fold in np.unique(sample.fold)}
+    if any(len(training.distinct()) < 4 for training in trainings.values()):
+        return closed_form(learner.solve(sample, settings), sample, sample.group)
+    errors, scores = np.empty((2, len(sample)))
+    for fold, training in trainings.items():
+        rows = np.flatnonzero(sample.fold == fold)
+        solution = learner.solve(sample, learner.search(training, settings))
+        part = closed_form(solution, sample, sample.group, rows)
+        errors[rows], scores[rows] = part.errors, part.scores
+    return HeldOut(errors, scores, refitted=True)

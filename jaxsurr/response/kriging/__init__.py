@@ -1,0 +1,7 @@
+"""Kriging on GPJax's kernels, with a likelihood gradient derived by hand."""
+
+from jaxsurr.response.kriging._auto import choose
+from jaxsurr.response.kriging._kriging import Kriging
+from jaxsurr.response.kriging._parameters import Structure
+
+__all__ = ["Kriging", "Structure", "choose"]

@@ -1,0 +1,119 @@
+"""The search for the most probable hyperparameters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import OptimizeResult, minimize
+
+from jaxsurr._types import Floats
+from jaxsurr.response._learner import Sample
+from jaxsurr.response.kriging._likelihood import Likelihood
+from jaxsurr.response.kriging._parameters import Parameters, Prior, Structure, free_directions
+
+# Where a search on few rows gets close at little cost: two tiles of the covariance.
+PILOT_ROWS = 320
+FAILED = 1e12
+
+
+@dataclass(frozen=True)
+class Optimum:
+    vector: Floats
+    cost: float  # -log of likelihood × prior
+    rows: int
+    # BFGS's inverse Hessian. Passed on, it makes a search on similar rows a few Newton steps.
+    curvature: Floats | None = None
+
+
+class Posterior:
+    def __init__(self, structure: Structure, sample: Sample) -> None:
+        self._likelihood, self.prior = Likelihood(structure, sample), Prior(sample)
+        self.rows, self._known_noise = len(sample), sample.noise is not None
+        self.directions = free_directions(structure, sample.u.shape[1])
+
+    def cost(self, vector: Floats) -> float:
+        try:
+            return self._likelihood.value(Parameters.of(vector)) + self.prior.penalty(vector)[0]
+        except np.linalg.LinAlgError:
+            return FAILED
+
+    def cost_and_gradient(self, vector: Floats) -> tuple[float, Floats]:
+        penalty, pull = self.prior.penalty(vector)
+        safe = np.clip(vector, self.prior.low - 2, self.prior.high + 2)
+        try:
+            value, gradient = self._likelihood.value_and_gradient(Parameters.of(safe))
+        except np.linalg.LinAlgError:
+            return FAILED, pull
+        return value + penalty, gradient * (safe == vector) + pull
+
+    def fresh_starts(self) -> list[Floats]:
+        """Long, middling and short length scales, the last with little noise.
+
+        From long ones alone, a quickly varying response can pass for noise about its mean.
+        """
+        typical = Parameters.of(self.prior.mean)
+        noise_steps = (0, 0, 0) if self._known_noise else (0, 2, 1)
+        return [
+            typical._replace(
+                log_scale=typical.log_scale + shorter, log_noise=typical.log_noise + noisier
+            ).vector()
+            for shorter, noisier in zip((0.3, 1.5, 3.0), noise_steps, strict=True)
+        ]
+
+    def descend(self, start: Optimum) -> Optimum:
+        free = self.directions
+        origin = self.prior.mean + free @ (free.T @ (start.vector - self.prior.mean))
+        guess = np.diag(1 / (self.prior.spread**-2 + self.rows / 10))
+        curvature = guess.copy()
+        if start.curvature is not None:
+            known = np.ix_(*[start.curvature.diagonal() > 0] * 2)
+            curvature[known] = start.curvature[known] * start.rows / self.rows
+        sizes, axes = np.linalg.eigh(free.T @ curvature @ free)
+        steps = free @ axes * np.sqrt(np.clip(sizes, 1e-8, 4.0))
+        costs: list[float] = []
+
+        def whitened(position: Floats) -> tuple[float, Floats]:
+            value, gradient = self.cost_and_gradient(origin + steps @ position)
+            return value, gradient @ steps
+
+        def stop_when_level(intermediate_result: OptimizeResult) -> None:
+            costs.append(intermediate_result.fun)
+            if len(costs) > 2 and costs[-3] - costs[-1] < 0.02 + 2e-4 * self.rows:
+                raise StopIteration
+
+        found = minimize(
+            whitened,
+            np.zeros(steps.shape[1]),
+            jac=True,
+            method="BFGS",
+            callback=stop_when_level,
+            options={"gtol": 0.1, "norm": 2, "maxiter": 60 + 2 * len(sizes)},
+        )
+        return Optimum(
+            origin + steps @ found.x, found.fun, self.rows, steps @ found.hess_inv @ steps.T
+        )
+
+
+def search(structure: Structure, sample: Sample, start: Optimum | None = None) -> Optimum:
+    """From `start`, or else from a search on a third of the rows."""
+    posterior = Posterior(structure, sample)
+    if start is None and len(sample) > PILOT_ROWS * 1.25:
+        start = search(structure, sample[: max(PILOT_ROWS, len(sample) // 3)])
+    if start is None:
+        vector = min(posterior.fresh_starts(), key=posterior.cost)
+        return posterior.descend(Optimum(vector, np.inf, len(sample)))
+    if len(sample) <= start.rows:
+        return posterior.descend(start)
+
+    # Few rows can pass for noise-free, and at no noise the gradient by its logarithm vanishes.
+    theta = Parameters.of(start.vector)
+    if theta.log_noise < -12 and sample.noise is None:
+        raised = [theta._replace(log_noise=level).vector() for level in (-16, -12, -8, -4)]
+        vector = min([start.vector, *raised], key=posterior.cost)
+        start = start if vector is start.vector else Optimum(vector, np.inf, start.rows)
+    found = posterior.descend(start)
+
+    # Few rows can also miss detail that more of them resolve.
+    short = posterior.fresh_starts()[-1]
+    if posterior.cost(short) < found.cost:
+        return posterior.descend(Optimum(short, np.inf, len(sample)))
+    return found

@@ -1,0 +1,53 @@
+"""The Kriging equations [[K, P], [Pᵀ, 0]] (α, β) = (z, 0), factorised in place."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from jaxsurr._types import Floats
+from jaxsurr.response.kriging._covariance import Covariance
+
+
+class System:
+    """The matrix as T S Tᵀ: T lower triangular, S = +1 for each row and -1 for each trend term.
+
+    Raises `LinAlgError` if K is not positive definite. `inverse_factor` and `precision` reuse
+    T's memory, so only one of them can be called, once.
+    """
+
+    def __init__(self, covariance: Covariance, noise: Floats, trend: Floats, z: Floats) -> None:
+        self._rows = n = len(z)
+        size = n + trend.shape[1]
+        matrix = np.zeros((size, size), order="F")
+        covariance.write(matrix, noise)
+        matrix[n:, n:] = np.eye(size - n)
+        self._factor, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("The covariance matrix is not positive definite.")
+
+        sides = np.zeros((size, size - n + 1), order="F")
+        sides[:n, 0], sides[:n, 1:] = z, trend
+        whitened = lapack.dtrtrs(self._factor, sides, lower=True)[0][:n]
+        basis, triangle = np.linalg.qr(whitened[:, 1:])
+        self._factor[n:, :n], self._factor[n:, n:] = whitened[:, 1:].T, triangle.T
+        along_trend = whitened[:, 0] @ basis
+        solved = lapack.dtrtrs(
+            self._factor, np.r_[whitened[:, 0], along_trend], lower=True, trans=1
+        )
+
+        self.weights, self.coefficients = np.split(solved[0], [n])
+        self.misfit = float(np.sum((whitened[:, 0] - basis @ along_trend) ** 2))  # zᵀQz
+        self.half_log_determinant = float(np.log(np.abs(self._factor.diagonal())).sum())
+        self.freedom = 2 * n - size
+
+    def inverse_factor(self) -> Floats:
+        inverse: Floats = lapack.dtrtri(self._factor, lower=True, overwrite_c=True)[0]
+        return inverse
+
+    def precision(self, less: Floats) -> Floats:
+        """The lower triangle of Q - less lessᵀ, where Q = K⁻¹ - K⁻¹P (PᵀK⁻¹P)⁻¹ PᵀK⁻¹."""
+        n, inverse = self._rows, self.inverse_factor()
+        # `lauum` adds the trend's rows where Q subtracts them, so they come off twice.
+        excess = np.vstack([np.sqrt(2) * inverse[n:], np.pad(less, (0, len(inverse) - n))])
+        product = lapack.dlauum(inverse, lower=True, overwrite_c=True)[0]
+        lower: Floats = blas.dsyrk(-1.0, excess.T, 1.0, product, lower=True, overwrite_c=True)
+        return lower[:n, :n]

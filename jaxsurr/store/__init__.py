@@ -1,0 +1,5 @@
+"""Atomic, versioned storage of arrays and metadata, on Orbax."""
+
+from jaxsurr.store._checkpoint import Arrays, Checkpoint, check_destination, write
+
+__all__ = ["Arrays", "Checkpoint", "check_destination", "write"]

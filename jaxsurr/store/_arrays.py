@@ -1,0 +1,38 @@
+"""Named NumPy arrays as one Orbax checkpoint."""
+
+import zlib
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import orbax.checkpoint as ocp
+from numpy.typing import NDArray
+
+# NumPy's, because Orbax would restore a float64 jax.Array as float32.
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+
+def write_arrays(folder: Path, arrays: Arrays) -> dict[str, Any]:
+    """Returns the description that `read_arrays` needs."""
+    # Orbax refuses an array without elements; its description says all there is to say.
+    stored = {name: values for name, values in arrays.items() if values.size}
+    ocp.Checkpointer(ocp.PyTreeCheckpointHandler()).save(folder.resolve(), stored)
+    return {name: _description(values) for name, values in arrays.items()}
+
+
+def read_arrays(folder: Path, described: dict[str, Any]) -> Arrays:
+    """Raises `ValueError` unless every array is as it was written."""
+    stored = ocp.Checkpointer(ocp.PyTreeCheckpointHandler()).restore(folder.resolve())
+    arrays = {}
+    for name, expected in described.items():
+        empty = 0 in expected["shape"]
+        values = np.empty(expected["shape"], expected["dtype"]) if empty else stored[name]
+        arrays[name] = np.asarray(values)
+        if _description(arrays[name]) != expected:
+            raise ValueError(f"array {name!r} has changed")
+    return arrays
+
+
+def _description(values: NDArray[Any]) -> dict[str, Any]:
+    checksum = zlib.crc32(np.ascontiguousarray(values).ravel().data)
+    return {"shape": list(values.shape), "dtype": values.dtype.name, "crc32": checksum}
