@@ -91,7 +91,6 @@ def _text_cells(path: Path, decimal: str | None) -> tuple[pd.DataFrame, _layout.
         decimal=decimal or ".",
         skipinitialspace=True,
         skip_blank_lines=False,
-        float_precision="round_trip",
         low_memory=False,
     )
     # An extra cell, or a missing one between spaces, shifts values into the wrong columns.

@@ -6,13 +6,15 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from jaxsurr.data._cells import SPELLINGS
+
 Rows = list[list[str]]
 
 # How far down the header may be.
 HEAD_ROWS = 300
 SEPARATORS = (";", "\t", ",", "|", " ")
 
-NUMBER = re.compile(r"[-+−]?(\d[\d.,'’\u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?")
+
 TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 UNIT = re.compile(
     r"[\[(].*[\])]|[-–%‰°]|.*[/°%].*|rpm|ppmv?|deg\w*|fsn|min-1|"
@@ -51,20 +53,24 @@ def find_separator(lines: list[str]) -> str:
 
 
 def find_layout(rows: Rows) -> Layout | None:
-    """The header is the last row of names above the first full row with a number in it."""
+    """The header is the last full row of names above the numbers."""
     width, layout = _usual_width(rows), None
+    # Once numbers follow a row of names, only a wider one shows that they were part of a title.
+    to_beat = 0
     for index, row in enumerate(rows):
         filled = [cell for cell in row if cell]
-        if layout and 2 * sum(bool(UNIT.fullmatch(cell)) for cell in filled) > len(filled):
-            layout = Layout(layout.names, index + 1) if _follows(layout, rows, index) else layout
+        is_units = 2 * sum(bool(UNIT.fullmatch(cell)) for cell in filled) > len(filled)
+        if layout and is_units and not any(map(any, rows[layout.first_row : index])):
+            layout = Layout(layout.names, index + 1)
         elif any(map(_is_number, filled)):
-            if layout and 2 * len(filled) > width:
+            to_beat = _width(layout.names) if layout else 0
+            if to_beat >= width and 2 * len(filled) > width:
                 break
-        elif 2 * len(set(filled)) > width:
+            to_beat = min(to_beat, width - 1)
+        elif 2 * len(set(filled)) > width and _width(row) > to_beat:
             names = [re.sub(r"^#\s+", "", name) for name in row]
-            layout = Layout(
-                names[1:] if names[0] == "#" and len(names) > width else names, index + 1
-            )
+            commented = names[0] == "#" and len(names) > width
+            layout = Layout(names[1:] if commented else names, index + 1)
     return layout
 
 
@@ -83,18 +89,15 @@ def find_decimal(data: Rows, separator: str) -> str | None:
     return None if doubtful else "."
 
 
-def _follows(layout: Layout, rows: Rows, index: int) -> bool:
-    return not any(map(any, rows[layout.first_row : index]))
-
-
 def _is_number(cell: str) -> bool:
-    return NUMBER.fullmatch(cell) is not None
+    return any(spelling.fullmatch(cell) for spelling in SPELLINGS.values())
+
+
+def _width(row: list[str]) -> int:
+    return max((position for position, cell in enumerate(row, 1) if cell), default=0)
 
 
 def _usual_width(rows: Rows) -> int:
-    """The commonest count of cells, up to the last filled one, in rows with a number."""
-    numeric = [row for row in rows if any(map(_is_number, row))] or rows
-    widths = Counter(
-        max(i + 1 for i, cell in enumerate(row) if cell) for row in numeric if any(row)
-    )
-    return max(widths, key=lambda width: (widths[width], width), default=0)
+    """The commonest width among rows with a number."""
+    widths = Counter(map(_width, [row for row in rows if any(map(_is_number, row))] or rows))
+    return max(widths, key=lambda width: (width > 0, widths[width], width), default=0)

@@ -17,6 +17,10 @@ BLOCK_VALUES = 2**14
 BLOCKS_PER_TILE = 32
 STD_TILE = 256
 
+# XLA runs a loop over blocks on one core. The threads start on first use.
+THREADS = min(os.cpu_count() or 1, 16)
+_POOL = ThreadPoolExecutor(THREADS, thread_name_prefix="jaxsurr")
+
 
 @jit
 def _mean(form: Form, blocks: Array, used: Array) -> Array:
@@ -47,12 +51,11 @@ def batch_mean(form: Form, x: Floats) -> Floats:
                 means[start : start + tile] = np.asarray(values).ravel()[: len(part)]
 
     starts = range(0, len(x), tile)
-    workers = min(len(starts), os.cpu_count() or 1, 16)
-    if workers > 1:
-        with ThreadPoolExecutor(workers) as pool:
-            list(pool.map(fill, [starts[worker::workers] for worker in range(workers)]))
-    else:
-        fill(starts)
+    workers = max(1, min(len(starts), THREADS))
+    others = [_POOL.submit(fill, starts[worker::workers]) for worker in range(1, workers)]
+    fill(starts[::workers])
+    for share in others:
+        share.result()
     return means
 
 

@@ -98,7 +98,7 @@ def fit(
     _catalogue.check_size(model, options, problem)
     rows, varying = problem.sample.u.shape
     few_rows = problem.is_log or rows < ROWS_PER_HYPERPARAMETER * (varying + 1)
-    refit = few_rows or model not in _catalogue.KRIGING
+    refit = few_rows if model in _catalogue.KRIGING else not interpolate
     fitted = fit_problem(problem, model, options, refit, progress or silent)
     problem.warn_if_useless(fitted)
     return fitted

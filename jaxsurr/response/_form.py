@@ -53,8 +53,8 @@ class Form:
         if self.terms.shape == (1, 0):
             latent = self.coefficients[0]
         else:
-            latent = monomials(u, self.terms, xp) @ self.coefficients
-        return self.untransformed(latent + self.kernels(u, xp) @ self.weights, xp)
+            latent = monomials(u, self.terms, xp).dot(self.coefficients)
+        return self.untransformed(latent + self.kernels(u, xp).dot(self.weights), xp)
 
     def basis(self, x: Array, xp: Namespace) -> Array:
         """Each centre's kernel, then each polynomial term."""
@@ -71,17 +71,20 @@ class Form:
         radial, scaled = KERNELS[self.kernel], u * self.scale
         if self.share is None:
             doubled, lengths = self._expanded
-            squared = scaled @ doubled + (lengths + xp.vecdot(scaled, scaled)[..., None])
-            return radial(xp.maximum(squared, TINY), xp)
+            squared = scaled.dot(doubled) + lengths + xp.vecdot(scaled, scaled)[..., None]
+            squared = xp.maximum(squared, TINY)
+            return radial(xp.sqrt(squared), squared, xp)
+
+        odds, shares = self._factored
 
         def factors(j: int | slice) -> Array:
-            share, apart = self.share[j, None], scaled[..., j, None] - self._scaled_centres[j]
-            return (1.0 - share) + share * radial(apart * apart + TINY, xp)
+            apart = scaled[..., j, None] - self._scaled_centres[j]
+            return radial(xp.abs(apart), apart * apart, xp) + odds[j]
 
         # NumPy pays for each call, whereas XLA fuses a written-out product into one loop.
         if xp is np:
-            return np.multiply.reduce(factors(slice(None)), axis=-2)
-        return reduce(operator.mul, map(factors, range(u.shape[-1])))
+            return np.multiply.reduce(factors(slice(None)), axis=-2, initial=shares)
+        return reduce(operator.mul, map(factors, range(u.shape[-1])), shares)
 
     def untransformed(self, latent: Array, xp: Namespace) -> Array:
         return self.offset + self.gain * (xp.exp(latent) if self.exponential else latent)
@@ -98,6 +101,12 @@ class Form:
     def _expanded(self) -> tuple[Array, Array]:
         """-2c and |c|², which turn all the distances to a point into one matrix product."""
         return -2.0 * self._scaled_centres, (self._scaled_centres**2).sum(axis=0)
+
+    @cached_property
+    def _factored(self) -> tuple[Array, Array]:
+        """Π (1 - s + s k) is Π s × Π (k + (1 - s) / s), which saves a pass over the centres."""
+        odds = (1.0 - self.share) / self.share
+        return odds[:, None].repeat(len(self.weights), axis=1), self.share.prod()
 
 
 @jax.tree_util.register_dataclass

@@ -1,4 +1,4 @@
-"""Radial functions of the squared distance, and the warp of an input, over an array namespace."""
+"""Radial functions of a distance r and its square, and the warp of an input, in any namespace."""
 
 import math
 
@@ -8,26 +8,24 @@ from jaxsurr._types import Array, Namespace
 TINY = 1e-18
 
 
-def matern32(squared: Array, xp: Namespace) -> Array:
-    r = xp.sqrt(squared)
+def matern32(r: Array, squared: Array, xp: Namespace) -> Array:
     return (1.0 + r) * xp.exp(-r)
 
 
-def matern52(squared: Array, xp: Namespace) -> Array:
-    r = xp.sqrt(squared)
+def matern52(r: Array, squared: Array, xp: Namespace) -> Array:
     return (1.0 + r + squared * (1 / 3)) * xp.exp(-r)
 
 
-def gaussian(squared: Array, xp: Namespace) -> Array:
+def gaussian(r: Array, squared: Array, xp: Namespace) -> Array:
     return xp.exp(-squared)
 
 
-def multiquadric(squared: Array, xp: Namespace) -> Array:
+def multiquadric(r: Array, squared: Array, xp: Namespace) -> Array:
     return -xp.sqrt(1.0 + squared)
 
 
-def thinplate(squared: Array, xp: Namespace) -> Array:
-    return 0.5 * squared * xp.log(squared)
+def thinplate(r: Array, squared: Array, xp: Namespace) -> Array:
+    return squared * xp.log(r)
 
 
 KERNELS = {f.__name__: f for f in (matern32, matern52, gaussian, multiquadric, thinplate)}

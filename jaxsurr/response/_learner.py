@@ -33,7 +33,19 @@ class Sample:
         return Sample(self.u[rows], self.y[rows], noise, *labels, self.independent_rows)
 
     def for_search(self, most: int) -> "Sample":
-        return self[: min(most, self.independent_rows or most)]
+        """At most so many rows, without those that tell a search nothing new."""
+        keep = self.copies() == 1
+        keep[self.distinct()] = True
+        return self[np.flatnonzero(keep)[: min(most, self.independent_rows or most)]]
+
+    def copies(self) -> Floats:
+        """For each row, how many replicates it has if all of them agree exactly, or else 1.
+
+        Such rows are one observation written down again; as replicates they would prove zero noise.
+        """
+        _, first, site, count = np.unique(self.site, True, True, True)
+        disagreement = np.bincount(site, np.abs(self.y - self.y[first][site]))
+        return np.where(disagreement < 1e-9, count, 1.0)[site]
 
     @property
     def redundancy(self) -> float:

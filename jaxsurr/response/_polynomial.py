@@ -11,7 +11,7 @@ from jaxsurr.response._polynomials import term_count, terms_up_to
 from jaxsurr.response._validation import closed_form
 
 HIGHEST_DEGREE = 6
-MOST_TERMS = 500
+MOST_TERMS = 300
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from jaxsurr._types import Floats, Indices
 from jaxsurr.response._learner import Learner, Sample, Settings, Solution
 
-COVERAGE, NORMAL_QUANTILE = 0.95, 1.959964
+# Quantiles about the 95th: their mean is steadier than that one alone.
+LEVELS = np.linspace(0.90, 0.97, 8)
 # Every fold helped to pick the model, which on a short table costs a few points of coverage.
 CAUTION = 6
 
@@ -25,8 +27,10 @@ class HeldOut:
     def std_factor(self) -> float:
         """What `std` is multiplied by, so that ±1.96 std holds 95% of new observations."""
         # The Weibull position counts the new observation as one more among the scores.
-        quantile = np.quantile(np.abs(self.scores), COVERAGE, method="weibull")
-        return float(quantile / NORMAL_QUANTILE * (1 + CAUTION / len(self.scores)))
+        observed = np.quantile(np.abs(self.scores), LEVELS, method="weibull")
+        return float(
+            observed.sum() / ndtri((1 + LEVELS) / 2).sum() * (1 + CAUTION / len(self.scores))
+        )
 
 
 def closed_form(

@@ -9,7 +9,7 @@ from jaxsurr._types import Progress
 from jaxsurr.response._folds import FOLDS
 from jaxsurr.response._learner import Sample
 from jaxsurr.response._validation import HeldOut, refitted
-from jaxsurr.response.kriging._kriging import KERNEL_NAMES, Kriging, without_copies
+from jaxsurr.response.kriging._kriging import KERNEL_NAMES, Kriging
 from jaxsurr.response.kriging._parameters import Structure
 from jaxsurr.response.kriging._search import PILOT_ROWS, Optimum, Posterior, search
 
@@ -27,7 +27,7 @@ def choose(sample: Sample, progress: Progress) -> tuple[Kriging, Optimum, HeldOu
     """
     is_subset, sample = len(sample) > Kriging.search_rows, sample[: Kriging.search_rows]
     searched = sample.for_search(Kriging.search_rows)
-    screened = _screen(without_copies(searched), progress)
+    screened = _screen(searched, progress)
     ranked = list(screened)
     finalists = ranked[: 5 if len(sample) <= PILOT_ROWS else 3]
     if all(structure.transformed for structure in finalists):

@@ -24,7 +24,7 @@ class Kriging:
     search_rows: int = 1500
 
     def search(self, sample: Sample, start: Optimum | None = None) -> Optimum:
-        return search(self.structure, without_copies(sample), start)
+        return search(self.structure, sample, start)
 
     def solve(self, sample: Sample, settings: Optimum) -> Solution:
         theta, structure, n = Parameters.of(settings.vector), self.structure, len(sample)
@@ -71,26 +71,10 @@ class Kriging:
         return solution
 
 
-def _copies(sample: Sample) -> Floats:
-    """For each row, how many replicates it has if all of them agree exactly, or else 1.
-
-    Such rows are one observation written down again; as replicates they would prove zero noise.
-    """
-    _, first, site, count = np.unique(sample.site, True, True, True)
-    disagreement = np.bincount(site, np.abs(sample.y - sample.y[first][site]))
-    return np.where(disagreement < 1e-9, count, 1.0)[site]
-
-
-def without_copies(sample: Sample) -> Sample:
-    keep = _copies(sample) == 1
-    keep[sample.distinct()] = True
-    return sample[keep]
-
-
 def _evaluate_surely(likelihood: Likelihood, theta: Parameters) -> Evaluation:
     """Rows that the search never saw can make K singular; more noise always cures that."""
     sample = likelihood.sample
-    evaluate = partial(likelihood.evaluate, theta, _copies(sample) * sample.redundancy)
+    evaluate = partial(likelihood.evaluate, theta, sample.copies() * sample.redundancy)
     for nugget in NUGGET * 10.0 ** np.arange(10):
         try:
             return evaluate(nugget)

@@ -46,7 +46,7 @@ class Posterior:
         return value + penalty, gradient * (safe == vector) + pull
 
     def fresh_starts(self) -> list[Floats]:
-        """Long, middling and short length scales, the last with little noise.
+        """Long, middling and short length scales.
 
         From long ones alone, a quickly varying response can pass for noise about its mean.
         """
@@ -58,6 +58,9 @@ class Posterior:
             ).vector()
             for shorter, noisier in zip((0.3, 1.5, 3.0), noise_steps, strict=True)
         ]
+
+    def descend_from(self, vector: Floats) -> Optimum:
+        return self.descend(Optimum(vector, np.inf, self.rows))
 
     def descend(self, start: Optimum) -> Optimum:
         free = self.directions
@@ -99,8 +102,9 @@ def search(structure: Structure, sample: Sample, start: Optimum | None = None) -
     if start is None and len(sample) > PILOT_ROWS * 1.25:
         start = search(structure, sample[: max(PILOT_ROWS, len(sample) // 3)])
     if start is None:
-        vector = min(posterior.fresh_starts(), key=posterior.cost)
-        return posterior.descend(Optimum(vector, np.inf, len(sample)))
+        *longer, short = posterior.fresh_starts()
+        found = map(posterior.descend_from, (min(longer, key=posterior.cost), short))
+        return min(found, key=lambda optimum: optimum.cost)
     if len(sample) <= start.rows:
         return posterior.descend(start)
 
@@ -115,5 +119,5 @@ def search(structure: Structure, sample: Sample, start: Optimum | None = None) -
     # Few rows can also miss detail that more of them resolve.
     short = posterior.fresh_starts()[-1]
     if posterior.cost(short) < found.cost:
-        return posterior.descend(Optimum(short, np.inf, len(sample)))
+        return posterior.descend_from(short)
     return found

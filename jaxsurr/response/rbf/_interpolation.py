@@ -13,7 +13,8 @@ from jaxsurr.response._left_out import KernelSmoother
 from jaxsurr.response._polynomials import terms_up_to
 from jaxsurr.response.rbf._network import KERNEL_NAMES
 
-WORST_CONDITION = 1e12
+# A width is safe if the equations are no worse than this, and their solution meets the rows.
+WORST_CONDITION, LARGEST_MISS = 1e16, 1e-9
 
 
 @dataclass(frozen=True)
@@ -21,27 +22,30 @@ class Interpolation:
     kernel: str
     degree: int
     width: float | None = None  # as a share of each input's range
-    search_rows: int = 4000
+    search_rows: int = 5000
 
     def search(self, sample: Sample, start: float | None = None) -> float:
         """The width with the least leave-one-out error (Rippa's formula) that is safe to solve."""
         if self.width is not None or self.kernel == "thinplate":
             return self.width or 1.0
         spacing = len(sample) ** (-1 / sample.u.shape[1])
-        widths = spacing * 2.0 ** np.arange(-12, 7) if start is None else start * 2.0 ** np.r_[-1:2]
+        widths = spacing * 2.0 ** np.arange(-14, 5, 0.5)
         best, least = widths[0], np.inf
-        # The widest first: two misses in a row after a solvable width end the search.
+        # The widest first: the search ends well past the best so far.
         for width in widths[::-1]:
             _, matrix, sides = self._equations(sample, width)
             factors, pivots, _ = lapack.dgetrf(matrix)
             if lapack.dgecon(factors, np.abs(matrix).sum(axis=0).max())[0] * WORST_CONDITION < 1:
                 continue
+            solved = lapack.dgetrs(factors, pivots, sides)[0]
+            if np.abs(matrix @ solved - sides).max() > LARGEST_MISS:
+                continue
             rows = len(sample.distinct())
-            inverse = lapack.dgetri(factors, pivots, lwork=64 * len(matrix))[0][:rows]
-            error = np.sum((inverse @ sides / np.maximum(inverse.diagonal(), 1e-14)) ** 2)
+            inverse = lapack.dgetri(factors, pivots, lwork=64 * len(matrix))[0]
+            error = np.sum((solved / np.maximum(inverse.diagonal(), 1e-14))[:rows] ** 2)
             if error < least:
                 best, least = width, error
-            elif width < best / 3:
+            elif width < best / 1.9:
                 break
         return float(best)
 
@@ -51,7 +55,7 @@ class Interpolation:
         m = len(first)
         sizes, axes = eigh(matrix, overwrite_a=True, driver="evd")
         # Directions lost in rounding, as when the user's width is far too great, get no weight.
-        sizes[np.abs(sizes) < 1e-15 * np.abs(sizes).max()] = np.inf
+        sizes[np.abs(sizes) < 1e-16 * np.abs(sizes).max()] = np.inf
         factor, signs = (axes / np.sqrt(np.abs(sizes))).T, -np.sign(sizes)
         weights, coefficients = np.split(axes @ (sides @ axes / sizes), [m])
         smoother = KernelSmoother(weights, factor, signs)
@@ -63,7 +67,7 @@ class Interpolation:
             errors, variances = smoother.left_out(labels[first], site[rows])
             return errors + scatter[rows], level * variances + noise
 
-        at_centre = float(KERNELS[self.kernel](TINY, np))
+        at_centre = float(KERNELS[self.kernel](np.sqrt(TINY), TINY, np))
         return Solution(
             form=replace(form, weights=weights, coefficients=coefficients),
             variance=Variance(factor, signs, prior=at_centre, noise=noise / level, level=level),

@@ -1,0 +1,105 @@
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.interpolate import RBFInterpolator
+
+from jaxsurr.response.rbf._selection import forward_selection
+from tests.tables import KERNELS, NETWORKS, error, fit, frame, points, table, truth
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_interpolation_equals_scipy(name):
+    family, kernel = name.replace("thinplate", "thin_plate_spline").split("-")
+    x = points(60) * [4000, 2] + [800, 1]
+    y, new = (
+        np.random.default_rng(0).random(60) + x[:, 1] * 9,
+        points(99, seed=2) * [4000, 2] + [800, 1],
+    )
+    model = fit(frame(x, y), name, interpolate=True, width=0.1)
+    degree = {"degree": 2} if family == "hrbf" else {}
+    peer = RBFInterpolator(x / np.ptp(x, axis=0), y, kernel=kernel, epsilon=1 / 0.1, **degree)
+    np.testing.assert_allclose(model.predict(new), peer(new / np.ptp(x, axis=0)), atol=1e-7)
+    np.testing.assert_allclose(model.predict(x), y, atol=1e-7)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("rows", [60, 800])
+def test_interpolation_finds_a_width(kernel, rows):
+    exact = table(rows, noise=0)
+    model = fit(exact, f"rbf-{kernel}", interpolate=True)
+    np.testing.assert_allclose(model.predict(exact), exact["y"], atol=1e-6)
+    assert error(model) < 0.01
+    assert model.std(exact).max() < 0.1 * model.std([3, 3])
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_interpolation_meets_replicates_at_their_mean(kernel):
+    exact = table(40, noise=0)
+    rows = pd.concat([exact.assign(y=exact["y"] + shift) for shift in (-0.01, 0.01)])
+    model = fit(rows, f"rbf-{kernel}", interpolate=True)
+    np.testing.assert_allclose(model.predict(exact), exact["y"], atol=1e-5)
+    assert model.std(exact).min() > 0.005
+
+
+def test_interpolation_press_equals_scipy_without_the_row():
+    rows = table(25, noise=0)
+    x, y = rows[["x0", "x1"]].to_numpy(), rows["y"].to_numpy()
+    x = x / np.ptp(x, axis=0)
+    left_out = [RBFInterpolator(np.delete(x, i, 0), np.delete(y, i))(x[[i]])[0] for i in range(25)]
+    press = fit(rows, "rbf-thinplate", interpolate=True).residuals["press"]
+    np.testing.assert_allclose(press, y - left_out, atol=1e-9)
+
+
+def test_forward_selection_equals_brute_force():
+    random = np.random.default_rng(0)
+    columns, ridge = random.standard_normal((200, 30)) + 1, 0.5
+    y = columns[:, [0, 4, 9, 17]] @ [1, 3, -2, 1] + 0.1 * random.standard_normal(200)
+
+    def cost(chosen):
+        part = columns[:, chosen]
+        return -y @ part @ np.linalg.solve(part.T @ part + ridge * np.eye(len(chosen)), part.T @ y)
+
+    expected = [0]
+    for _ in range(7):
+        expected.append(min(set(range(30)) - set(expected), key=lambda j: cost([*expected, j])))
+    both, allowed = np.c_[columns, y], np.ones(30, bool)
+    with jax.enable_x64(True):
+        order, count = forward_selection(both.T @ both, np.full(30, ridge), allowed, 0, 200, most=8)
+    assert order.tolist() == expected
+    assert set(expected[: int(count)]) == {0, 4, 9, 17}
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_network_has_tens_of_centres_among_the_rows(name):
+    def bumps(x):
+        return np.sin(7 * x[:, 0]) * np.cos(6 * x[:, 1])
+
+    rows = table(600, function=bumps)
+    model = fit(rows, name)
+    assert 10 <= len(model.form.centres) <= 100
+    assert error(model, bumps) < 0.03
+    assert model.metrics.held_out_rmse > model.metrics.press_rmse
+    assert len(fit(rows, name, centres=15).form.centres) < 15
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_hybrid_uses_polynomial_terms_where_they_serve(kernel):
+    def quadratic(x):
+        return 1 + 3 * x[..., 0] - 2 * x[..., 1] ** 2
+
+    model = fit(table(noise=0, function=quadratic), f"hrbf-{kernel}")
+    assert len(model.form.terms) >= 3
+    assert error(model, quadratic) < 1e-4
+
+
+def test_a_given_width_is_kept():
+    rows = table()
+    form = fit(rows, "rbf-gaussian", width=0.4).form
+    np.testing.assert_allclose(
+        1 / (form.scale * form.stretch), 0.4 * np.ptp(rows[["x0", "x1"]], axis=0)
+    )
+
+
+def test_a_network_takes_a_long_table():
+    assert error(fit(table(20_000, noise=0.2), "hrbf-multiquadric"), truth) < 0.02

@@ -1,0 +1,46 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import jaxsurr as js
+
+ROOT = Path(__file__).parents[1]
+
+
+def run(code, cwd=None):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=cwd)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_every_public_name_resolves():
+    assert all(callable(getattr(js, name)) for name in dir(js))
+    assert issubclass(js.InputError, ValueError)
+    with pytest.raises(AttributeError, match="nonsense"):
+        _ = js.nonsense
+
+
+def test_the_command_line_starts_without_heavy_imports():
+    code = "import sys, jaxsurr.cli; print({'jax', 'numpy', 'pandas'} & set(sys.modules))"
+    assert run(code) == "set()"
+
+
+def test_no_global_jax_setting_changes():
+    code = """
+import jax, numpy as np
+before = dict(jax.config.values)
+import jaxsurr as js
+x = np.linspace(0, 1, 20)
+js.fit({"x": x, "y": x**2}, response="y", inputs="all", model="matern52").predict(x[:, None])
+print([name for name, value in before.items() if jax.config.values[name] != value])
+"""
+    assert run(code) == "[]"
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/models.md"])
+def test_examples_in_the_docs_run(page, tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert run("\n".join(blocks), cwd=tmp_path)
