@@ -22,7 +22,11 @@ def _spelling(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(rf"[-+−]?(?=[{decimal}]?\d)({whole})([{decimal}]\d*)?([eE][-+]?\d+)?")
 
 
-SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", "."), None: re.compile(r"[-+−]?\d+")}
+SPELLINGS = {
+    ".": _spelling(".", ","),
+    ",": _spelling(",", "."),
+    None: re.compile(r"[-+−]?\d+([eE][-+]?\d+)?"),
+}
 
 
 def _value(cell: object, decimal: str | None) -> object:

@@ -39,7 +39,7 @@ def split(lines: Iterable[str], separator: str) -> Rows:
 def find_separator(lines: list[str]) -> str:
     """The one that leaves the most cells as numbers, under a header of as many names."""
 
-    def merit(separator: str) -> tuple[bool, bool, float]:
+    def merit(separator: str) -> tuple[bool, bool, float, int]:
         rows = split(lines, separator)
         layout = find_layout(rows)
         data = [row for row in rows[layout.first_row if layout else 0 :] if any(row)]
@@ -47,7 +47,7 @@ def find_separator(lines: list[str]) -> str:
         width = _usual_width(data)
         numeric = sum(map(_is_number, cells)) / max(len(cells), 1)
         fits = layout is not None and len(layout.names) >= width
-        return fits and numeric > 0, width > 1, numeric
+        return fits and numeric > 0, width > 1, numeric, _usual_width(rows)
 
     return max(SEPARATORS, key=merit)
 
@@ -74,9 +74,9 @@ def find_layout(rows: Rows) -> Layout | None:
     return layout
 
 
-def find_decimal(data: Rows, separator: str) -> str | None:
-    """The decimal mark that most numbers prove. None if each could also separate thousands."""
-    marked = [c for row in data for c in row if _is_number(c) and ("." in c or "," in c)]
+def find_decimal(cells: Iterable[str], separator: str) -> str | None:
+    """The decimal mark that most numbers prove. None if they leave it open."""
+    marked = [cell for cell in cells if ("." in cell or "," in cell) and _is_number(cell)]
     proofs: Counter[str] = Counter()
     for cell in marked:
         last = max(".,", key=cell.rfind)
@@ -85,8 +85,8 @@ def find_decimal(data: Rows, separator: str) -> str | None:
     if proofs:
         return proofs.most_common(1)[0][0]
     # Semicolons are what spreadsheets write where the point separates thousands.
-    doubtful = any("," in cell for cell in marked) or (marked and separator == ";")
-    return None if doubtful else "."
+    doubtful = separator == ";" or any("," in cell for cell in marked)
+    return "." if marked and not doubtful else None
 
 
 def _is_number(cell: str) -> bool:

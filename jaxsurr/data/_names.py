@@ -9,7 +9,7 @@ from jaxsurr._errors import InputError
 def match(
     wanted: Sequence[Hashable], available: Iterable[Hashable], where: str = ""
 ) -> list[Hashable]:
-    """Each wanted name as `available` spells it, which may differ in letter case and spacing."""
+    """Each wanted name as `available` spells it, which may differ in case, spacing and underscores."""
     names = list(available)
     exact = set(map(str, wanted))
     found = []
@@ -36,4 +36,4 @@ def listed(names: Iterable[Hashable], separator: str = ", ") -> str:
 
 
 def _plain(name: Hashable) -> str:
-    return " ".join(str(name).casefold().split())
+    return " ".join(str(name).casefold().replace("_", " ").split())

@@ -64,6 +64,16 @@ def observations(
     else:
         values[np.isin(values, missing)] = np.nan
 
+    if (
+        len(values) > 4
+        and values[-1].all()
+        and np.allclose(values[-1], np.nansum(values[:-1], 0), 1e-4, 0)
+    ):
+        raise InputError(
+            f"{where(table)}row {row_numbers(table)[-1]} is the sum of the rows above it. "
+            "Delete it or exclude it."
+        )
+
     empty = dict(zip(names, np.isnan(values).T, strict=True))
     if noise is not None:
         empty["noise"] = np.isnan(noise)

@@ -23,6 +23,7 @@ SAVED = {
     "aligned": CLEAN.replace("T [°C]", '"T [°C]"').replace(",", "   "),
     "padded": CLEAN.replace(",", " , "),
     "Windows lines": CLEAN.replace("\n", "\r\n"),
+    "old Mac lines": CLEAN.replace("\n", "\r"),
     "titles": "Bench 4, run 7\nEngine,OM611\nTorque,400\n\n" + CLEAN,
     "comments": "# from the rig\n# " + CLEAN,
     "units row": CLEAN.replace("NOx\n", "NOx\nrpm,°C,g/s\n"),
@@ -46,9 +47,26 @@ def test_files_as_people_save_them(read, form, encoding):
     pd.testing.assert_frame_equal(read(SAVED[form], encoding), EXPECTED, check_dtype=False)
 
 
+@pytest.mark.parametrize("names", [["Δp", "θ"], ["±5%", "<b>NOx</b> [µg/m³]"], ["温度", "λ"]])
+def test_names_keep_their_symbols(read, names):
+    assert list(read(",".join(names) + "\n1,2\n")) == names
+
+
 def test_a_partly_empty_row_keeps_its_place(read):
     rows = read("a,b,c\n,,3\n1,n/a,3\n4,5,6\n")
     assert np.isnan(numbers(rows, ["a", "b"])).tolist() == [[1, 1], [0, 1], [0, 0]]
+
+
+def test_totals_at_the_foot_are_left_out_aloud(read):
+    with pytest.warns(js.DataWarning, match="totals from row 6"):
+        rows = read(CLEAN + "\nTotal,24.25,1250.9\nMean:,8.1,417\n\n")
+    pd.testing.assert_frame_equal(rows, EXPECTED, check_dtype=False)
+    assert len(read("load,NOx\nmax,1\nmin,2\nmax,3\n")) == 3
+
+
+def test_the_decimal_mark_may_show_only_far_down(read):
+    rows = read("a;b\n" + "1;2\n" * 400 + "1,500;0,5\n")
+    assert rows.iloc[-1].tolist() == [1.5, 0.5]
 
 
 def test_messages_give_the_row_of_the_file(read):
@@ -100,7 +118,7 @@ def test_a_workbook(tmp_path):
     book.active = 1
     book.save(path)
     pd.testing.assert_frame_equal(js.read_table(path), EXPECTED, check_dtype=False)
-    with pytest.raises(js.InputError, match="'b' has text in row 3"):
+    with pytest.raises(js.InputError, match="sheet 'other': column 'b' has text in row 3"):
         numbers(js.read_table(path, sheet="other"), ["b"])
     with pytest.raises(js.InputError, match="third"):
         js.read_table(path, sheet="third")

@@ -48,6 +48,13 @@ def test_999_is_ordinary_among_its_neighbours():
     assert len(observations(rows, "y", "all").y) == 100
 
 
+def test_an_unlabelled_row_of_totals_is_refused():
+    rows = table()
+    rows.loc[100] = rows.sum()
+    with pytest.raises(js.InputError, match="row 100 is the sum"):
+        observations(rows, "y", "all")
+
+
 def test_incomplete_rows_are_counted_aloud():
     rows = with_cell(np.nan).assign(unused=np.nan)
     rows.loc[[3, 41], "y"] = np.nan

@@ -1,5 +1,6 @@
 """`auto`: screen many Kriging structures by their evidence, then cross-validate the finalists."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import product
 
@@ -9,6 +10,7 @@ from jaxsurr._types import Progress
 from jaxsurr.response._folds import FOLDS
 from jaxsurr.response._learner import Sample
 from jaxsurr.response._validation import HeldOut, refitted
+from jaxsurr.response.kriging._covariance import compile_ahead
 from jaxsurr.response.kriging._kriging import KERNEL_NAMES, Kriging
 from jaxsurr.response.kriging._parameters import Structure
 from jaxsurr.response.kriging._search import PILOT_ROWS, Optimum, Posterior, search
@@ -59,14 +61,19 @@ def _screen(sample: Sample, progress: Progress) -> dict[Structure, Optimum]:
     if sample.noise is not None and sample.noise.any():
         freedoms = [(False, False), (True, False)]
 
+    families = list(product(shapes, KERNEL_NAMES))
     optima, costs = {}, {}
-    for is_product, kernel in product(shapes, KERNEL_NAMES):
-        progress(f"screening {KERNEL_NAMES[kernel]}, {'product' if is_product else 'radial'}")
-        optimum = None
-        for warped, transformed in freedoms:
-            structure = Structure(kernel, is_product, warped, transformed)
-            optima[structure] = optimum = search(structure, pilot, optimum)
-            posterior = Posterior(structure, sample)
-            freedom = posterior.directions.shape[1]
-            costs[structure] = posterior.cost(optimum.vector) + PRICE_OF_FREEDOM * freedom
+    with ThreadPoolExecutor(1) as spare_core:
+        compiled = [spare_core.submit(compile_ahead, k, p, pilot.u) for p, k in families[1:]]
+        for index, (is_product, kernel) in enumerate(families):
+            progress(f"screening {KERNEL_NAMES[kernel]}, {'product' if is_product else 'radial'}")
+            if index:
+                compiled[index - 1].result()
+            optimum = None
+            for warped, transformed in freedoms:
+                structure = Structure(kernel, is_product, warped, transformed)
+                optima[structure] = optimum = search(structure, pilot, optimum)
+                posterior = Posterior(structure, sample)
+                freedom = posterior.directions.shape[1]
+                costs[structure] = posterior.cost(optimum.vector) + PRICE_OF_FREEDOM * freedom
     return {structure: optima[structure] for structure in sorted(costs, key=costs.__getitem__)}

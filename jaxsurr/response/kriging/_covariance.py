@@ -18,6 +18,7 @@ from jaxsurr._types import Floats
 from jaxsurr.response._compiled import jit
 from jaxsurr.response._kernels import TINY
 
+SMALL_TILE, TILE = 64, 160
 GPJAX_KERNELS = {
     "matern32": gpx.kernels.Matern32,
     "matern52": gpx.kernels.Matern52,
@@ -80,13 +81,22 @@ def _tile_gradient(
     return jax.grad(weighted, argnums=(0, 1, 2))(a, b, share)
 
 
+def compile_ahead(kernel: str, product: bool, points: Floats) -> None:
+    """Run both programs once, so that a spare core can compile them before they are needed."""
+    points = points[: SMALL_TILE + 1]
+    covariance = Covariance(kernel, np.ones(points.shape[1]) if product else None, points)
+    matrix = np.zeros((len(points),) * 2, order="F")
+    covariance.write(matrix, np.ones(len(points)))
+    covariance.gradient(matrix)
+
+
 class Covariance:
     """The correlation matrix R of some points under one kernel."""
 
     def __init__(self, kernel: str, share: Floats | None, points: Floats) -> None:
         rows = len(points)
         self._kernel, self._share, self._shape = kernel, share, points.shape
-        self._size = size = 64 if rows <= 64 else 160
+        self._size = size = SMALL_TILE if rows <= SMALL_TILE else TILE
         self._spans = [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
         self._points = [
             self._padded(points[span].T, (points.shape[1], size)) for span in self._spans

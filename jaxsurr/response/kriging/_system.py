@@ -40,8 +40,7 @@ class System:
         self.freedom = 2 * n - size
 
     def inverse_factor(self) -> Floats:
-        inverse: Floats = lapack.dtrtri(self._factor, lower=True, overwrite_c=True)[0]
-        return inverse
+        return _invert_in_place(self._factor)
 
     def precision(self, less: Floats) -> Floats:
         """The lower triangle of Q - less lessᵀ, where Q = K⁻¹ - K⁻¹P (PᵀK⁻¹P)⁻¹ PᵀK⁻¹."""
@@ -51,3 +50,15 @@ class System:
         product = lapack.dlauum(inverse, lower=True, overwrite_c=True)[0]
         lower: Floats = blas.dsyrk(-1.0, excess.T, 1.0, product, lower=True, overwrite_c=True)
         return lower[:n, :n]
+
+
+def _invert_in_place(lower: Floats) -> Floats:
+    """By halves, which at middling sizes is twice as fast as OpenBLAS's own routine."""
+    if not 64 < len(lower) <= 1600:
+        return np.asarray(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0])
+    top, bottom = slice(len(lower) // 2), slice(len(lower) // 2, None)
+    first, second = (_invert_in_place(lower[half, half].copy("F")) for half in (top, bottom))
+    corner = blas.dtrmm(1.0, first, lower[bottom, top], side=1, lower=True)
+    lower[bottom, top] = blas.dtrmm(-1.0, second, corner, lower=True, overwrite_b=True)
+    lower[top, top], lower[bottom, bottom] = first, second
+    return lower

@@ -1,0 +1,66 @@
+"""Hold-out error of `auto` over that of the best peer, and the coverage of its 95% intervals."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+import jaxsurr as js
+from benchmarks import peers, tables
+from benchmarks.functions import Floats
+from benchmarks.report import heading, verdict
+
+PEERS = ("scikit-learn", "libKriging", "BoTorch", "SMT")
+
+
+def fit(x: Floats, y: Floats, model: str = "auto") -> js.ResponseModel:
+    return js.fit(pd.DataFrame(x).assign(y=y), response="y", inputs="all", model=model)
+
+
+def rmse(errors: Floats) -> float:
+    return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def _measure(table: tables.Table, fitters: dict[str, peers.Fitter]) -> dict[str, float]:
+    """Errors are pooled over the table's splits."""
+    truth = np.concatenate([split[3] for split in table.splits])
+    models = [(fit(x, y), new) for x, y, new, _ in table.splits]
+    errors = np.concatenate([model.predict(new) for model, new in models]) - truth
+    stds = np.concatenate([model.std(new) for model, new in models])
+    row = {"jaxsurr": rmse(errors)}
+    for name, fitter in fitters.items():
+        predicted = [peers.rescaled(fitter, x, y)(new) for x, y, new, _ in table.splits]
+        row[name] = rmse(np.concatenate(predicted) - truth)
+    row["ratio"] = row["jaxsurr"] / min((row[name] for name in fitters), default=np.nan)
+    return {**row, "covered": np.mean(np.abs(errors) < 1.96 * stds), "rows": len(errors)}
+
+
+def _study(title: str, some: Iterable[tables.Table], mean_limit: float, worst_limit: float) -> None:
+    heading(title)
+    fitters = peers.installed(*PEERS)
+    results = pd.DataFrame({table.name: _measure(table, fitters) for table in some}).T
+    if results.empty:
+        print("Skipped: JAXSURR_DATA is not set.")
+        return
+    print(results.to_string(float_format="{:.4g}".format))
+    overall = np.average(results["covered"], weights=results["rows"])
+    verdict(
+        "RMSE over the best peer's, geometric mean",
+        np.exp(np.log(results["ratio"]).mean()),
+        most=mean_limit,
+    )
+    verdict("RMSE over the best peer's, worst table", results["ratio"].max(), most=worst_limit)
+    verdict("Coverage of all held-out rows", overall, least=0.92, most=0.98)
+    verdict("Coverage, worst table", results["covered"].min(), least=0.85)
+
+
+def reference() -> None:
+    _study("Accuracy on the reference tables", tables.reference(), 0.8, 1.1)
+
+
+def development() -> None:
+    _study("Accuracy on the development tables", tables.development(), 1.0, 1.0)
+
+
+def unseen() -> None:
+    _study("Accuracy on the unseen tables", tables.unseen(), 1.0, 1.0)
