@@ -13,8 +13,8 @@ from jaxsurr.response._compiled import jit
 from jaxsurr.response._form import Form, Variance
 
 # A block of points times the centres is about this many values, which stay in cache.
-BLOCK_VALUES = 2**14
-BLOCKS_PER_TILE = 32
+BLOCK_VALUES = 2**15
+BLOCKS_PER_TILE = 16
 STD_TILE = 256
 
 # XLA runs a loop over blocks on one core. The threads start on first use.

@@ -17,6 +17,8 @@ def write_arrays(folder: Path, arrays: Arrays) -> dict[str, Any]:
     # Orbax refuses an array without elements; its description says all there is to say.
     stored = {name: values for name, values in arrays.items() if values.size}
     ocp.Checkpointer(ocp.PyTreeCheckpointHandler()).save(folder.resolve(), stored)
+    # Orbax writes the folder's full path here, which would tell a recipient about this machine.
+    (folder / "commit_success.txt").write_text("")
     return {name: _description(values) for name, values in arrays.items()}
 
 

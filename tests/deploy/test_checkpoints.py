@@ -36,6 +36,12 @@ def test_everything_survives_and_can_be_saved_over_itself(tmp_path, model):
     assert loaded.residuals.equals(model.residuals)
 
 
+def test_a_checkpoint_does_not_say_where_it_was_written(tmp_path):
+    js.save(fitted("polynomial"), tmp_path / "private-folder" / "m")
+    contents = [file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()]
+    assert b"private-folder" not in b"".join(contents)
+
+
 def test_a_loaded_model_outlives_its_replacement(tmp_path):
     js.save(fitted("matern52"), tmp_path / "m")
     loaded = js.load(tmp_path / "m")

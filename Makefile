@@ -1,0 +1,29 @@
+# Each target makes its own virtual environment. PINS=.ci/tested.txt holds it to the tested versions.
+PYTHON ?= python3
+VENV ?= .venv
+PINS ?=
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint benchmarks
+
+demo: $(VENV)/has-plain
+	$(BIN)/jaxsurr demo
+
+test: $(VENV)/has-test
+	$(BIN)/pytest -n auto --maxprocesses 4 $(TESTS)
+
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: $(VENV)/has-peers
+	$(BIN)/python -m benchmarks $(STUDIES)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-%: pyproject.toml $(PINS) | $(BIN)/pip
+	$(BIN)/pip install --quiet $(PINS:%=--constraint %) --editable '.$(filter-out [plain],[$*])'
+	touch $@
