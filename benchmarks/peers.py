@@ -3,8 +3,10 @@
 A peer expects inputs in [0, 1] and a standardised response; `rescaled` supplies them.
 """
 
+import io
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from typing import Any
 
@@ -36,7 +38,8 @@ def smt(x: Floats, y: Floats) -> Predictor:
 
     model = KRG(corr="matern52", eval_noise=True, n_start=1, print_global=False)
     model.set_training_values(x, y)
-    model.train()
+    with redirect_stdout(io.StringIO()):  # it prints every eigenvalue of a singular matrix
+        model.train()
     return model.predict_values
 
 

@@ -9,7 +9,7 @@ from jaxsurr._errors import InputError
 def match(
     wanted: Sequence[Hashable], available: Iterable[Hashable], where: str = ""
 ) -> list[Hashable]:
-    """Each wanted name as `available` spells it, which may differ in case, spacing and underscores."""
+    """Each wanted name as `available` spells it: case, spacing and underscores may differ."""
     names = list(available)
     exact = set(map(str, wanted))
     found = []

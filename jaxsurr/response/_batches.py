@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxsurr._compiled import jit
 from jaxsurr._types import Floats
-from jaxsurr.response._compiled import jit
 from jaxsurr.response._form import Form, Variance
 
 # A block of points times the centres is about this many values, which stay in cache.

@@ -15,7 +15,7 @@ from jax import Array
 from jax.custom_batching import custom_vmap
 from jax.custom_derivatives import SymbolicZero
 
-from jaxsurr.response._compiled import with_numpy_rules
+from jaxsurr._compiled import with_numpy_rules
 from jaxsurr.response._form import Form
 
 

@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxsurr._compiled import jit
 from jaxsurr._types import Floats
-from jaxsurr.response._compiled import jit
 from jaxsurr.response._kernels import TINY
 
 SMALL_TILE, TILE = 64, 160

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
+from jaxsurr._compiled import jit
 from jaxsurr._types import Array, Namespace
-from jaxsurr.response._compiled import jit
 from jaxsurr.response._form import Form
 
 # A column that was picked from many candidates has cost more than one degree of freedom.
