@@ -103,8 +103,8 @@ def search(structure: Structure, sample: Sample, start: Optimum | None = None) -
         start = search(structure, sample[: max(PILOT_ROWS, len(sample) // 3)])
     if start is None:
         *longer, short = posterior.fresh_starts()
-        found = map(posterior.descend_from, (min(longer, key=posterior.cost), short))
-        return min(found, key=lambda optimum: optimum.cost)
+        optima = map(posterior.descend_from, (min(longer, key=posterior.cost), short))
+        return min(optima, key=lambda optimum: optimum.cost)
     if len(sample) <= start.rows:
         return posterior.descend(start)
 
