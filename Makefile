@@ -6,8 +6,9 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test lint benchmarks
 
-demo: $(VENV)/has-plain
+demo: $(VENV)/has-plots
 	$(BIN)/jaxsurr demo
+	$(BIN)/python experiments/yawed_wake.py --quick
 
 test: $(VENV)/has-test
 	$(BIN)/pytest -n auto --maxprocesses 4 $(TESTS)
@@ -25,5 +26,5 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/has-%: pyproject.toml $(PINS) | $(BIN)/pip
-	$(BIN)/pip install --quiet $(PINS:%=--constraint %) --editable '.$(filter-out [plain],[$*])'
+	$(BIN)/pip install --quiet $(PINS:%=--constraint %) --editable '.[$*]'
 	touch $@

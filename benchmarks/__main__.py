@@ -6,7 +6,7 @@ import platform
 import warnings
 from importlib.metadata import distributions
 
-from benchmarks import accuracy, processes, speed
+from benchmarks import accuracy, decompositions, field_accuracy, processes, speed, training
 
 STUDIES = {
     study.__name__: study
@@ -18,6 +18,12 @@ STUDIES = {
         accuracy.reference,
         accuracy.development,
         accuracy.unseen,
+        field_accuracy.steady,
+        field_accuracy.wake,
+        field_accuracy.lattice_wake,
+        decompositions.decomposing,
+        decompositions.field_memory,
+        training.training,
     )
 }
 PACKAGES = {
@@ -30,6 +36,10 @@ PACKAGES = {
     "botorch",
     "smt",
     "egobox",
+    "flax",
+    "torch",
+    "pydmd",
+    "ezyrb",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

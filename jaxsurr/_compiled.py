@@ -6,6 +6,8 @@ from typing import Any
 
 import jax
 
+ALL_BUT_CONVOLUTIONS = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"
+
 
 def with_numpy_rules(function: Callable[..., Any]) -> Callable[..., Any]:
     """Formulas shared with NumPy broadcast as NumPy does, even if the caller has forbidden it."""
@@ -21,5 +23,7 @@ def with_numpy_rules(function: Callable[..., Any]) -> Callable[..., Any]:
 def jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """For top-level calls only: a nested `jit` cannot have compiler options."""
     # XLA stops at 256-bit vectors unless asked; a processor without wider ones ignores the request.
-    wide = {"xla_cpu_prefer_vector_width": 512}
-    return jax.jit(with_numpy_rules(function), compiler_options=wide, **options)
+    flags: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+    if jax.__version_info__ < (0, 11):  # its default convolutions are 3 times slower than Eigen's
+        flags["xla_cpu_experimental_ynn_fusion_type"] = ALL_BUT_CONVOLUTIONS
+    return jax.jit(with_numpy_rules(function), compiler_options=flags, **options)

@@ -2,7 +2,7 @@
 
 import typer
 
-from jaxsurr.cli import _demo, _response
+from jaxsurr.cli import _demo, _field, _response
 from jaxsurr.cli._console import reporting
 
 app = typer.Typer(
@@ -13,6 +13,11 @@ app = typer.Typer(
 )
 for command in (_response.fit, _response.predict, _response.compare, _response.info, _demo.demo):
     app.command()(reporting(command))
+
+field = typer.Typer(help="Surrogates of flow fields.", no_args_is_help=True)
+for field_command in (_field.fit, _field.predict, _field.spectra):
+    field.command()(reporting(field_command))
+app.add_typer(field, name="field")
 
 
 def main() -> None:

@@ -48,10 +48,12 @@ def progress() -> Iterator[Callable[[str], None]]:
             yield lambda stage: status.update(Text(stage))
         return
 
-    start = time.monotonic()
+    start, quiet = time.monotonic(), QUIET_SECONDS
 
     def line(stage: str) -> None:
-        if (elapsed := time.monotonic() - start) > QUIET_SECONDS:
+        nonlocal quiet
+        if (elapsed := time.monotonic() - start) > quiet:
+            quiet = elapsed + QUIET_SECONDS / 2
             tell(f"[{elapsed:4.0f} s] {stage}")
 
     yield line

@@ -2,7 +2,7 @@
 
 import csv
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -37,6 +37,15 @@ Seed = Annotated[int, Option(min=0, help="Decides the folds.")]
 
 def read(path: Path, sheet: str | None, decimal: str | None) -> "pd.DataFrame":
     return js.read_table(path, sheet=0 if sheet is None else sheet, decimal=decimal)
+
+
+def load(path: Path, kind: str) -> Any:
+    """A saved model, which must be a "response" or a "field" model."""
+    model = js.load(path)
+    if (found := "response" if isinstance(model, js.ResponseModel) else "field") != kind:
+        command = "jaxsurr predict" if found == "response" else "jaxsurr field predict"
+        raise js.InputError(f"{path} is a {found} model. Use it with `{command}`.")
+    return model
 
 
 def names(text: str | None) -> list[str] | None:

@@ -10,7 +10,7 @@ import jaxsurr as js
 from jaxsurr import data, deploy
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import progress, tell
-from jaxsurr.cli._text import describe, tabulate
+from jaxsurr.cli._text import describe, describe_field, tabulate
 
 
 def fit(
@@ -82,7 +82,7 @@ def predict(
     """Write CSV: the inputs, the predicted response, its std, and whether it is inside the data."""
     import numpy as np
 
-    model = js.load(model_path)
+    model = opt.load(model_path, "response")
     x = data.numbers(opt.read(path, sheet, decimal), model.inputs)
     x[np.isin(x, opt.missing_values(missing) or [])] = np.nan
     empty, inside = np.isnan(x).any(axis=1), model.inside(x)
@@ -143,4 +143,5 @@ def compare(
 
 def info(model_path: opt.ModelPath) -> None:
     """Describe a saved model."""
-    print(describe(js.load(model_path)))
+    model = js.load(model_path)
+    print(describe(model) if isinstance(model, js.ResponseModel) else describe_field(model))

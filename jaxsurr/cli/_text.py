@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jaxsurr import Comparison, ResponseModel
+    from jaxsurr import Comparison, FieldModel, ResponseModel
 
 HEADINGS = {
     "parameters": "params",
@@ -39,7 +39,27 @@ def describe(model: "ResponseModel") -> str:
             f"{residuals.row[i]} ({residuals.studentized[i]:+.1f} std)" for i in suspects
         )
         lines.append(("Suspect rows", rows))
-    return "\n".join(f"{label:15}{text}" for label, text in lines)
+    return _aligned(lines)
+
+
+def describe_field(model: "FieldModel") -> str:
+    grid, values = model.grid, model.cases.values
+    axes = ", ".join(f"{size} {dim}" for dim, size in zip(grid.dims, grid.space, strict=True))
+    ranges = zip(model.conditions, values.min(axis=0), values.max(axis=0), strict=True)
+    lines = [
+        ("Field", f"{', '.join(grid.channels) or grid.name} on {axes}"),
+        ("Cases", f"{len(values)}: " + "; ".join(f"{n} {a:.5g} to {b:.5g}" for n, a, b in ranges)),
+        ("Model", model.description),
+    ]
+    if model.line:
+        lines.append(("R² of the line", ", ".join(f"{value:.4f}" for value in model.r_squared)))
+    if len(errors := model.errors):
+        lines.append(("Left out", "relative L2 error of a case's mean, as the others predict it"))
+    for interior, label in ((True, "  interior"), (False, "  extrapolated")):
+        if len(folds := errors[errors["interior"] == interior].drop(columns="interior")):
+            means = ", ".join(f"{name} {100 * e:.3g}%" for name, e in folds.mean().items())
+            lines.append((label, f"{len(folds)} case(s): {means}"))
+    return _aligned(lines)
 
 
 def tabulate(comparison: "Comparison", validated: bool) -> str:
@@ -51,6 +71,10 @@ def tabulate(comparison: "Comparison", validated: bool) -> str:
         shown.remove("broken_signs")
     cells = table[shown].astype({"place": float}).rename(columns=HEADINGS).rename_axis(None)
     return str(cells.to_string(float_format=_figure, na_rep="-"))
+
+
+def _aligned(lines: list[tuple[str, str]]) -> str:
+    return "\n".join(f"{label:15}{text}" for label, text in lines)
 
 
 def _figure(value: float | None) -> str:

@@ -7,7 +7,7 @@ from jaxsurr._errors import InputError
 
 
 def match(
-    wanted: Sequence[Hashable], available: Iterable[Hashable], where: str = ""
+    wanted: Sequence[Hashable], available: Iterable[Hashable], where: str = "", noun: str = "column"
 ) -> list[Hashable]:
     """Each wanted name as `available` spells it: case, spacing and underscores may differ."""
     names = list(available)
@@ -19,13 +19,13 @@ def match(
         ]
         if len(matches) > 1:
             raise InputError(
-                f"{where}{len(matches)} columns are called {name!r}. Rename all but one."
+                f"{where}{len(matches)} {noun}s are called {name!r}. Rename all but one."
             )
         if not matches:
             close = get_close_matches(name, list(map(str, names)))
             hint = f"Did you mean {listed(close, ' or ')}? " if close else ""
             raise InputError(
-                f"{where}there is no column {name!r}. {hint}The columns are {listed(names)}."
+                f"{where}there is no {noun} {name!r}. {hint}The {noun}s are {listed(names)}."
             )
         found += matches
     return found

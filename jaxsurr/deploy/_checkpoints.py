@@ -2,20 +2,28 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from jaxsurr import store
+from jaxsurr import field, response, store
 from jaxsurr._errors import InputError
-from jaxsurr.response import ResponseModel, from_record, to_record
+
+if TYPE_CHECKING:
+    from jaxsurr import FieldModel, ResponseModel
 
 
-def save(model: ResponseModel, path: str | os.PathLike[str]) -> None:
+def save(model: "ResponseModel | FieldModel", path: str | os.PathLike[str]) -> None:
     """Write a model to the folder `path`, atomically. Only another jaxsurr model is replaced."""
-    if not isinstance(model, ResponseModel):
+    if isinstance(model, response.ResponseModel):
+        metadata, mean, details = response.to_record(model)
+        kind, parts = "response", {"mean": mean, "details": details}
+    elif isinstance(model, field.FieldModel):
+        metadata, arrays = field.to_record(model)
+        kind, parts = "field", {"field": arrays}
+    else:
         raise InputError(
             f"save takes a fitted model and then a path, not a {type(model).__name__}."
         )
-    metadata, mean, details = to_record(model)
-    store.write(Path(path), {"kind": "response", **metadata}, {"mean": mean, "details": details})
+    store.write(Path(path), {"kind": kind, **metadata}, parts)
 
 
 def check_destination(path: str | os.PathLike[str]) -> None:
@@ -23,11 +31,16 @@ def check_destination(path: str | os.PathLike[str]) -> None:
     store.check_destination(Path(path))
 
 
-def load(path: str | os.PathLike[str]) -> ResponseModel:
+def load(path: str | os.PathLike[str]) -> Any:
     """Open a saved model. It predicts bit for bit as it did, and no code in the files is run."""
     checkpoint = store.Checkpoint(Path(path))
     with checkpoint.reporting_damage():
         metadata = checkpoint.metadata
-        if (kind := metadata.pop("kind")) != "response":
-            raise InputError(f"{path} holds a model of kind {kind!r}. Upgrade jaxsurr to open it.")
-        return from_record(metadata, checkpoint.read("mean"), checkpoint.read_later("details"))
+        if (kind := metadata.pop("kind")) == "response":
+            mean, details = checkpoint.read("mean"), checkpoint.read_later("details")
+            return response.from_record(metadata, mean, details)
+        if kind == "field":
+            return field.from_record(metadata, checkpoint.read("field"))
+    if kind == "training":
+        raise InputError(f"{path} holds a training run. Repeat the fit to get its model.")
+    raise InputError(f"{path} holds a model of kind {kind!r}. Upgrade jaxsurr to open it.")

@@ -39,13 +39,15 @@ class Form:
     gain: Array = 1.0
 
     @classmethod
-    def unfitted(cls, kernel: str, scale: Array, centres: Array, terms: Array) -> "Form":
+    def unfitted(
+        cls, kernel: str, scale: Array, centres: Array, terms: Array, bend: Array = None
+    ) -> "Form":
         """A basis with all its weights zero."""
         zeros: dict[str, Array] = {
             "weights": np.zeros(len(centres)),
             "coefficients": np.zeros(len(terms)),
         }
-        return cls(kernel=kernel, scale=scale, centres=centres, terms=terms, **zeros)
+        return cls(kernel=kernel, scale=scale, centres=centres, terms=terms, bend=bend, **zeros)
 
     def mean(self, x: Array, xp: Namespace) -> Array:
         """The response at points (..., inputs)."""

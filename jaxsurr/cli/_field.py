@@ -1,0 +1,144 @@
+"""The commands for field models: field fit, field predict and field spectra."""
+
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import jaxsurr as js
+from jaxsurr import data, deploy
+from jaxsurr.cli import _options as opt
+from jaxsurr.cli._console import progress, tell
+from jaxsurr.cli._field_conditions import resolved, stated
+from jaxsurr.cli._text import describe_field
+
+Variable = Annotated[
+    str | None, Option(help="The field, or channels: u,v. The largest by default.")
+]
+Dims = Annotated[str | None, Option(help="The axes, if the file does not name them: time,y,x.")]
+Step = Annotated[float | None, Option(help="The time step, if the file has no times.")]
+
+
+def fit(
+    paths: Annotated[
+        list[Path], Argument(metavar="FILES", help="A file for each case, or one with them all.")
+    ],
+    condition: Annotated[
+        list[str], Option(help="yaw=2.5,5,10; or yaw, to read it from the files. Repeat for more.")
+    ],
+    out: Annotated[Path, Option(help="Where to save the model.")],
+    variable: Variable = None,
+    dims: Dims = None,
+    channels: Annotated[str | None, Option(help="Names along an array's last axis: u,v.")] = None,
+    steady: Annotated[bool, Option("--steady", help="Each case is one field.")] = False,
+    dt: Step = None,
+    discard: Annotated[int | None, Option(help="Snapshots to drop from each start.")] = None,
+    model: Annotated[str, Option(help="Of the fluctuation: pod or vae.")] = "pod",
+    latents: Annotated[int | None, Option(help="Numbers that describe a snapshot.")] = None,
+    preset: Annotated[str | None, Option(help="paper: the convolutional VAE.")] = None,
+    epochs: Annotated[int | None, Option(help="VAE: the most passes.")] = None,
+    batch_size: Annotated[int, Option(help="VAE: snapshots in a step.")] = 32,
+    learning_rate: Annotated[float | None, Option(help="VAE: before it decays.")] = None,
+    kl_weight: Annotated[float, Option(help="VAE: of the KL divergence.")] = 1e-3,
+    precision: Annotated[str, Option(help="VAE: float32, bfloat16 or fastest.")] = "float32",
+    seed: Annotated[int, Option(help="VAE: decides the weights and the batches.")] = 0,
+) -> None:
+    """Fit a field surrogate and save it. An interrupted VAE resumes when this is repeated."""
+    deploy.check_destination(out)
+    files = [js.read_field(path, opt.names(variable), dims=opt.names(dims)) for path in paths]
+    conditions = resolved(stated(condition), paths, files)
+    is_stack = len(files) == 1 and any(len(values) > 1 for values in conditions.values())
+    run = out.with_name(f"{out.name}.training")
+    with progress() as report:
+        fitted = js.fit_field(
+            files[0] if is_stack else files,
+            conditions,
+            model=model,
+            latents=latents,
+            seed=seed,
+            steady=steady,
+            channels=opt.names(channels),
+            dt=dt,
+            discard=discard,
+            preset=preset,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            kl_weight=kl_weight,
+            precision=precision,
+            checkpoint=run,
+            progress=report,
+        )
+    js.save(fitted, out)
+    if model == "vae" and fitted.latents:
+        shutil.rmtree(run)
+    print(describe_field(fitted))
+    tell(f"Saved {out}")
+
+
+def predict(
+    model_path: opt.ModelPath,
+    at: Annotated[list[str], Option(help="yaw=7.5, or yaw=6,7,8. Repeat for more conditions.")],
+    out: Annotated[Path, Option(help="A netCDF, HDF5, npz or npy file.")],
+    snapshots: Annotated[int, Option(min=0, help="Also draw this many snapshots.")] = 0,
+    seed: Annotated[int, Option(min=0, help="Decides the snapshots.")] = 0,
+) -> None:
+    """Write the mean field, its std and the RMS fluctuation at new conditions."""
+    import numpy as np
+    import xarray as xr
+
+    model = opt.load(model_path, "field")
+    points = model.cases.points(stated(at))
+    if not len(points):
+        raise js.InputError("--at needs values, as in --at yaw=7.5.")
+    is_one, name = len(points) == 1, model.grid.name
+    where, along = (points[0], ()) if is_one else (points, ("case",))
+    fields = {name: model.predict(where), f"{name}_std": model.std(where)}
+    if model.latents:
+        fields[f"{name}_rms"] = model.rms(where)
+    result: dict[str, Any] = {key: model.labelled(field, "case") for key, field in fields.items()}
+    if snapshots:
+        drawn = model.sample(where, snapshots, seed=seed)
+        result[f"{name}_snapshots"] = model.labelled(drawn, "snapshot")
+    inside = model.inside(where)
+    coords = {key: (along, values) for key, values in zip(model.conditions, where.T, strict=True)}
+    data.write_field(xr.Dataset(result | {"inside": (along, inside)}, coords), out)
+    if outside := np.size(inside) - np.count_nonzero(inside):
+        tell(f"Warning: {outside} of {len(points)} condition(s) are outside the model's cases.")
+    tell(f"Saved {out}")
+
+
+def spectra(
+    path: Annotated[Path, Argument(metavar="FILE", help="The snapshots of one case.")],
+    model: Annotated[Path | None, Option(help="Encodes them. By default two POD modes do.")] = None,
+    at: Annotated[list[str] | None, Option(help="yaw=5, if the file does not say.")] = None,
+    signal: Annotated[str | None, Option(help="Other series in the file: cd,cs.")] = None,
+    variable: Variable = None,
+    dims: Dims = None,
+    dt: Step = None,
+    length: Annotated[float, Option(help="Of the Strouhal number.")] = 1.0,
+    speed: Annotated[float, Option(help="Of the Strouhal number.")] = 1.0,
+    rank: Annotated[int | None, Option(help="Of the DMD.")] = None,
+    power: Annotated[bool, Option("--power", help="Write the spectra, not their peaks.")] = False,
+) -> None:
+    """Write CSV: the peaks of the latents' and signals' spectra, each beside DMD's."""
+    file = js.read_field(path, opt.names(variable), dims=opt.names(dims))
+    fitted = opt.load(model, "field") if model else None
+    given = stated(at or (fitted.conditions if fitted else []))
+    series = [name for name, item in file.items() if item.ndim == 1]
+    names = data.match(opt.names(signal) or [], series, f"{path.name}: ", noun="signal")
+    result = js.spectra(
+        file,
+        model=fitted,
+        condition=resolved(given, [path], [file]),
+        signals={str(name): file[name] for name in names},
+        dt=dt,
+        length=length,
+        speed=speed,
+        rank=rank,
+    )
+    table = result.power.reset_index() if power else result.peaks
+    data.write_csv(list(table), [table[name].to_numpy() for name in table], sys.stdout)
+    tell(f"The record resolves Strouhal numbers {result.resolution:.3g} apart.")

@@ -1,0 +1,144 @@
+"""Several cases on one grid, with their conditions."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jaxsurr._errors import DataWarning, InputError
+from jaxsurr._types import Array, Floats, Mask
+from jaxsurr.data._areas import cell_areas, default_dims, given_coordinates
+from jaxsurr.data._grid import Grid
+from jaxsurr.data._names import listed
+from jaxsurr.data._snapshots import Snapshots, as_snapshots, on_grid
+
+MOST_CASES = 2_000
+MOST_CONDITIONS = 30
+# What solvers and file formats write for "no value" starts about here.
+HUGE = 1e30
+
+
+def as_conditions(conditions: Any, cases: int) -> tuple[tuple[str, ...], Floats]:
+    """Names, and an array (cases, names)."""
+    if not hasattr(conditions, "keys") or not len(conditions.keys()):
+        raise InputError("conditions gives each name a value a case, as in {'yaw': [2.5, 5, 10]}.")
+    if cases > MOST_CASES or len(conditions.keys()) > MOST_CONDITIONS:
+        raise InputError(f"The limit is {MOST_CASES:,} cases and {MOST_CONDITIONS} conditions.")
+    columns = {}
+    for name, given in conditions.items():
+        try:
+            columns[str(name)] = values = np.asarray(given, dtype=float).ravel()
+        except (ValueError, TypeError) as error:
+            raise InputError(f"Condition {name!r} is not numbers: {error}") from None
+        if len(values) != cases:
+            raise InputError(f"There are {cases} cases, but {len(values)} values of {name!r}.")
+        if len(wrong := np.flatnonzero(~np.isfinite(values))):
+            raise InputError(f"Condition {name!r} is {values[wrong[0]]} for case {wrong[0]}.")
+    return tuple(columns), np.column_stack(list(columns.values()))
+
+
+def split_cases(cases: Any, conditions: Any) -> list[Any]:
+    """A labelled array splits along the dimension of its conditions, or else along its first."""
+    if hasattr(cases, "sizes"):
+        along = [
+            cases[name].dims
+            for name in getattr(conditions, "keys", list)()
+            if name in getattr(cases, "variables", cases.coords)
+        ]
+        dim = (
+            along[0][0]
+            if along and along[0]
+            else max(cases.values() if hasattr(cases, "data_vars") else [cases], key=np.size).dims[
+                0
+            ]
+        )
+        return [cases.isel({dim: index}) for index in range(cases.sizes[dim])]
+    if (
+        isinstance(cases, str | Mapping)
+        or not hasattr(cases, "__iter__")
+        or not (found := list(cases))
+    ):
+        raise InputError("cases is a list with an array for each condition.")
+    return found
+
+
+def on_one_grid(
+    cases: Sequence[Any],
+    labels: Sequence[str],
+    *,
+    steady: bool = False,
+    times: Any = None,
+    dt: Any = None,
+    coords: Any = None,
+    weights: Any = None,
+    channels: Sequence[str] | None = None,
+) -> tuple[Grid, list[Snapshots]]:
+    """Check and align cases. `fit_field` documents the arguments."""
+    if times is None or (len(times) and np.ndim(times[0]) == 0):
+        times = [times] * len(cases)
+    steps = [dt] * len(cases) if np.ndim(dt) == 0 else dt
+    if len(times) != len(cases) or len(steps) != len(cases):
+        raise InputError(f"times and dt are given once, or for each of the {len(cases)} cases.")
+    found = [
+        as_snapshots(case, who, steady=steady, times=clock, dt=step, channels=channels)
+        for case, who, clock, step in zip(cases, labels, times, steps, strict=True)
+    ]
+    first = found[0]
+    shape = first.values.shape[1:]
+    space = shape[: len(shape) - bool(first.channels)]
+    dims, own = first.dims or default_dims(space), first.coords
+    if coords is not None:
+        if own:
+            raise InputError(f"The cases have coordinates already ({listed(own)}); drop coords.")
+        dims, own = given_coordinates(coords, space)
+        found = [replace(case, dims=()) for case in found]
+    areas = cell_areas(weights, dims, own, space)
+    grid = Grid(first.name, first.units, dims, first.channels, own, areas, np.ones(shape, bool))
+    aligned = [
+        replace(case, values=on_grid(case, grid, who))
+        for case, who in zip(found, labels, strict=True)
+    ]
+    return replace(grid, valid=_valid(aligned, labels)), aligned
+
+
+def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Array, bool]:
+    """Snapshots (time, *shape) on a model's grid, and whether a lone field was given."""
+    axes = len(fields.sizes) if hasattr(fields, "sizes") else np.ndim(fields)
+    lone = axes + (hasattr(fields, "data_vars") and bool(grid.channels)) <= len(grid.shape)
+    values = on_grid(as_snapshots(fields, who, steady=lone), grid, who)
+    if (~np.isfinite(values.sum(axis=0)) & grid.valid).any():
+        raise InputError(f"{who} has NaN or infinity in a cell that the model uses.")
+    return values, lone
+
+
+def _valid(cases: Sequence[Snapshots], labels: Sequence[str]) -> Mask:
+    """The cells that have a value in every snapshot of every case."""
+    valid = np.ones(cases[0].values.shape[1:], bool)
+    seen = ~valid
+    for case, who in zip(cases, labels, strict=True):
+        largest = np.maximum(case.values.max(axis=0), -case.values.min(axis=0))
+        if (largest >= HUGE).any():
+            place = np.argwhere(np.abs(case.values) >= HUGE)[0]
+            raise InputError(
+                f"{who} has {case.values[*place]:g} in snapshot {place[0]}, at index "
+                f"{tuple(place[1:].tolist())}. Mark cells that have no value with NaN."
+            )
+        full = ~np.isnan(largest)
+        ever = ~np.isnan(case.values[[0, len(case.values) // 2, -1]]).all(axis=0)
+        if not full.any() or 2 * full.sum() < ever.sum():
+            gaps = [np.isnan(snapshot).sum() for snapshot in case.values]
+            raise InputError(
+                f"{who}: most cells are NaN at some time, {max(gaps):,} of them in snapshot "
+                f"{np.argmax(gaps)}. Drop such snapshots, or fill their gaps."
+            )
+        valid, seen = valid & full, seen | ever
+    if not valid.any():
+        raise InputError("No cell has a value in every case.")
+    if lost := np.count_nonzero(seen & ~valid):
+        message = (
+            f"{lost:,} cell(s) are NaN in only some cases or snapshots, and are masked in all."
+        )
+        warnings.warn(message, DataWarning, stacklevel=4)
+    return valid

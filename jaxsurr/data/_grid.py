@@ -1,0 +1,74 @@
+"""Where a field's values lie, and the way between a field and a vector of its unmasked cells."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxsurr._types import Array, Floats, Mask
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# By name, each with the dimensions that it lies along.
+Coordinates = dict[str, tuple[tuple[str, ...], Array]]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A field has the shape of `valid`: its axes of space, then one of channels if it has any."""
+
+    name: str
+    units: str
+    dims: tuple[str, ...]  # of space
+    channels: tuple[str, ...]
+    coords: Coordinates
+    areas: Floats | None  # (*space); None if the cells' sizes are not known
+    valid: Mask  # False where a cell is masked
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.valid.shape
+
+    @property
+    def space(self) -> tuple[int, ...]:
+        return self.shape[: len(self.dims)]
+
+    def cells(self, fields: Array) -> Array:
+        """(..., *shape) to (..., cells), without a copy if nothing is masked."""
+        flat = fields.reshape(*fields.shape[: fields.ndim - len(self.shape)], self.valid.size)
+        return flat if self._is_full else flat.compress(self.valid.ravel(), axis=-1)
+
+    def fields(self, cells: Array, masked: float = np.nan) -> Array:
+        if self._is_full:
+            return cells.reshape(*cells.shape[:-1], *self.shape)
+        fields = np.full((*cells.shape[:-1], *self.shape), masked, cells.dtype)
+        fields[..., self.valid] = cells
+        return fields
+
+    @cached_property
+    def cell_areas(self) -> Floats:
+        areas = np.ones(self.space) if self.areas is None else self.areas
+        return self.cells(np.broadcast_to(areas[..., None] if self.channels else areas, self.shape))
+
+    def channel_means(self, cells: Floats) -> Floats:
+        """For each cell, the area-weighted mean over the cells of its channel."""
+        channel = np.flatnonzero(self.valid) % (len(self.channels) or 1)
+        area = np.bincount(channel, self.cell_areas)[channel]
+        return np.asarray(np.bincount(channel, self.cell_areas * cells)[channel] / area)
+
+    def labelled(self, fields: Array, leading: str = "time") -> "xr.DataArray":
+        """One field, or several along `leading`, with coordinates."""
+        import xarray as xr
+
+        dims = [leading] * (fields.ndim > len(self.shape)) + list(self.dims)
+        coords: dict[str, Any] = dict(self.coords)
+        if self.channels:
+            dims, coords["channel"] = [*dims, "channel"], list(self.channels)
+        attrs = {"units": self.units} if self.units else {}
+        return xr.DataArray(fields, coords, dims, self.name, attrs)
+
+    @cached_property
+    def _is_full(self) -> bool:
+        return bool(self.valid.all())

@@ -1,0 +1,194 @@
+"""Exact dynamic mode decomposition, through the snapshots' Gram matrix."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh
+
+from jaxsurr import data
+from jaxsurr._errors import InputError
+from jaxsurr._types import Array, Floats
+from jaxsurr.field._products import gram_matrix, in_bands
+
+DEFAULT_RANK = 20
+# The Gram matrix squares the singular values, so those below this share of the first are rounding.
+RESOLUTION = 1e-6
+MOST_SNAPSHOTS = 20_000
+# Past this share of the fluctuation left unexplained, delay embedding is tried.
+POOR_FIT = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """snapshot(t) ≈ Σ amplitude × shape × exp((growth + 2πi frequency) t), from t = 0 at the first.
+
+    Modes come by falling energy over the record. An oscillation is a pair, at ± its frequency.
+
+    Attributes:
+        frequency: (modes,), in cycles per unit time.
+        growth: (modes,), per unit time.
+        amplitude: (modes,), real and not negative, fitted over all the snapshots.
+        shapes: (modes, *space), complex, of unit norm. They carry the phase.
+        energy: (modes,), the mean square of each mode's term over the record.
+        error: the norm of what the modes leave out, over that of the fluctuation about the mean.
+        delays: how many consecutive snapshots were stacked.
+    """
+
+    frequency: Floats
+    growth: Floats
+    amplitude: Floats
+    shapes: Array
+    energy: Floats
+    error: float
+    delays: int
+
+
+class _Fit(NamedTuple):
+    eigenvalues: Array
+    mixtures: Array  # (modes, snapshots): each mode's term at t = 0, as a sum of snapshots
+    mean_squares: Floats  # of each eigenvalue's powers over the record
+    error: float
+    delays: int
+
+
+def dmd(
+    snapshots: Any,
+    *,
+    dt: float | None = None,
+    rank: int | None = None,
+    delays: int | None = None,
+    times: Any = None,
+    coords: Any = None,
+    weights: Any = None,
+    channels: Any = None,
+) -> Modes:
+    """The eigenmodes of the linear map that best takes each snapshot to the next.
+
+    Args:
+        snapshots: (time, *space), at even steps. NaN marks masked cells.
+        dt: the time step, unless `times` or a DataArray gives the times.
+        rank: the most modes; 20 by default.
+        delays: how many consecutive snapshots to stack. A standing wave needs 2. By default 1,
+            unless that fits poorly and 2, 4 or 8 halve the error.
+
+    The other arguments are those of `fit_field`.
+
+    Example:
+        >>> import numpy as np
+        >>> import jaxsurr as js
+        >>> t, x = np.ogrid[:10:0.1, :6:0.2]
+        >>> js.dmd(np.sin(x - 2 * np.pi * 0.7 * t), dt=0.1, rank=2).frequency.round(6)
+        array([ 0.7, -0.7])
+    """
+    grid, (case,) = data.on_one_grid(
+        [snapshots],
+        ["The record"],
+        times=times,
+        dt=dt,
+        coords=coords,
+        weights=weights,
+        channels=channels,
+    )
+    count, step = len(case.values), _even_step(required_times(case.times))
+    for name, value in (("rank", rank), ("delays", delays)):
+        if value is not None and (not isinstance(value, Integral) or value < 1):
+            raise InputError(f"{name} is a whole number from 1 up, not {value!r}.")
+    if not (delays or 1) + 1 < count <= MOST_SNAPSHOTS:
+        raise InputError(
+            f"DMD takes {(delays or 1) + 2} to {MOST_SNAPSHOTS:,} snapshots, not {count:,}."
+        )
+
+    cells, root = grid.cells(case.values), np.sqrt(grid.cell_areas / grid.cell_areas.mean())
+    if cells.shape[1] <= count:
+        states = cells * root
+    else:
+        sizes, axes = eigh(gram_matrix([cells], root, np.float64), driver="evd")
+        kept = sizes > sizes[-1] * RESOLUTION**2
+        states = axes[:, kept] * np.sqrt(sizes[kept])
+    if not states.any():
+        raise InputError("The record is zero everywhere, so it has no modes.")
+
+    rank = rank or DEFAULT_RANK
+    best = _fit(states, rank, delays or 1)
+    for more in () if delays else (2, 4, 8):
+        if best.error > POOR_FIT and 3 * more <= count:
+            other = _fit(states, rank, more)
+            best = other if other.error < best.error / 2 else best
+
+    parts = np.vstack([best.mixtures.real, best.mixtures.imag])
+    real, imaginary = np.split(np.hstack([parts @ band for band in in_bands(cells)]), 2)
+    terms = real + 1j * imaginary
+    amplitude = np.linalg.norm(terms * root, axis=1)
+    rates = np.log(best.eigenvalues) / step
+    energy = amplitude**2 * best.mean_squares
+    order = np.lexsort((-rates.imag, -(energy / (energy.max() or 1)).round(9)))
+    return Modes(
+        frequency=rates.imag[order] / (2 * np.pi),
+        growth=rates.real[order],
+        amplitude=amplitude[order],
+        shapes=grid.fields(terms[order] / np.maximum(amplitude[order, None], 1e-300)),
+        energy=energy[order],
+        error=best.error,
+        delays=best.delays,
+    )
+
+
+def _fit(states: Floats, rank: int, delays: int) -> _Fit:
+    """`states` are the snapshots in any orthonormal basis."""
+    count = len(states) - delays
+    stacked = np.hstack([states[lag : lag + count + 1] for lag in range(delays)])
+    before, after = stacked[:-1], stacked[1:]
+    is_wide = before.shape[1] >= count
+    gram = before @ before.T if is_wide else before.T @ before
+    sizes, axes = eigh(gram, subset_by_index=(max(0, len(gram) - rank), len(gram) - 1))
+    kept = sizes > sizes[-1] * RESOLUTION**2
+    singular = np.sqrt(sizes[kept])
+    inverse = (axes[:, kept] if is_wide else before @ axes[:, kept] / singular) / singular
+    eigenvalues, vectors = np.linalg.eig((inverse.T @ before) @ (after.T @ inverse))
+    alive = np.abs(eigenvalues) > RESOLUTION
+    eigenvalues = eigenvalues[alive].astype(complex)
+    mixtures = np.pad((inverse @ vectors[:, alive]).T, ((0, 0), (1, delays - 1)))
+
+    # Least squares over every snapshot. Growing powers count back from the end, to stay finite.
+    shapes, logs = mixtures @ states, np.log(eigenvalues)[:, None]
+    peak = np.maximum(logs.real, 0) * (len(states) - 1)
+    powers = np.exp(logs * np.arange(len(states)) - peak)
+    normal = (shapes.conj() @ shapes.T) * (powers.conj() @ powers.T)
+    overlap = np.sum(shapes.conj() * (powers.conj() @ states), axis=1)
+    amplitudes = np.linalg.lstsq(normal, overlap)[0]
+    missed = np.linalg.norm(states - ((powers.T * amplitudes) @ shapes).real)
+    fluctuation = max(np.linalg.norm(states - states.mean(0)), RESOLUTION * np.linalg.norm(states))
+    peak = np.minimum(peak, 300)
+    return _Fit(
+        eigenvalues,
+        mixtures * amplitudes[:, None] * np.exp(-peak),
+        np.mean(np.abs(powers * np.exp(peak)) ** 2, axis=1),
+        float(missed / fluctuation),
+        delays,
+    )
+
+
+def required_times(times: Floats | None) -> Floats:
+    if times is None:
+        raise InputError(
+            "Frequencies need the time step. Pass dt (--dt), or data that carry times."
+        )
+    return times
+
+
+def _even_step(times: Floats) -> float:
+    if len(uneven := uneven_steps(times)):
+        steps = np.diff(times)
+        raise InputError(
+            f"DMD needs even time steps, but the one after snapshot {uneven[0]} is "
+            f"{steps[uneven[0]]:.6g}, where most are {np.median(steps):.6g}. Resample the record."
+        )
+    return float(np.ptp(times) / max(len(times) - 1, 1))
+
+
+def uneven_steps(times: Floats) -> Array:
+    """Those further from the usual step than rounded times would be."""
+    steps = np.diff(times)
+    return np.flatnonzero(np.abs(steps / np.median(steps) - 1) > 0.02) if len(steps) else steps

@@ -1,0 +1,184 @@
+"""`fit_field`: from snapshots at a few conditions to a field surrogate."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxsurr import data
+from jaxsurr._errors import DataWarning, InputError
+from jaxsurr._types import Array, Floats, Progress
+from jaxsurr.field import _record  # noqa: F401  (registers the pytree)
+from jaxsurr.field._conditions import Conditions
+from jaxsurr.field._errors import METHODS, left_out_errors, uncertainty
+from jaxsurr.field._line import LatentLine
+from jaxsurr.field._model import FieldModel, Fluctuation
+from jaxsurr.field._options import Options
+from jaxsurr.field._statistics import statistics, transient_length
+from jaxsurr.field._unsteady import Flow, by_image_vae, by_modal_vae, by_pod
+from jaxsurr.field.mean import fit_blend
+
+
+def fit_field(
+    cases: Any,
+    conditions: Any,
+    *,
+    model: str = "pod",
+    latents: int | None = None,
+    seed: int = 0,
+    steady: bool = False,
+    coords: Any = None,
+    weights: Any = None,
+    channels: Sequence[str] | None = None,
+    times: Any = None,
+    dt: Any = None,
+    discard: int | Sequence[int] | None = None,
+    preset: str | None = None,
+    epochs: int | None = None,
+    batch_size: int = 32,
+    learning_rate: float | None = None,
+    kl_weight: float = 1e-3,
+    patience: int | None = None,
+    precision: str = "float32",
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+) -> FieldModel:
+    """Fit snapshot = mean(condition) + fluctuation(latents, condition).
+
+    Args:
+        cases: an array, DataArray or Dataset (time, *space) for each condition. NaN masks a cell.
+        conditions: a value for each case by name, such as {"yaw": [2.5, 5, 10]}; or a DataFrame.
+        model: of the fluctuation, "pod" or "vae".
+        latents: how many numbers describe a snapshot's fluctuation. By default 2 for a VAE, and
+            for POD those that keep 99% of the variance, up to 64.
+        seed: decides a VAE's first weights and its batches.
+        steady: each case is one field (*space).
+        coords: an array for each axis, by name; or the positions (n, d) of scattered points.
+        weights: the cells' areas or volumes. By default they follow from the coordinates.
+        channels: the names of the fields along a last axis, such as ["u", "v"].
+        times: of the snapshots, once or for each case.
+        dt: the time step, once or for each case, in place of `times`.
+        discard: how many snapshots to drop from the start, once or for each case. By default a
+            start-up transient is found and dropped, with a `DataWarning`.
+        preset: "paper" trains a convolutional VAE on whole snapshots, and predicts the mean by
+            decoding a line through the encoded means.
+        epochs: the most passes over the snapshots.
+        batch_size: snapshots in a training step.
+        learning_rate: Adam's, before it decays.
+        kl_weight: of the KL divergence, beside a squared error that is 1 for the mean alone.
+        patience: epochs without a better validation loss before training stops; at least 10.
+        precision: of training: "float32", "bfloat16", or the "fastest" on this device.
+        checkpoint: a folder in which training is saved as it goes. The same call resumes from it.
+        progress: called with a few words as each stage or epoch starts.
+
+    Example:
+        >>> import numpy as np
+        >>> import jaxsurr as js
+        >>> t, x = np.ogrid[:100, :6:0.1]
+        >>> cases = [yaw**2 + np.sin(x - np.pi * t / 10) for yaw in (2.5, 5, 10)]
+        >>> field = js.fit_field(cases, {"yaw": [2.5, 5, 10]})
+        >>> field.predict({"yaw": 7.5})[:2].round(2), field.latents
+        (array([56.25, 56.25]), 2)
+    """
+    options = Options(
+        *(model, preset, latents, seed, epochs, batch_size, learning_rate, kl_weight),
+        *(patience, precision, checkpoint),
+    )
+    report = progress or (lambda stage: None)
+    cases = data.split_cases(cases, conditions)
+    at = Conditions(*data.as_conditions(conditions, len(cases)))
+    labels = [f"The case at {label}" for label in at.labels()]
+    grid, found = data.on_one_grid(
+        cases,
+        labels,
+        steady=steady,
+        times=times,
+        dt=dt,
+        coords=coords,
+        weights=weights,
+        channels=channels,
+    )
+
+    report("averaging the cases")
+    records = [grid.cells(case.values) for case in found]
+    starts = _starts(records, discard, labels)
+    records = [record[start:] for record, start in zip(records, starts, strict=True)]
+    each = [
+        statistics(record, None if case.times is None else case.times[start:])
+        for record, case, start in zip(records, found, starts, strict=True)
+    ]
+    means, rms, mean_errors = map(np.array, zip(*each, strict=True))
+    root = _root(grid, means, rms)
+    flow = Flow(grid, records, means, rms, at.scaled(at.values), root)
+    _check_fit(flow, options)
+
+    report("regressing the means over the conditions")
+    blend, left_out = fit_blend(at.u, at.pooled(means), grid, root)
+    floor = np.mean((mean_errors[:, None] * rms) ** 2, axis=0)
+    fluctuation, line = None, None
+    if rms.any():
+        method = by_image_vae if preset else by_modal_vae if model == "vae" else by_pod
+        coder, z, explained, history = method(flow, options, report)
+        rms_blend = fit_blend(at.u, at.pooled(rms), grid, root)[0]
+        fluctuation = Fluctuation(rms_blend, coder, z, flow.case, explained, history)
+        if preset:
+            pooled = blend.recipe.values
+            line = LatentLine(coder, at.u, coder.encode(pooled, pooled[0], at.u[0]))
+            floor += np.mean((np.array([line.at(point) for point in at.u]) - pooled) ** 2, axis=0)
+            left_out = left_out and left_out._replace(blend=line.left_out())
+
+    errors = left_out_errors(blend, left_out, root) if left_out else np.empty((0, 1 + len(METHODS)))
+    doubt = uncertainty(blend, left_out, floor, grid)
+    return FieldModel(model, grid, at, root, blend, line, doubt, errors, fluctuation)
+
+
+def _starts(records: Sequence[Array], discard: Any, labels: Sequence[str]) -> list[int]:
+    """Each case's first snapshot to use."""
+    if discard is None:
+        starts = list(map(transient_length, records))
+        for start, record, who in zip(starts, records, labels, strict=True):
+            if start:
+                warnings.warn(
+                    f"{who} starts with a transient: left out the first {start} of its "
+                    f"{len(record)} snapshots. To choose, pass discard (--discard).",
+                    DataWarning,
+                    stacklevel=3,
+                )
+        return starts
+    given, lengths = np.asarray(discard), list(map(len, records))
+    is_counts = given.dtype.kind in "iu" and given.shape in ((), (len(records),))
+    if not is_counts or ((given < 0) | (given >= lengths)).any():
+        raise InputError(
+            f"discard is a number of snapshots, once or for each case, and must leave some of the "
+            f"shortest case's {min(lengths)}; not {discard!r}."
+        )
+    return list(np.broadcast_to(given, len(records)))
+
+
+def _root(grid: data.Grid, means: Floats, rms: Floats) -> Floats:
+    """Cells count by their area, and channels equally whatever their units."""
+    weights = np.maximum(grid.cell_areas / grid.cell_areas.mean(), 1e-12)
+    if len(grid.channels) > 1:
+        deviations = means - grid.channel_means(means.mean(axis=0))
+        variance = grid.channel_means(np.mean(deviations**2 + rms**2, axis=0))
+        square = grid.channel_means(np.mean(means**2, axis=0))
+        weights /= np.where(variance > 1e-24 * square, variance, np.where(square > 0, square, 1.0))
+    return np.asarray(np.sqrt(weights))
+
+
+def _check_fit(flow: Flow, options: Options) -> None:
+    lengths, cells = list(map(len, flow.records)), len(flow.root)
+    if options.preset and len(flow.grid.space) != 2:
+        raise InputError(
+            f"preset='paper' needs a 2-D grid, not one of shape {flow.grid.space}. Name the "
+            "channels if the last axis holds them, or drop the preset."
+        )
+    if options.preset and (min(lengths) < 3 or not flow.rms.any()):
+        raise InputError("preset='paper' needs unsteady cases of 3 snapshots or more.")
+    wanted = options.latents or (2 if options.model == "vae" else 1)
+    if flow.rms.any() and wanted > min(sum(lengths), cells):
+        raise InputError(
+            f"{wanted} latents are too many for {sum(lengths)} snapshots of {cells} cells."
+        )

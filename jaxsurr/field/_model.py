@@ -1,0 +1,227 @@
+"""A fitted field surrogate, as users hold it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxsurr import data
+from jaxsurr._errors import InputError
+from jaxsurr._types import Array, Floats, Indices
+from jaxsurr.data import Grid
+from jaxsurr.field._coders import Coder
+from jaxsurr.field._conditions import Conditions
+from jaxsurr.field._errors import METHODS, FieldError, Uncertainty, field_error
+from jaxsurr.field._line import LatentLine
+from jaxsurr.field.mean import Blend, Linear
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+
+@dataclass(frozen=True, eq=False)
+class Fluctuation:
+    """The unsteady part of a model."""
+
+    rms: Blend
+    coder: Coder
+    latents: Floats  # of every snapshot that the model was fitted to
+    case: Indices  # of each of them
+    explained: float
+    history: Floats | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FieldModel:
+    """An immutable pytree, from `fit_field` or `load`.
+
+    A condition is a mapping such as {"yaw": 7.5}. `predict`, `std`, `rms`, `inside` and `integral`
+    also take several, as a DataFrame or a mapping of lists, and then add a first axis. Fields are
+    NumPy arrays with NaN in the masked cells.
+    """
+
+    name: str  # "pod" or "vae"
+    grid: Grid
+    cases: Conditions
+    root: Floats  # of each cell's weight in a norm
+    blend: Blend
+    line: LatentLine | None  # gives the mean in place of the blend, in the paper preset
+    uncertainty: Uncertainty
+    left_out: Floats
+    fluctuation: Fluctuation | None
+
+    @property
+    def conditions(self) -> list[str]:
+        """The conditions' names."""
+        return list(self.cases.names)
+
+    @property
+    def latents(self) -> int:
+        return self.fluctuation.latents.shape[1] if self.fluctuation else 0
+
+    @property
+    def explained(self) -> float | None:
+        """The share of the fluctuation's variance that the latents keep; a VAE's is held out."""
+        return self.fluctuation.explained if self.fluctuation else None
+
+    @property
+    def description(self) -> str:
+        """Which part supplies what, in words."""
+        mean = f"mean by {(self.line or self.blend).description}"
+        if not self.fluctuation:
+            return f"{mean}; steady"
+        kept = f"{self.latents} latent(s) keep {self.explained:.1%} of its variance"
+        return f"{mean}; fluctuation by {self.name.upper()}, whose {kept}"
+
+    @property
+    def errors(self) -> "pd.DataFrame":
+        """The relative L2 error of each condition's mean as the other conditions predict it.
+
+        `interior` is false where that extrapolates. Beside the model stand plain interpolations.
+        """
+        errors = self._by_condition(self.left_out, ["interior", *METHODS])
+        return errors.astype({"interior": bool})
+
+    @property
+    def history(self) -> "pd.DataFrame":
+        """A VAE's losses after each epoch."""
+        losses = self.fluctuation.history if self.fluctuation else None
+        if losses is None:
+            raise InputError("Only a VAE of unsteady cases has a history of training.")
+        names = ["training", "validation", "squared_error", "kl"]
+        return data.as_table(dict(zip(names, losses.T, strict=True))).rename_axis("epoch")
+
+    @property
+    def encoded_means(self) -> "pd.DataFrame":
+        """The paper preset's latents of each condition's mean field."""
+        return self._by_condition(self._paper.encoded, [f"z{j + 1}" for j in range(self.latents)])
+
+    @property
+    def r_squared(self) -> Floats:
+        """For each latent of the paper preset, how well a line fits `encoded_means`."""
+        return self._paper.r_squared
+
+    def predict(self, condition: Any) -> Floats:
+        """The time-mean field."""
+        return self._fields(self._mean, condition)
+
+    def std(self, condition: Any) -> Floats:
+        """The standard deviation of the error of `predict`, in each cell."""
+
+        def at(point: Floats) -> Floats:
+            doubt = self.blend.kriging.doubt(point)
+            return np.sqrt(self.uncertainty.floor + self.uncertainty.level * doubt)
+
+        stds = self._fields(at, condition)
+        if len(self.cases.u) == 1:  # one condition says nothing about another
+            stds[~np.asarray(self.inside(condition))] = np.nan
+        return stds
+
+    def rms(self, condition: Any) -> Floats:
+        """The root mean square of the fluctuation about the mean, in each cell."""
+        return self._fields(self._rms, condition)
+
+    def inside(self, condition: Any) -> Any:
+        """False where the model would extrapolate."""
+        points = self.cases.points(condition)
+        inside = self.cases.boundary.contains(np.atleast_2d(points))
+        return inside if points.ndim > 1 else bool(inside[0])
+
+    def integral(self, condition: Any) -> Any:
+        """The mean field's integral over its unmasked cells: of -Cp over a base, its drag area."""
+        if self.grid.areas is None:
+            raise InputError("An integral needs the cells' sizes. Fit with coords or weights.")
+        fields, axes = np.nan_to_num(self.predict(condition)), len(self.grid.dims)
+        if self.grid.channels:
+            fields = np.moveaxis(fields, -1, -1 - axes)
+        return np.tensordot(fields, self.grid.areas, axes)[()]
+
+    def error(self, predicted: Any, true: Any) -> FieldError:
+        """Of any one field against another, in the measure that `errors` uses."""
+        cells = []
+        for field, who in ((predicted, "The predicted field"), (true, "The true field")):
+            values, lone = data.as_fields(field, self.grid, who)
+            if not lone:
+                raise InputError(f"{who} is {len(values)} snapshots, not one field.")
+            cells.append(self.grid.cells(values[0]).astype(float))
+        return field_error(cells[0], cells[1], self.grid, self.root)
+
+    def encode(self, snapshots: Any, condition: Any) -> Floats:
+        """Latents (time, latents) of snapshots (time, *space). A VAE gives its encoder's mean."""
+        coder, point = self._unsteady.coder, self.cases.one(condition)
+        fields, lone = data.as_fields(snapshots, self.grid, "The record")
+        z = coder.encode(self.grid.cells(fields), self.blend.at(point), point)
+        return z[0] if lone else z
+
+    def decode(self, z: Any, condition: Any) -> Array:
+        """Snapshots (time, *space) from latents (time, latents)."""
+        coder, point = self._unsteady.coder, self.cases.one(condition)
+        z = np.asarray(z, dtype=float)
+        if z.shape[-1:] != (self.latents,) or not z.size:
+            raise InputError(f"z has shape {z.shape}, not (time, {self.latents}).")
+        cells = coder.decode(z.reshape(-1, self.latents), self.blend.at(point), point)
+        return self.grid.fields(cells.reshape(*z.shape[:-1], -1))
+
+    def sample(self, condition: Any, count: int = 1, *, seed: int = 0) -> Floats:
+        """Plausible snapshots (count, *space), independent of each other.
+
+        Each is a fluctuation of a neighbouring case, rescaled to the RMS and set on the mean that
+        are predicted here. A draw from the prior would miss the ring that shedding traces.
+        """
+        unsteady, point, u = self._unsteady, self.cases.one(condition), self.cases.u
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise InputError(f"count is a whole number from 1 up, not {count!r}.")
+        random, site = np.random.default_rng(seed), self.cases.sites[1][unsteady.case]
+        nearness = np.maximum(Linear(u, u).weights(point), 0)
+        drawn = random.choice(len(u), count, p=nearness / nearness.sum())
+        cells, rms = np.empty((count, len(self.root))), self._rms(point)
+        for near in np.unique(drawn):
+            z = random.choice(unsteady.latents[site == near], np.sum(drawn == near))
+            mean, theirs = self.blend.recipe.values[near], unsteady.rms.recipe.values[near]
+            gain = rms / np.maximum(theirs, rms / 4 + 1e-300)
+            cells[drawn == near] = (unsteady.coder.decode(z, mean, u[near]) - mean) * gain
+        return self.grid.fields(cells + self._mean(point))
+
+    def labelled(self, fields: Array, leading: str = "time") -> "xr.DataArray":
+        """A field, or several along `leading`, as a DataArray with the cases' coordinates."""
+        return self.grid.labelled(fields, leading)
+
+    def __repr__(self) -> str:
+        names = ", ".join(self.conditions)
+        return f"<{self.grid.name} {self.grid.shape} by {names}: {self.description}>"
+
+    def _mean(self, point: Floats) -> Floats:
+        return (self.line or self.blend).at(point)
+
+    def _rms(self, point: Floats) -> Floats:
+        rms = self.fluctuation.rms.at(point) if self.fluctuation else np.zeros_like(self.root)
+        return np.maximum(rms, 0.0)
+
+    def _fields(self, cells_at: Callable[[Floats], Floats], condition: Any) -> Floats:
+        points = self.cases.scaled(self.cases.points(condition))
+        cells = np.empty((*points.shape[:-1], len(self.root)))
+        for index in np.ndindex(points.shape[:-1]):
+            cells[index] = cells_at(points[index])
+        return np.asarray(self.grid.fields(cells))
+
+    def _by_condition(self, rows: Floats, names: list[str]) -> "pd.DataFrame":
+        import pandas as pd
+
+        at = pd.DataFrame(
+            self.cases.values[self.cases.sites[0]][: len(rows)], columns=self.conditions
+        )
+        return pd.DataFrame(rows, at.set_index(self.conditions).index, names)
+
+    @property
+    def _unsteady(self) -> Fluctuation:
+        if self.fluctuation is None:
+            raise InputError("The cases were steady, so there are no latents or snapshots.")
+        return self.fluctuation
+
+    @property
+    def _paper(self) -> LatentLine:
+        if self.line is None:
+            raise InputError("Only preset='paper' regresses encoded means on the condition.")
+        return self.line

@@ -1,0 +1,61 @@
+"""Proper orthogonal decomposition of the fluctuations, by the method of snapshots."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from jaxsurr._types import Array, Floats
+from jaxsurr.field._products import gram_matrix, scaled_bands
+
+# The modes are learnt from at most about this many snapshots, drawn at random.
+MOST_SNAPSHOTS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Pod:
+    """snapshot ≈ mean + z @ modes / root, the modes being orthonormal."""
+
+    modes: Array  # (latents, cells)
+    root: Floats  # of each cell's weight
+
+    def encode(self, cells: Array, mean: Floats, point: Floats) -> Floats:
+        z = np.zeros((len(cells), len(self.modes)))
+        for band, part in scaled_bands([cells], self.root, self.modes.dtype, [mean]):
+            z += part @ self.modes[:, band].T
+        return z
+
+    def decode(self, z: Floats, mean: Floats, point: Floats) -> Array:
+        dtype = self.modes.dtype
+        cells = z.astype(dtype) @ self.modes
+        cells /= self.root.astype(dtype)
+        cells += mean.astype(dtype)
+        return cells
+
+
+def fit_pod(
+    records: Sequence[Array],
+    means: Sequence[Floats],
+    root: Floats,
+    least: int,
+    most: int,
+    kept: float,
+) -> Pod:
+    """As many modes, from `least` to `most`, as keep the share `kept` of the variance."""
+    if (share := max(MOST_SNAPSHOTS, 2 * most) / sum(map(len, records))) < 1:
+        random = np.random.default_rng(0)
+        records = [r[random.choice(len(r), int(np.ceil(share * len(r))), False)] for r in records]
+    dtype = np.result_type(*{record.dtype for record in records})
+    gram = gram_matrix(records, root, dtype, means)
+    sizes, axes = eigh(gram, subset_by_index=(max(0, len(gram) - most), len(gram) - 1))
+    enough = 1 + np.searchsorted(np.cumsum(sizes[::-1]), kept * np.trace(gram))
+    axes = axes[:, ::-1][:, : max(least, enough)].astype(dtype)
+
+    modes = np.empty((axes.shape[1], len(root)), dtype, order="C")
+    for band, part in scaled_bands(records, root, dtype, means):
+        modes[:, band] = axes.T @ part
+    # The Gram matrix leaves weak modes inexact; this makes them orthonormal all the same.
+    modes = np.linalg.qr(modes.T)[0].T
+    peaks = np.take_along_axis(modes, np.abs(modes).argmax(axis=1)[:, None], axis=1)
+    return Pod(np.ascontiguousarray(modes * np.sign(peaks)), root)

@@ -1,0 +1,117 @@
+"""Spectra of the latents and of other signals, with their peaks matched to DMD's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.interpolate import make_interp_spline
+from scipy.signal import find_peaks, periodogram
+
+from jaxsurr import data
+from jaxsurr._errors import InputError
+from jaxsurr._types import Array, Floats
+from jaxsurr.field._dmd import Modes, dmd, required_times, uneven_steps
+from jaxsurr.field._fit import fit_field
+from jaxsurr.field._model import FieldModel
+
+PEAKS = 3
+# Of a signal's highest peak. It is above the Hann window's side lobes.
+LEAST_HEIGHT = 0.01
+PADDING = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Spectra:
+    """The result of `spectra`. Strouhal numbers are frequency × length / speed.
+
+    Attributes:
+        power: each signal's power spectral density, indexed by Strouhal number.
+        peaks: each signal's highest peaks, with their `height` over its highest. `dmd` is the
+            strongest DMD mode within `resolution` of the peak, or NaN.
+        modes: the DMD of the snapshots.
+        resolution: one over the record's duration, as a Strouhal number.
+    """
+
+    power: pd.DataFrame
+    peaks: pd.DataFrame
+    modes: Modes
+    resolution: float
+
+
+def spectra(
+    snapshots: Any,
+    *,
+    model: FieldModel | None = None,
+    condition: Any = None,
+    signals: Mapping[str, Any] | None = None,
+    dt: float | None = None,
+    times: Any = None,
+    length: float = 1.0,
+    speed: float = 1.0,
+    rank: int | None = None,
+) -> Spectra:
+    """Hann periodograms of a record's latents z1, z2, ... and of signals such as a force.
+
+    Args:
+        snapshots: (time, *space). Uneven steps are resampled.
+        model: encodes the snapshots at `condition`. By default, two POD modes of the record do.
+        signals: further series by name, with a value for each snapshot.
+        dt: the time step, unless `times` or a DataArray gives the times.
+        length, speed: the reference scales of the Strouhal number.
+        rank: of the DMD.
+
+    Example:
+        >>> import numpy as np
+        >>> import jaxsurr as js
+        >>> t, x = np.ogrid[:100:0.25, :6:0.2]
+        >>> peaks = js.spectra(np.sin(x - 2 * np.pi * 0.2 * t), dt=0.25).peaks
+        >>> peaks[["signal", "strouhal", "dmd"]].round(3).values.tolist()
+        [['z1', 0.2, 0.2], ['z2', 0.2, 0.2]]
+    """
+    if not (0 < length < np.inf and 0 < speed < np.inf):
+        raise InputError(f"length and speed are positive numbers, not {length!r} and {speed!r}.")
+    grid, (case,) = data.on_one_grid([snapshots], ["The record"], times=times, dt=dt)
+    clock = required_times(case.times)
+    if len(clock) < 8:
+        raise InputError(f"A spectrum needs at least 8 snapshots, not {len(clock)}.")
+    if model is None:
+        model, condition = fit_field([snapshots], {"case": [0]}, latents=2, discard=0), 0
+    elif condition is None:
+        raise InputError(f"Give the record's condition: {', '.join(model.conditions)}.")
+    series = {f"z{j}": z for j, z in enumerate(model.encode(snapshots, condition).T, 1)}
+    for name, values in (signals or {}).items():
+        series[name] = values = np.asarray(values)
+        if (
+            values.shape != clock.shape
+            or values.dtype.kind not in "fiu"
+            or not np.isfinite(values).all()
+        ):
+            raise InputError(f"Signal {name!r} needs a number for each of {len(clock)} snapshots.")
+
+    table, cells = np.column_stack(list(series.values())), grid.cells(case.values)
+    if len(uneven_steps(clock)):
+        table, cells = (_resampled(values, clock) for values in (table, cells))
+    step, scale = np.ptp(clock) / (len(clock) - 1), length / speed
+    modes = dmd(grid.fields(cells), dt=step, rank=rank, weights=grid.areas, channels=grid.channels)
+    strouhal, density = periodogram(table, scale / step, "hann", PADDING * len(clock), axis=0)
+    power = pd.DataFrame(density, pd.Index(strouhal, name="strouhal"), list(series))
+    resolution = scale / (step * len(clock))
+    return Spectra(power, _peaks(power, modes, scale, resolution), modes, resolution)
+
+
+def _resampled(values: Array, clock: Floats) -> Array:
+    even = np.linspace(clock[0], clock[-1], len(clock))
+    return make_interp_spline(clock, values, k=1)(even)
+
+
+def _peaks(power: pd.DataFrame, modes: Modes, scale: float, resolution: float) -> pd.DataFrame:
+    rows, theirs = [], scale * modes.frequency
+    for name, density in power.items():
+        found = find_peaks(density, LEAST_HEIGHT * density.max())[0]
+        for strouhal, height in density.iloc[found].nlargest(PEAKS).items():
+            near = np.flatnonzero((theirs > 0) & (np.abs(theirs - strouhal) <= resolution))
+            match = (theirs[near[0]], modes.amplitude[near[0]]) if len(near) else (np.nan, np.nan)
+            rows.append((name, strouhal, height / density.max(), *match))
+    return pd.DataFrame(rows, columns=["signal", "strouhal", "height", "dmd", "dmd_amplitude"])

@@ -1,0 +1,161 @@
+"""Fitting the model of the snapshots: POD, the default VAE, or the convolutional one."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxsurr._types import Array, Floats, Indices, Progress
+from jaxsurr.data import Grid
+from jaxsurr.field._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
+from jaxsurr.field._options import Options
+from jaxsurr.field._pod import Pod, fit_pod
+from jaxsurr.field._products import scaled_bands
+
+if TYPE_CHECKING:
+    from jaxsurr.field.vae import Plan
+
+MOST_MODES = 256
+# The default VAE trains for about this many steps, however many snapshots there are.
+STEPS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    """Every case's snapshots, as cells."""
+
+    grid: Grid
+    records: Sequence[Array]
+    means: Floats
+    rms: Floats
+    u: Floats
+    root: Floats
+
+    @property
+    def case(self) -> Indices:
+        """Of each snapshot."""
+        return np.repeat(np.arange(len(self.records)), list(map(len, self.records)))
+
+    def energies(self) -> Floats:
+        """Each snapshot's squared distance from its case's mean."""
+        dtype = self.records[0].dtype
+        parts = scaled_bands(self.records, self.root, dtype, list(self.means))
+        return np.sum([np.vecdot(part, part) for _, part in parts], axis=0, dtype=float)
+
+    def fingerprint(self) -> str:
+        rows = (row for array in (*self.records, self.u, [self.root]) for row in array)
+        return str([zlib.crc32(np.ascontiguousarray(row).data) for row in rows])
+
+
+class Unsteady(NamedTuple):
+    coder: Coder
+    latents: Floats  # of every snapshot
+    explained: float  # the share of the fluctuation's variance
+    history: Floats | None
+
+
+def by_pod(flow: Flow, options: Options, progress: Progress) -> Unsteady:
+    pod, z = _modes(flow, options.latents or 1, options.latents or 64, 0.99, progress)
+    return Unsteady(pod, z, float(np.sum(z**2) / flow.energies().sum()), None)
+
+
+def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
+    from jaxsurr.field import vae
+
+    latents = options.latents or 2
+    pod, z = _modes(flow, latents, max(latents, MOST_MODES), 0.999, progress)
+    size, energies = np.sqrt(np.mean(z[:, 0] ** 2)), flow.energies()
+    # Blocks are held out, since a snapshot between two that were trained on is no test.
+    place = np.concatenate([np.arange(len(r)) * min(len(r), 10) // len(r) for r in flow.records])
+    is_held = place % 5 == 1
+    examples = vae.Examples(
+        take=(z / size).astype(np.float32).__getitem__,
+        conditions=flow.u[flow.case],
+        training=np.flatnonzero(~is_held),
+        validation=np.flatnonzero(is_held),
+        weights=np.full(z.shape[1], size**2 / energies.mean()),
+        fingerprint=flow.fingerprint() if options.checkpoint else "",
+    )
+    steps = max(1, len(examples.training) // options.batch_size)
+    epochs = options.epochs or int(np.clip(STEPS // steps, 10, 1_000))
+    rates = (options.learning_rate or 3e-3) * np.cos(np.pi / 2 * np.arange(epochs) / epochs) ** 2
+    network = vae.ModalVae(latents, z.shape[1:], _dtype(options))
+    trained = vae.train(network, examples, _plan(options, rates, max(10, epochs // 4)), progress)
+
+    coder = ModalCoder(pod, size, Vae("modal", latents, network.shape, trained.variables))
+    missed = trained.squared_error * energies.mean()
+    kept = (np.sum(z[is_held] ** 2, axis=1).mean() - missed) / energies[is_held].mean()
+    return Unsteady(coder, trained.latents, float(kept), trained.history)
+
+
+def by_image_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
+    from jaxsurr.field import vae
+
+    grid, case, latents = flow.grid, flow.case, options.latents or 2
+    middle = grid.channel_means(flow.means.mean(axis=0))
+    spread = np.sqrt(grid.channel_means(np.mean((flow.means - middle) ** 2 + flow.rms**2, axis=0)))
+    canvas = Canvas(grid, middle, np.where(spread > 0, spread, 1.0))
+    rows = [*(row for record in flow.records for row in record), *flow.means]
+
+    def take(chosen: Indices) -> Array:
+        images = np.empty((len(chosen), *canvas.shape), np.float32)
+        for image, row in zip(images, chosen, strict=True):
+            image[:] = canvas.images(rows[row][None])[0]
+        return images
+
+    # The same numbers from every case, four fifths to train on, and each case's mean field too.
+    random, fewest = np.random.default_rng(options.seed), min(map(len, flow.records))
+    drawn = np.array([random.choice(np.flatnonzero(case == c), fewest, False) for c in set(case)])
+    held, trained_on = np.split(drawn, [math.ceil(fewest / 5)], axis=1)
+    shares = grid.cell_areas / grid.cell_areas.sum()
+    examples = vae.Examples(
+        take=take,
+        conditions=np.vstack([flow.u[case], flow.u]),
+        training=np.r_[trained_on.ravel(), len(case) : len(rows)],
+        validation=held.ravel(),
+        weights=canvas.placed(shares[None])[0],
+        fingerprint=flow.fingerprint() if options.checkpoint else "",
+    )
+    decay = np.cumprod(1 + 1e-4 * np.arange(options.epochs or 300))
+    plan = _plan(options, (options.learning_rate or 5e-4) / decay, 30)
+    network = vae.ConvolutionalVae(latents, canvas.shape, _dtype(options))
+    trained = vae.train(network, examples, plan, progress)
+
+    coder = ImageCoder(canvas, Vae("convolutional", latents, canvas.shape, trained.variables))
+    variance = np.mean((flow.rms / canvas.spread) ** 2 @ shares)
+    kept = float(1 - trained.squared_error / variance)
+    return Unsteady(coder, trained.latents[: len(case)], kept, trained.history)
+
+
+def _modes(
+    flow: Flow, least: int, most: int, kept: float, progress: Progress
+) -> tuple[Pod, Floats]:
+    progress("finding the POD modes")
+    pod = fit_pod(flow.records, list(flow.means), flow.root, least, min(most, len(flow.root)), kept)
+    cases = zip(flow.records, flow.means, flow.u, strict=True)
+    return pod, np.vstack([pod.encode(*case) for case in cases])
+
+
+def _plan(options: Options, rates: Floats, patience: int) -> "Plan":
+    from jaxsurr.field.vae import Plan
+
+    return Plan(
+        rates=tuple(rates.tolist()),
+        batch_size=options.batch_size,
+        patience=options.patience or patience,
+        kl_weight=options.kl_weight,
+        seed=options.seed,
+        checkpoint=Path(options.checkpoint) if options.checkpoint else None,
+    )
+
+
+def _dtype(options: Options) -> str:
+    if options.precision != "fastest":
+        return options.precision
+    # XLA emulates bfloat16 on a CPU, and the default network is too small to gain from it.
+    return "bfloat16" if options.preset and jax.default_backend() != "cpu" else "float32"

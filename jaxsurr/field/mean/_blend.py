@@ -1,0 +1,164 @@
+"""A blend of interpolators, weighted in each cell by how well each predicts cases left out.
+
+No one method suits a whole field: a smooth kernel is best where the flow changes gently, and rings
+where a shock passes.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from jaxsurr._types import Floats, Mask
+from jaxsurr.data import Grid
+from jaxsurr.field._products import bands
+from jaxsurr.field.mean._interpolators import Interpolator, Linear, Monotone, Nearest, Spline
+from jaxsurr.field.mean._kernels import Kernel, search
+from jaxsurr.field.mean._motion import Moving, find_motion
+
+KRIGING = ("matern32", "matern52", "gaussian")
+# With fewer cases, leaving one out says too little to prefer anything to the spline.
+FEWEST_TO_BLEND = 5
+# A method's share falls as this power of its squared error in a cell × that over all cells.
+SHARPNESS = 4.0
+# Cases left out do not show ringing between cases, so a method that can ring is handicapped.
+RINGING = 2.0
+LEAST_SHARE = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """All that a blend is rebuilt from."""
+
+    u: Floats  # (cases, d)
+    values: Floats  # (cases, cells)
+    settings: dict[str, Floats]  # by method
+    shares: dict[str, Floats]  # by method, for each cell
+
+
+class LeftOut(NamedTuple):
+    """Each case as the others predict it, and whether they surround it."""
+
+    blend: Floats
+    spline: Floats
+    interior: Mask
+
+
+class Blend:
+    def __init__(self, recipe: Recipe, grid: Grid) -> None:
+        self.recipe, self._grid = recipe, grid
+
+    def at(self, point: Floats) -> Floats:
+        shares = self.recipe.shares
+        return np.asarray(
+            sum(shares[name] * self._methods[name].at(point) for name in sorted(shares))
+        )
+
+    @property
+    def description(self) -> str:
+        means = {name: share.mean() for name, share in self.recipe.shares.items()}
+        ranked = sorted(means, key=means.__getitem__, reverse=True)
+        return ", ".join(f"{means[name]:.0%} {name}" for name in ranked if means[name] > 0.005)
+
+    @cached_property
+    def kriging(self) -> Kernel:
+        """The method whose variance says how the error grows between the cases."""
+        recipe = self.recipe
+        fitted = [name for name in KRIGING if name in recipe.shares]
+        if not fitted:
+            d = recipe.u.shape[1]
+            return Kernel(recipe.u, recipe.values, "matern32", np.r_[np.zeros(2 * d), -30.0])
+        name = max(fitted, key=lambda name: recipe.shares[name].mean())
+        return Kernel(recipe.u, recipe.values, name, recipe.settings[name])
+
+    @cached_property
+    def _methods(self) -> dict[str, Interpolator]:
+        return {name: _method(name, self.recipe, self._grid) for name in self.recipe.shares}
+
+
+def fit_blend(u: Floats, values: Floats, grid: Grid, root: Floats) -> tuple[Blend, LeftOut | None]:
+    """`u` are distinct and sorted. Errors are measured after multiplying the cells by `root`."""
+    cases, d = u.shape
+    if cases == 1:
+        return Blend(Recipe(u, values, {}, {"nearest": np.ones(1)}), grid), None
+    settings = {}
+    if (steps := find_motion(u, values, grid)) is not None:
+        settings["moving spline"] = steps
+    names = ["spline", *settings]
+    if cases >= max(FEWEST_TO_BLEND, d + 2):
+        settings |= {kernel: search(kernel, u, values, root) for kernel in KRIGING}
+        names = ["spline", "monotone" if d == 1 else "linear", *settings]
+    elif d > 1:
+        names = ["linear", "spline"]
+
+    recipe = Recipe(u, values, settings, {})
+    methods = [_method(name, recipe, grid) for name in names]
+    hull = Linear(u, values)
+    interior = np.array([hull.simplex(point, case) is not None for case, point in enumerate(u)])
+    spline = methods[names.index("spline")].left_out(slice(None))
+    if KRIGING[0] in names:
+        shares, blended = _weigh(methods, values, root, interior)
+    else:
+        # A moving spline stands unless the cases between others speak against it.
+        folds = [method.left_out(slice(None)) for method in methods]
+        errors = [np.linalg.norm((fold - values)[interior] * root) for fold in folds]
+        choice = int("moving spline" in names and errors[1] <= 1.05 * errors[0])
+        shares, blended = np.eye(len(names))[:, [choice]], folds[choice]
+
+    used = shares.mean(axis=1) > LEAST_SHARE
+    shares = (shares[used] + 1e-30) / (shares[used] + 1e-30).sum(axis=0)
+    kept = dict(zip(np.compress(used, names).tolist(), shares, strict=True))
+    recipe = Recipe(u, values, {name: settings[name] for name in settings if name in kept}, kept)
+    return Blend(recipe, grid), LeftOut(blended, spline, interior)
+
+
+def _weigh(
+    methods: list[Interpolator], values: Floats, root: Floats, interior: Mask
+) -> tuple[Floats, Floats]:
+    """Each method's share of each cell; and each case predicted with shares set by the others."""
+    cases, cells = values.shape
+    parts = list(bands(4 * cases * len(methods), cells))
+
+    def errors(band: slice) -> Floats:
+        return np.array([method.left_out(band) for method in methods]) - values[:, band]
+
+    by_case = sum(errors(band) ** 2 @ root[band] ** 2 for band in parts)
+    # An extrapolated case counts no more than a typical one, however large its error.
+    size = np.median(by_case, axis=0) + 1e-300
+    votes = np.where(interior, 1.0, 0.5 * np.minimum(1.0, np.median(size) / size))
+    overall = by_case * votes
+    handicaps = np.array([RINGING if isinstance(m, Kernel | Spline) else 1.0 for m in methods])
+
+    def share(local: Floats, overall: Floats) -> Floats:
+        merit = np.log(local + 1e-300) + np.log(overall + 1e-300)
+        return np.asarray(softmax(-SHARPNESS * merit, axis=0))
+
+    shares, blended = np.empty((len(methods), cells)), values.copy()
+    for band in parts:
+        error = errors(band)
+        local = error**2 * votes[:, None] * handicaps[:, None, None]
+        shares[:, band] = share(local.sum(axis=1), overall.sum(axis=1, keepdims=True))
+        others = [
+            np.maximum(s.sum(axis=1, keepdims=True) - s, 0) for s in (local, overall[..., None])
+        ]
+        blended[:, band] += np.sum(share(*others) * error, axis=0)
+    return shares, blended
+
+
+def _method(name: str, recipe: Recipe, grid: Grid) -> Interpolator:
+    u, values = recipe.u, recipe.values
+    if name in KRIGING:
+        return Kernel(u, values, name, recipe.settings[name])
+    if name == "moving spline":
+        return Moving(u, values, grid, recipe.settings[name])
+    if name == "spline" and u.shape[1] > 1:
+        return Kernel(u, values, "thinplate", None)
+    plain: dict[str, type[Interpolator]] = {
+        "nearest": Nearest,
+        "linear": Linear,
+        "spline": Spline,
+        "monotone": Monotone,
+    }
+    return plain[name](u, values)

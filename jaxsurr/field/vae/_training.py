@@ -1,0 +1,178 @@
+"""The training loop: epochs, early stopping, progress, and what it says when a run goes wrong."""
+
+import math
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxsurr._errors import DataWarning, InputError
+from jaxsurr._types import Floats, Indices, Progress
+from jaxsurr.field.vae._networks import Network
+from jaxsurr.field.vae._resume import Journal
+from jaxsurr.field.vae._steps import (
+    Loss,
+    State,
+    Variables,
+    assessed,
+    encoded,
+    initial_state,
+    train_steps,
+)
+
+# The batches sent to the device at once hold at most about this many values.
+CHUNK_VALUES = 2**26
+# A latent is idle if under this share of its variance comes from the examples.
+IDLE = 0.05
+
+
+@dataclass(frozen=True)
+class Plan:
+    rates: tuple[float, ...]  # the learning rate of each epoch
+    batch_size: int
+    patience: int
+    kl_weight: float
+    seed: int
+    checkpoint: Path | None
+
+
+class Examples(NamedTuple):
+    """Rows are fetched as they are needed, so the network's inputs are never all in memory."""
+
+    take: Callable[[Indices], Any]
+    conditions: Floats
+    training: Indices
+    validation: Indices
+    weights: Floats  # of each value in the squared error
+    fingerprint: str
+
+
+class Run(NamedTuple):
+    state: State
+    best: Variables
+    history: Floats  # for each epoch from 0: training loss; validation loss, squared error and KL
+
+
+class Trained(NamedTuple):
+    variables: Variables
+    history: Floats
+    latents: Floats  # of every example
+    squared_error: float  # on the validation examples
+
+
+def train(network: Network, examples: Examples, plan: Plan, progress: Progress) -> Trained:
+    """Adam until the validation loss stops falling. Returns the weights at its lowest."""
+    loss = jax.device_put(Loss(np.float32(examples.weights), np.float32(plan.kl_weight)))
+
+    def validate(state: State) -> Floats:
+        program = partial(assessed, network, state.variables, loss)
+        return np.asarray(_over(program, network, examples, examples.validation).mean(axis=0))
+
+    progress("compiling the network")
+    state = initial_state(network, examples.conditions.shape[1], jax.random.key(plan.seed))
+    journal = Journal(plan, (network, examples.fingerprint))
+    run = Run(state, _copy(state.variables), np.empty((0, 4)))
+    if not len((run := journal.restore(run)).history):
+        run = run._replace(history=np.r_[np.nan, validate(state)][None])
+
+    ends = []
+    while not _is_over(run.history, plan):
+        epoch = len(run.history)
+        state, training_loss = _epoch(network, loss, run.state, examples, plan, epoch)
+        history = np.vstack([run.history, np.r_[training_loss, validate(state)]])
+        best = _copy(state.variables) if _best_epoch(history) == epoch else run.best
+        run = Run(state, best, history)
+        journal.record(run, surely=_is_over(history, plan))
+        ends.append(time.monotonic())
+        progress(_status(history, ends, len(plan.rates)))
+
+    _report_divergence(run.history)
+    variables, everything = jax.device_put(run.best), np.arange(len(examples.conditions))
+    codes = _over(partial(encoded, network, variables), network, examples, everything)
+    _report_collapse(codes, run.history)
+    return Trained(run.best, run.history, codes[:, 0], run.history[_best_epoch(run.history), 2])
+
+
+def _epoch(
+    network: Network, loss: Loss, state: State, examples: Examples, plan: Plan, epoch: int
+) -> tuple[State, float]:
+    """The shuffle depends only on the seed and the epoch, so a resumed run repeats it."""
+    order = np.random.default_rng([plan.seed, epoch]).permutation(examples.training)
+    size = min(plan.batch_size, len(order))
+    steps = len(order) // size
+    chunks = math.ceil(steps / max(1, CHUNK_VALUES // (size * math.prod(network.shape))))
+    each = math.ceil(steps / chunks)
+    rate, key, total = np.float32(plan.rates[epoch - 1]), jax.random.key(plan.seed), 0.0
+    for done in range(0, steps, each):
+        rows = np.resize(order[done * size :], each * size)
+        batches = [
+            np.asarray(values, np.float32).reshape(each, size, *values.shape[1:])
+            for values in (examples.take(rows), examples.conditions[rows])
+        ]
+        state, part = train_steps(network, loss, rate, state, batches, min(each, steps - done), key)
+        total += float(part)
+    return state, total / steps
+
+
+def _over(program: Callable[..., Any], network: Network, examples: Examples, rows: Indices) -> Any:
+    parts = np.array_split(
+        rows, min(len(rows), 1 + 4 * len(rows) * math.prod(network.shape) // CHUNK_VALUES)
+    )
+    return np.concatenate(
+        [program(examples.take(part), examples.conditions[part]) for part in parts]
+    )
+
+
+def _status(history: Floats, ends: list[float], epochs: int) -> str:
+    """The pace is taken from the second epoch on, since the first also compiles."""
+    epoch, (training, validation) = len(history) - 1, history[-1, :2]
+    status = f"epoch {epoch} of {epochs}: loss {training:.4g}, validation {validation:.4g}"
+    if len(ends) == 1:
+        return status
+    left = (ends[-1] - ends[0]) / (len(ends) - 1) * (epochs - epoch)
+    return f"{status}, up to {timedelta(seconds=round(left))} left"
+
+
+def _copy(variables: Variables) -> Variables:
+    """To the host, since the next step overwrites the device's."""
+    return dict(jax.tree.map(np.array, variables))
+
+
+def _best_epoch(history: Floats) -> int:
+    return int(np.nanargmin(history[:, 1]))
+
+
+def _has_diverged(history: Floats) -> bool:
+    return not history[-1, 1] < 100 * history[0, 1] + 100
+
+
+def _is_over(history: Floats, plan: Plan) -> bool:
+    epoch = len(history) - 1
+    is_stale = epoch - _best_epoch(history) >= plan.patience
+    return epoch >= len(plan.rates) or is_stale or _has_diverged(history)
+
+
+def _report_divergence(history: Floats) -> None:
+    if _has_diverged(history):
+        message = f"Training diverged in epoch {len(history) - 1}. Lower learning_rate."
+        if not (best := _best_epoch(history)):
+            raise InputError(message)
+        warnings.warn(f"{message} Kept the weights of epoch {best}.", DataWarning, stacklevel=5)
+
+
+def _report_collapse(codes: Floats, history: Floats) -> None:
+    signal, noise = codes[:, 0].var(axis=0), np.exp(codes[:, 1]).mean(axis=0)
+    if (signal < IDLE * (signal + noise)).all():
+        warnings.warn(
+            f"The VAE has collapsed: after {len(history) - 1} epoch(s) its latents barely depend "
+            "on the snapshots. Lower kl_weight, or train for longer.",
+            DataWarning,
+            stacklevel=5,
+        )
