@@ -17,7 +17,8 @@ import re, time, jaxsurr as js
 from benchmarks.decompositions import snapshots
 cases, start = [snapshots(seed) for seed in range(3)], time.perf_counter()
 js.fit_field(cases, dict(yaw=[2.5, 5, 10]), {options})
-print(time.perf_counter() - start, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+print(time.perf_counter() - start)
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 

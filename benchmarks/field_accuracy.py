@@ -25,18 +25,22 @@ def _error(predicted: Floats, true: Floats) -> float:
 
 
 def _ezyrb(family: fields.Family) -> dict[str, float]:
-    """Full-rank POD with each of its regressions that needs no tuning."""
+    """Full-rank POD with each of six regressions."""
     if not find_spec("ezyrb"):
         return {"not installed": np.nan}
     import ezyrb
+    from sklearn.gaussian_process import kernels
 
     low, span = family.conditions.min(axis=0), np.ptp(family.conditions, axis=0)
     database = ezyrb.Database(
         (family.conditions - low) / span, family.fields.reshape(len(family.fields), -1)
     )
+    matern = kernels.ConstantKernel(1, (1e-12, 1e16)) * kernels.Matern(np.ones(len(low)), nu=2.5)
     regressions = {
         "RBF": ezyrb.RBF(),
-        "GPR": ezyrb.GPR(optimization_restart=5),
+        "cubic RBF": ezyrb.RBF("cubic"),
+        "GPR": ezyrb.GPR(matern, True, 2),
+        "unscaled GPR": ezyrb.GPR(matern, False, 2),
         "linear": ezyrb.Linear(),
         "neighbours": ezyrb.KNeighborsRegressor(n_neighbors=2, weights="distance"),
     }

@@ -118,14 +118,14 @@ def _valid(cases: Sequence[Snapshots], labels: Sequence[str]) -> Mask:
     valid = np.ones(cases[0].values.shape[1:], bool)
     seen = ~valid
     for case, who in zip(cases, labels, strict=True):
-        largest = np.maximum(case.values.max(axis=0), -case.values.min(axis=0))
-        if (largest >= HUGE).any():
+        squares = np.einsum("t...,t...->...", case.values, case.values)
+        if (squares >= HUGE).any() and (np.abs(case.values) >= HUGE).any():
             place = np.argwhere(np.abs(case.values) >= HUGE)[0]
             raise InputError(
                 f"{who} has {case.values[*place]:g} in snapshot {place[0]}, at index "
                 f"{tuple(place[1:].tolist())}. Mark cells that have no value with NaN."
             )
-        full = ~np.isnan(largest)
+        full = ~np.isnan(squares)
         ever = ~np.isnan(case.values[[0, len(case.values) // 2, -1]]).all(axis=0)
         if not full.any() or 2 * full.sum() < ever.sum():
             gaps = [np.isnan(snapshot).sum() for snapshot in case.values]

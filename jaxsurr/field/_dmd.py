@@ -5,17 +5,16 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 
 from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
-from jaxsurr.field._products import gram_matrix, in_bands
+from jaxsurr.field._products import gram_matrix
 
 DEFAULT_RANK = 20
 # The Gram matrix squares the singular values, so those below this share of the first are rounding.
 RESOLUTION = 1e-6
-MOST_SNAPSHOTS = 20_000
+MOST_SNAPSHOTS = 10_000
 # Past this share of the fluctuation left unexplained, delay embedding is tried.
 POOR_FIT = 0.3
 
@@ -104,7 +103,7 @@ def dmd(
     if cells.shape[1] <= count:
         states = cells * root
     else:
-        sizes, axes = eigh(gram_matrix([cells], root, np.float64), driver="evd")
+        sizes, axes = np.linalg.eigh(gram_matrix([cells], root, np.float64))
         kept = sizes > sizes[-1] * RESOLUTION**2
         states = axes[:, kept] * np.sqrt(sizes[kept])
     if not states.any():
@@ -118,7 +117,7 @@ def dmd(
             best = other if other.error < best.error / 2 else best
 
     parts = np.vstack([best.mixtures.real, best.mixtures.imag])
-    real, imaginary = np.split(np.hstack([parts @ band for band in in_bands(cells)]), 2)
+    real, imaginary = np.split((parts.astype(cells.dtype) @ cells).astype(float), 2)
     terms = real + 1j * imaginary
     amplitude = np.linalg.norm(terms * root, axis=1)
     rates = np.log(best.eigenvalues) / step
@@ -142,8 +141,8 @@ def _fit(states: Floats, rank: int, delays: int) -> _Fit:
     before, after = stacked[:-1], stacked[1:]
     is_wide = before.shape[1] >= count
     gram = before @ before.T if is_wide else before.T @ before
-    sizes, axes = eigh(gram, subset_by_index=(max(0, len(gram) - rank), len(gram) - 1))
-    kept = sizes > sizes[-1] * RESOLUTION**2
+    sizes, axes = np.linalg.eigh(gram)
+    kept = np.flatnonzero(sizes > sizes[-1] * RESOLUTION**2)[-rank:]
     singular = np.sqrt(sizes[kept])
     inverse = (axes[:, kept] if is_wide else before @ axes[:, kept] / singular) / singular
     eigenvalues, vectors = np.linalg.eig((inverse.T @ before) @ (after.T @ inverse))

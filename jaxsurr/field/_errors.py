@@ -1,6 +1,7 @@
 """How far a predicted field is from the truth, and how far to expect it to be."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy.special import ndtri
@@ -37,20 +38,21 @@ def field_error(predicted: Floats, true: Floats, grid: Grid, root: Floats) -> Fi
     areas = grid.cell_areas * (true != 0)
     ratios = np.abs((predicted - true) / np.where(true != 0, true, 1.0))
     pointwise = areas @ ratios / areas.sum() if areas.any() else np.nan
-    return FieldError(float(relative_l2(predicted, true, root)), float(pointwise))
+    return FieldError(relative_l2(predicted, true, root), float(pointwise))
 
 
-def relative_l2(predicted: Floats, true: Floats, root: Floats) -> Floats:
-    missed, size = (np.linalg.norm(f * root, axis=-1) for f in (predicted - true, true))
-    return np.asarray(missed / np.where(size > 0, size, np.nan))
+def relative_l2(predicted: Floats, true: Floats, root: Floats) -> float:
+    size = np.linalg.norm(true * root)
+    return float(np.linalg.norm((predicted - true) * root) / size) if size else np.nan
 
 
 def left_out_errors(blend: Blend, left_out: LeftOut, root: Floats) -> Floats:
     """For each condition: whether the others surround it, then the error of each of METHODS."""
     u, means = blend.recipe.u, blend.recipe.values
-    plain = [method(u, means).left_out(slice(None)) for method in (Linear, Nearest)]
+    plain = (method(u, means).left_out(slice(None)) for method in (Linear, Nearest))
     errors = [
-        relative_l2(fields, means, root) for fields in (left_out.blend, left_out.spline, *plain)
+        [relative_l2(*pair, root) for pair in zip(fields, means, strict=True)]
+        for fields in chain([left_out.blend, left_out.spline], plain)
     ]
     return np.column_stack([left_out.interior, *errors])
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
 from jaxsurr._types import Array, Floats
 from jaxsurr.field._products import gram_matrix, scaled_bands
@@ -48,14 +47,18 @@ def fit_pod(
         records = [r[random.choice(len(r), int(np.ceil(share * len(r))), False)] for r in records]
     dtype = np.result_type(*{record.dtype for record in records})
     gram = gram_matrix(records, root, dtype, means)
-    sizes, axes = eigh(gram, subset_by_index=(max(0, len(gram) - most), len(gram) - 1))
+    # NumPy's, because SciPy has a BLAS of its own, whose threads would compete with these.
+    sizes, axes = np.linalg.eigh(gram)
     enough = 1 + np.searchsorted(np.cumsum(sizes[::-1]), kept * np.trace(gram))
-    axes = axes[:, ::-1][:, : max(least, enough)].astype(dtype)
+    count = np.clip(enough, least, most)
+    sizes, axes = sizes[::-1][:count], axes[:, ::-1][:, :count].astype(dtype)
 
     modes = np.empty((axes.shape[1], len(root)), dtype, order="C")
     for band, part in scaled_bands(records, root, dtype, means):
         modes[:, band] = axes.T @ part
-    # The Gram matrix leaves weak modes inexact; this makes them orthonormal all the same.
-    modes = np.linalg.qr(modes.T)[0].T
+    if sizes[-1] > np.finfo(dtype).eps ** 0.5 * sizes[0]:
+        modes /= np.sqrt(sizes[:, None])
+    else:  # the Gram matrix leaves weak modes inexact
+        modes = np.linalg.qr(modes.T)[0].T
     peaks = np.take_along_axis(modes, np.abs(modes).argmax(axis=1)[:, None], axis=1)
     return Pod(np.ascontiguousarray(modes * np.sign(peaks)), root)

@@ -15,10 +15,6 @@ def bands(rows: int, cells: int) -> Iterator[slice]:
     return (slice(start, start + width) for start in range(0, cells, width))
 
 
-def in_bands(snapshots: Array) -> Iterator[Array]:
-    return (snapshots[:, band] for band in bands(*snapshots.shape))
-
-
 def scaled_bands(
     records: Sequence[Array], root: Floats, dtype: DTypeLike, means: Sequence[Floats] | None = None
 ) -> Iterator[tuple[slice, Array]]:

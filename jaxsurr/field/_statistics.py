@@ -8,7 +8,7 @@ from jaxsurr._types import Array, Floats
 from jaxsurr.data import trapezoid_weights
 from jaxsurr.field._products import bands
 
-PROBES = 1_000
+PROBES = 400
 FEWEST_TO_JUDGE = 40
 BLOCKS = 40
 
@@ -37,7 +37,9 @@ def statistics(cells: Array, times: Floats | None) -> Statistics:
         probes = _probes(cells)
         plain, tapered = (_scatter(probes, durations, taper) for taper in (False, True))
         is_tapered = 2 * tapered < plain and len(cells) >= FEWEST_TO_JUDGE
-        mean_error = (tapered if is_tapered else plain) / (np.linalg.norm(probes.std(0)) or 1.0)
+        # Of white noise, the windows' variance is two thirds of that of the whole record's mean.
+        error = np.sqrt(1.5) * (tapered if is_tapered else plain)
+        mean_error = error / (np.linalg.norm(probes.std(axis=0)) or 1.0)
 
     weights = _weights(durations, is_tapered).astype(cells.dtype)
     mean, variance = np.empty((2, cells.shape[1]))
@@ -74,7 +76,7 @@ def transient_length(cells: Array) -> int:
 
 def _probes(cells: Array) -> Floats:
     chosen = np.random.default_rng(0).choice(cells.shape[1], min(PROBES, cells.shape[1]), False)
-    return np.asarray(cells[:, np.sort(chosen)], dtype=float)
+    return np.asarray(cells.take(np.sort(chosen), axis=1), dtype=float)
 
 
 def _weights(durations: Floats, is_tapered: bool) -> Floats:

@@ -157,5 +157,5 @@ def _plan(options: Options, rates: Floats, patience: int) -> "Plan":
 def _dtype(options: Options) -> str:
     if options.precision != "fastest":
         return options.precision
-    # XLA emulates bfloat16 on a CPU, and the default network is too small to gain from it.
+    # On a CPU bfloat16 is often slower, and the default network is too small to gain from it.
     return "bfloat16" if options.preset and jax.default_backend() != "cpu" else "float32"

@@ -64,14 +64,11 @@ class Blend:
 
     @cached_property
     def kriging(self) -> Kernel:
-        """The method whose variance says how the error grows between the cases."""
-        recipe = self.recipe
-        fitted = [name for name in KRIGING if name in recipe.shares]
-        if not fitted:
-            d = recipe.u.shape[1]
-            return Kernel(recipe.u, recipe.values, "matern32", np.r_[np.zeros(2 * d), -30.0])
-        name = max(fitted, key=lambda name: recipe.shares[name].mean())
-        return Kernel(recipe.u, recipe.values, name, recipe.settings[name])
+        """Its variance says how the error grows between cases. A Gaussian's is too hopeful."""
+        u, values, settings = self.recipe.u, self.recipe.values, self.recipe.settings
+        if "matern52" in settings:
+            return Kernel(u, values, "matern52", settings["matern52"])
+        return Kernel(u, values, "matern32", np.r_[np.zeros(2 * u.shape[1]), -30.0])
 
     @cached_property
     def _methods(self) -> dict[str, Interpolator]:
@@ -110,8 +107,7 @@ def fit_blend(u: Floats, values: Floats, grid: Grid, root: Floats) -> tuple[Blen
     used = shares.mean(axis=1) > LEAST_SHARE
     shares = (shares[used] + 1e-30) / (shares[used] + 1e-30).sum(axis=0)
     kept = dict(zip(np.compress(used, names).tolist(), shares, strict=True))
-    recipe = Recipe(u, values, {name: settings[name] for name in settings if name in kept}, kept)
-    return Blend(recipe, grid), LeftOut(blended, spline, interior)
+    return Blend(Recipe(u, values, settings, kept), grid), LeftOut(blended, spline, interior)
 
 
 def _weigh(
@@ -119,7 +115,7 @@ def _weigh(
 ) -> tuple[Floats, Floats]:
     """Each method's share of each cell; and each case predicted with shares set by the others."""
     cases, cells = values.shape
-    parts = list(bands(4 * cases * len(methods), cells))
+    parts = list(bands(cases * len(methods), cells))
 
     def errors(band: slice) -> Floats:
         return np.array([method.left_out(band) for method in methods]) - values[:, band]

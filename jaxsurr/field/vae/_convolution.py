@@ -6,6 +6,8 @@ matrix product. Images are (batch, height, width, channels), and a kernel is (4,
 coarse channels) in both directions.
 """
 
+from functools import reduce
+
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
@@ -14,6 +16,8 @@ LAYOUT = ("NHWC", "HWIO", "NHWC")
 CORNERS = [(0, 0), (0, 1), (1, 0), (1, 1)]
 # The kernel's gradient takes images in groups of at most this many values, which stay in cache.
 GROUP_VALUES = 2**20
+# With no more channels than this, pixels make better vectors than channels do.
+THIN = 4
 
 
 def halve(fine: Array, kernel: Array) -> Array:
@@ -34,7 +38,7 @@ def stock_double(coarse: Array, kernel: Array) -> Array:
 
 @jax.custom_vjp
 def _halve_on_cpu(fine: Array, kernel: Array) -> Array:
-    if fine.shape[3] >= 8:
+    if fine.shape[3] > THIN:
         return stock_halve(fine, kernel)
     return lax.conv_general_dilated(
         _blocks(fine), _over_blocks(kernel), (1, 1), "VALID", dimension_numbers=LAYOUT
@@ -43,30 +47,55 @@ def _halve_on_cpu(fine: Array, kernel: Array) -> Array:
 
 @jax.custom_vjp
 def _double_on_cpu(coarse: Array, kernel: Array) -> Array:
-    n, height, width, _ = coarse.shape
-    flipped = _over_blocks(kernel)[::-1, ::-1].swapaxes(2, 3)
-    blocks = lax.conv_general_dilated(
-        coarse, flipped, (1, 1), [(1, 1)] * 2, dimension_numbers=LAYOUT
-    )
+    n, height, width, filters = coarse.shape
+    if kernel.shape[2] > THIN:
+        flipped = _over_blocks(kernel)[::-1, ::-1].swapaxes(2, 3)
+        padding = [(1, 1)] * 2
+        blocks = lax.conv_general_dilated(coarse, flipped, (1, 1), padding, None, None, LAYOUT)
+    else:
+        planes = _over_blocks(kernel).reshape(-1, filters) @ _rows(coarse).T
+        corners = zip(planes.reshape(4, -1, n, height, width), CORNERS, strict=True)
+        shifted = [jnp.pad(p, ((0, 0), (0, 0), (i, 1 - i), (j, 1 - j))) for p, (i, j) in corners]
+        blocks = jnp.moveaxis(reduce(jnp.add, shifted), 0, -1)
     pixels = blocks.reshape(n, height + 1, width + 1, 2, -1).swapaxes(2, 3)
     return pixels.reshape(n, 2 * height + 2, 2 * width + 2, -1)[:, 1:-1, 1:-1]
 
 
 def _kernel_gradient(fine: Array, coarse: Array) -> Array:
-    channels, filters = fine.shape[3], coarse.shape[3]
-
-    def of_group(fine: Array, coarse: Array) -> Array:
-        shifted = [jnp.pad(coarse, ((0, 0), (i, 1 - i), (j, 1 - j), (0, 0))) for i, j in CORNERS]
-        patches = _rows(jnp.concatenate(shifted, axis=-1))
-        return jnp.dot(_rows(_blocks(fine)).T, patches, preferred_element_type=jnp.float32)
-
-    most = max(1, GROUP_VALUES // max(fine[0].size, 2 * coarse[0].size))
+    shape = (4, 4, fine.shape[3], coarse.shape[3])
+    most = max(1, GROUP_VALUES // max(fine[0].size, coarse[0].size))
     size = max(size for size in range(1, most + 1) if len(fine) % size == 0)
-    groups = [images.reshape(-1, size, *images.shape[1:]) for images in (fine, coarse)]
-    zero = jnp.zeros((4 * channels, 4 * filters), jnp.float32)
-    total = lax.scan(lambda total, group: (total + of_group(*group), None), zero, groups)[0]
-    by_pixel = total.reshape(2, 2, channels, 2, 2, filters).transpose(3, 0, 4, 1, 2, 5)
-    return by_pixel.reshape(4, 4, channels, filters).astype(fine.dtype)
+    product = _thick_product if fine.shape[3] > THIN else _thin_product
+
+    def add(group: Array, total: Array) -> Array:
+        return total + product(
+            *(lax.dynamic_slice_in_dim(x, group * size, size) for x in (fine, coarse))
+        )
+
+    # By the block's row and column, then the pixel's within it.
+    zero = jnp.zeros((2, 2, 2, 2, *shape[2:]), jnp.float32)
+    total = lax.fori_loop(0, len(fine) // size, add, zero)
+    return total.swapaxes(1, 2).reshape(shape).astype(fine.dtype)
+
+
+def _thick_product(fine: Array, coarse: Array) -> Array:
+    """Each pixel of the blocks, against the coarse image shifted four ways."""
+    shifted = [jnp.pad(coarse, ((0, 0), (i, 1 - i), (j, 1 - j), (0, 0))) for i, j in CORNERS]
+    patches, products = _rows(jnp.concatenate(shifted, axis=-1)), []
+    for i, j in CORNERS:
+        every_other = lax.slice(fine, (0, 1 - i, 1 - j, 0), fine.shape, (1, 2, 2, 1))
+        pixels = jnp.pad(every_other, ((0, 0), (1 - i, i), (1 - j, j), (0, 0)))
+        products.append(jnp.dot(_rows(pixels).T, patches, preferred_element_type=jnp.float32))
+    return jnp.stack(products).reshape(2, 2, -1, 2, 2, coarse.shape[3]).transpose(3, 4, 0, 1, 2, 5)
+
+
+def _thin_product(fine: Array, coarse: Array) -> Array:
+    """The blocks shifted four ways, against the coarse image."""
+    (_, height, width, filters), planes = coarse.shape, jnp.moveaxis(_blocks(fine), -1, 0)
+    patches = jnp.concatenate([planes[..., i : i + height, j : j + width] for i, j in CORNERS])
+    flat = patches.reshape(len(patches), -1)
+    product = jnp.dot(flat, _rows(coarse), preferred_element_type=jnp.float32)
+    return product.reshape(2, 2, 2, 2, -1, filters)
 
 
 _halve_on_cpu.defvjp(

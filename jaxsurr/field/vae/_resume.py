@@ -37,7 +37,7 @@ class Journal:
         if checkpoint.metadata != self._metadata:
             is_run = checkpoint.metadata.get("kind") == "training"
             what = "a run on other data or settings" if is_run else "a saved model"
-            raise InputError(f"The checkpoint {self._path} holds {what}. Move it, or name another.")
+            raise InputError(f"{self._path} holds {what}. Move it away to start afresh.")
         with checkpoint.reporting_damage():
             arrays, structure = checkpoint.read("run"), jax.tree.structure(fresh)
             leaves = [arrays[f"leaf_{i}"] for i in range(len(arrays))]

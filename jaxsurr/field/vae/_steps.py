@@ -32,7 +32,9 @@ class Loss(NamedTuple):
     kl_weight: Any
 
     def terms(self, x: Array, decoded: Array, mean: Array, log_variance: Array) -> Array:
-        missed = jnp.sum((self.weights * jnp.square(decoded - x)).reshape(len(x), -1), axis=1)
+        # Flat, because XLA does not vectorise over a last axis of one channel.
+        errors = decoded.reshape(len(x), -1) - x.reshape(len(x), -1)
+        missed = jnp.square(errors) @ jnp.ravel(self.weights)
         divergence = jnp.sum(mean**2 + jnp.exp(log_variance) - 1 - log_variance, axis=1) / 2
         return jnp.stack([missed + self.kl_weight * divergence, missed, divergence], axis=1)
 

@@ -1,0 +1,92 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from typer.testing import CliRunner
+
+import jaxsurr as js
+from jaxsurr.cli import app
+from tests import tables
+from tests.flows import YAW, X, labelled, mean, snapshots
+
+FILES = "yaw_10.nc yaw_2.5.nc yaw_5.nc"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for yaw in YAW:
+        case = labelled(yaw)
+        case.to_dataset().assign(lift=case[:, 3, 6].drop_vars(["x", "y"])).to_netcdf(
+            f"yaw_{yaw}.nc"
+        )
+
+
+def run(line, status=0):
+    result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+@pytest.mark.parametrize("suffix", ["nc", "h5", "npz", "npy"])
+def test_fit_and_predict(suffix):
+    described = run(f"field fit {FILES} --condition yaw --out m").stdout
+    assert "interior" in described
+    assert run("info m").stdout == described
+    run(f"field predict m --at yaw=7.5 --snapshots 3 --out mean.{suffix}")
+    written = js.read_field(f"mean.{suffix}", None if suffix == "npy" else "cp")
+    np.testing.assert_allclose(next(iter(written.values())), mean(7.5))
+    if suffix != "npy":
+        np.testing.assert_array_equal(written["x"], X)
+        assert written["yaw"] == 7.5
+
+
+def test_several_conditions_at_once():
+    run(f"field fit {FILES} --condition yaw=10,2.5,5 --model vae --epochs 2 --out m")
+    result = run("field predict m --at yaw=7.5,12 --out mean.nc")
+    assert "1 of 2 condition(s) are outside" in result.stderr
+    written = xr.load_dataset("mean.nc")
+    assert list(written) == ["cp", "cp_std", "cp_rms", "inside"]
+    assert written["cp"].attrs == {"units": "1"}
+    assert written["inside"].values.tolist() == [True, False]
+
+
+def test_one_file_of_steady_cases():
+    at = np.random.default_rng(0).uniform(2, 10, (30, 2))
+    np.savez("all.npz", p=[mean(a) + b for a, b in at], params=at)
+    run("field fit all.npz --steady --condition params --out m")
+    run("field predict m --at params_1=6,params_2=5 --out p.npy")
+    np.testing.assert_allclose(np.load("p.npy"), mean(6) + 5, atol=1e-3)
+
+
+def test_spectra(tmp_path):
+    run(f"field fit {FILES} --condition yaw --latents 2 --out m")
+    peaks = pd.read_csv(io.StringIO(run("field spectra yaw_5.nc --model m --signal lift").stdout))
+    assert peaks["signal"].unique().tolist() == ["z1", "z2", "lift"]
+    np.testing.assert_allclose(peaks[peaks["height"] == 1][["strouhal", "dmd"]], 0.2, atol=0.004)
+    np.save("bare.npy", snapshots(5))
+    power = pd.read_csv(io.StringIO(run("field spectra bare.npy --dt 0.5 --power").stdout))
+    assert power.set_index("strouhal")["z1"].idxmax() == pytest.approx(0.1, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"field fit {FILES} --condition yaw=2.5,5,10 --out new", "not in the order of the files"),
+        (f"field fit {FILES} --condition pitch --out new", "yaw_10.nc has no 'pitch'"),
+        (f"field fit {FILES} --condition yaw=a --out new", "written as"),
+        (f"field fit {FILES} --condition yaw --out yaw_5.nc", "Not replacing"),
+        ("field predict m --at yaw=5 --out mean.txt", "is written as"),
+        ("field predict m --at yaw=5 --out absent/mean.nc", "Cannot write"),
+        ("field predict m --at yaw --out mean.nc", "needs values"),
+        ("field predict response --at yaw=5 --out mean.nc", "is a response model"),
+        ("predict m table.csv", "is a field model"),
+        ("field spectra yaw_5.nc --signal drag", "The signals are 'lift'"),
+    ],
+)
+def test_mistakes_are_one_message(line, message):
+    run(f"field fit {FILES} --condition yaw --out m")
+    js.save(tables.fitted("polynomial"), "response")
+    assert message in run(line, status=2).stderr
