@@ -44,8 +44,8 @@ def decomposing() -> None:
     pod = partial(js.fit_field, [record], {"yaw": [5]}, latents=20)
     times = {}
     for name, call in (("DMD", dmd), ("POD", pod)):
-        first, times[name] = seconds(call, 1), seconds(call)
-        print(f"jaxsurr {name}: {times[name]:.2f} s; first call, with imports, {first:.2f} s")
+        first, times[name] = seconds(call, 1), seconds(call, 7)
+        print(f"jaxsurr {name}: {times[name]:.2f} s; first call {first:.2f} s")
 
     if find_spec("pydmd"):
         import pydmd

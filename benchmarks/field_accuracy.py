@@ -109,9 +109,10 @@ def wake() -> None:
             print(
                 f"yaw {angle:g}: Strouhal number {peak['strouhal']:.4f}, by DMD {peak['dmd']:.4f}"
             )
-        verdict(
-            "Variance kept on later snapshots", 1 - missed / variance, least=0.95 * (name == "vae")
-        )
+        if name == "vae":
+            verdict("Variance kept on later snapshots", 1 - missed / variance, least=0.95)
+        else:
+            print(f"Variance kept on later snapshots: {1 - missed / variance:.3f}")
 
 
 def lattice_wake() -> None:

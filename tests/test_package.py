@@ -40,7 +40,7 @@ print([name for name, value in before.items() if jax.config.values[name] != valu
     assert run(code) == "[]"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/models.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/models.md", "docs/fields.md"])
 def test_examples_in_the_docs_run(page, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert run("\n".join(blocks), cwd=tmp_path)

@@ -90,7 +90,9 @@ def predict(
     import xarray as xr
 
     model = opt.load(model_path, "field")
-    points = model.cases.points(stated(at))
+    given = stated(at)
+    data.match(list(given), model.conditions, f"{model_path}: ", noun="condition")
+    points = model.cases.points(given)
     if not len(points):
         raise js.InputError("--at needs values, as in --at yaw=7.5.")
     is_one, name = len(points) == 1, model.grid.name
@@ -103,7 +105,9 @@ def predict(
         drawn = model.sample(where, snapshots, seed=seed)
         result[f"{name}_snapshots"] = model.labelled(drawn, "snapshot")
     inside = model.inside(where)
-    coords = {key: (along, values) for key, values in zip(model.conditions, where.T, strict=True)}
+    taken = {*model.grid.coords, *model.grid.dims, *result}
+    keys = [f"{key}_condition" if key in taken else key for key in model.conditions]
+    coords = {key: (along, values) for key, values in zip(keys, where.T, strict=True)}
     data.write_field(xr.Dataset(result | {"inside": (along, inside)}, coords), out)
     if outside := np.size(inside) - np.count_nonzero(inside):
         tell(f"Warning: {outside} of {len(points)} condition(s) are outside the model's cases.")

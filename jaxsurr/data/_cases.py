@@ -12,7 +12,7 @@ from jaxsurr._types import Array, Floats, Mask
 from jaxsurr.data._areas import cell_areas, default_dims, given_coordinates
 from jaxsurr.data._grid import Grid
 from jaxsurr.data._names import listed
-from jaxsurr.data._snapshots import Snapshots, as_snapshots, on_grid
+from jaxsurr.data._snapshots import Snapshots, as_snapshots, on_grid, opened
 
 MOST_CASES = 2_000
 MOST_CONDITIONS = 30
@@ -76,7 +76,7 @@ def on_one_grid(
     channels: Sequence[str] | None = None,
 ) -> tuple[Grid, list[Snapshots]]:
     """Check and align cases. `fit_field` documents the arguments."""
-    if times is None or (len(times) and np.ndim(times[0]) == 0):
+    if not hasattr(times, "__len__") or (len(times) and np.ndim(next(iter(times))) == 0):
         times = [times] * len(cases)
     steps = [dt] * len(cases) if np.ndim(dt) == 0 else dt
     if len(times) != len(cases) or len(steps) != len(cases):
@@ -105,6 +105,7 @@ def on_one_grid(
 
 def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Array, bool]:
     """Snapshots (time, *shape) on a model's grid, and whether a lone field was given."""
+    fields = opened(fields)
     axes = len(fields.sizes) if hasattr(fields, "sizes") else np.ndim(fields)
     lone = axes + (hasattr(fields, "data_vars") and bool(grid.channels)) <= len(grid.shape)
     values = on_grid(as_snapshots(fields, who, steady=lone), grid, who)

@@ -1,5 +1,6 @@
 """The snapshots of one case, from an array, a DataArray or a Dataset."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -37,7 +38,7 @@ def as_snapshots(
     channels: Sequence[str] | None = None,
 ) -> Snapshots:
     """`who` starts each message. The values are not copied if they are float32 or float64."""
-    if hasattr(case, "data_vars"):
+    if hasattr(case := opened(case), "data_vars"):
         case = _stacked(case, who)
     if hasattr(case, "dims") and hasattr(case, "coords"):
         found = _labelled(case, who, steady, channels)
@@ -54,11 +55,20 @@ def as_snapshots(
             f"{listed(found.channels)}."
         )
     if dt is not None:
-        if times is not None or not 0 < dt < np.inf:
+        if times is not None or isinstance(dt, str) or not 0 < dt < np.inf:
             raise InputError(f"dt is a positive number, given in place of times; not {dt!r}.")
         times = dt * np.arange(shape[0])
     times = found.times if times is None else times
     return found if times is None else replace(found, times=_times(times, shape[0], who))
+
+
+def opened(case: Any) -> Any:
+    """A path stands for the field in its file."""
+    if not isinstance(case, str | os.PathLike):
+        return case
+    from jaxsurr.data._field_files import read_field
+
+    return read_field(case)
 
 
 def on_grid(case: Snapshots, grid: Grid, who: str) -> Array:

@@ -14,6 +14,7 @@ from jaxsurr.field._products import gram_matrix
 DEFAULT_RANK = 20
 # The Gram matrix squares the singular values, so those below this share of the first are rounding.
 RESOLUTION = 1e-6
+LARGEST_MEAN = 100  # over the fluctuation
 MOST_SNAPSHOTS = 10_000
 # Past this share of the fluctuation left unexplained, delay embedding is tried.
 POOR_FIT = 0.3
@@ -100,6 +101,8 @@ def dmd(
         )
 
     cells, root = grid.cells(case.values), np.sqrt(grid.cell_areas / grid.cell_areas.mean())
+    if (offset := _excess_mean(cells)).any():
+        cells = cells - offset
     if cells.shape[1] <= count:
         states = cells * root
     else:
@@ -119,10 +122,11 @@ def dmd(
     parts = np.vstack([best.mixtures.real, best.mixtures.imag])
     real, imaginary = np.split((parts.astype(cells.dtype) @ cells).astype(float), 2)
     terms = real + 1j * imaginary
+    terms[np.abs(best.eigenvalues - 1).argmin()] += offset
     amplitude = np.linalg.norm(terms * root, axis=1)
     rates = np.log(best.eigenvalues) / step
     energy = amplitude**2 * best.mean_squares
-    order = np.lexsort((-rates.imag, -(energy / (energy.max() or 1)).round(9)))
+    order = np.lexsort((-rates.imag, -np.log(energy + 1e-300).round(4)))
     return Modes(
         frequency=rates.imag[order] / (2 * np.pi),
         growth=rates.real[order],
@@ -132,6 +136,17 @@ def dmd(
         error=best.error,
         delays=best.delays,
     )
+
+
+def _excess_mean(cells: Array) -> Array:
+    """The part of a huge mean, such as atmospheric pressure, that would drown the fluctuation.
+
+    Taking a constant from every snapshot changes only the steady mode, which gets it back.
+    """
+    some = cells[:, :: 1 + cells.shape[1] // 500].astype(float)
+    spread, size = np.linalg.norm(some.std(axis=0)), np.linalg.norm(some[0])
+    share = 1 - LARGEST_MEAN * spread / size if size > LARGEST_MEAN * spread > 0 else 0.0
+    return (share * cells[0].astype(float)).astype(cells.dtype)
 
 
 def _fit(states: Floats, rank: int, delays: int) -> _Fit:

@@ -48,7 +48,7 @@ def fit_field(
     """Fit snapshot = mean(condition) + fluctuation(latents, condition).
 
     Args:
-        cases: an array, DataArray or Dataset (time, *space) for each condition. NaN masks a cell.
+        cases: for each condition, an array, DataArray, Dataset or file (time, *space). NaN masks.
         conditions: a value for each case by name, such as {"yaw": [2.5, 5, 10]}; or a DataFrame.
         model: of the fluctuation, "pod" or "vae".
         latents: how many numbers describe a snapshot's fluctuation. By default 2 for a VAE, and

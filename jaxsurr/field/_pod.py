@@ -20,10 +20,15 @@ class Pod:
     root: Floats  # of each cell's weight
 
     def encode(self, cells: Array, mean: Floats, point: Floats) -> Floats:
-        z = np.zeros((len(cells), len(self.modes)))
+        return self.project(cells, mean)[0]
+
+    def project(self, cells: Array, mean: Floats) -> tuple[Floats, Floats]:
+        """Each snapshot's coefficients, and its whole squared distance from the mean."""
+        z, energies = np.zeros((len(cells), len(self.modes))), np.zeros(len(cells))
         for band, part in scaled_bands([cells], self.root, self.modes.dtype, [mean]):
             z += part @ self.modes[:, band].T
-        return z
+            energies += np.vecdot(part, part)
+        return z, energies
 
     def decode(self, z: Floats, mean: Floats, point: Floats) -> Array:
         dtype = self.modes.dtype

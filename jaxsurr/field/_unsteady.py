@@ -15,7 +15,6 @@ from jaxsurr.data import Grid
 from jaxsurr.field._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
 from jaxsurr.field._options import Options
 from jaxsurr.field._pod import Pod, fit_pod
-from jaxsurr.field._products import scaled_bands
 
 if TYPE_CHECKING:
     from jaxsurr.field.vae import Plan
@@ -41,12 +40,6 @@ class Flow:
         """Of each snapshot."""
         return np.repeat(np.arange(len(self.records)), list(map(len, self.records)))
 
-    def energies(self) -> Floats:
-        """Each snapshot's squared distance from its case's mean."""
-        dtype = self.records[0].dtype
-        parts = scaled_bands(self.records, self.root, dtype, list(self.means))
-        return np.sum([np.vecdot(part, part) for _, part in parts], axis=0, dtype=float)
-
     def fingerprint(self) -> str:
         rows = (row for array in (*self.records, self.u, [self.root]) for row in array)
         return str([zlib.crc32(np.ascontiguousarray(row).data) for row in rows])
@@ -60,16 +53,16 @@ class Unsteady(NamedTuple):
 
 
 def by_pod(flow: Flow, options: Options, progress: Progress) -> Unsteady:
-    pod, z = _modes(flow, options.latents or 1, options.latents or 64, 0.99, progress)
-    return Unsteady(pod, z, float(np.sum(z**2) / flow.energies().sum()), None)
+    pod, z, energies = _modes(flow, options.latents or 1, options.latents or 64, 0.99, progress)
+    return Unsteady(pod, z, float(np.sum(z**2) / energies.sum()), None)
 
 
 def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
     from jaxsurr.field import vae
 
     latents = options.latents or 2
-    pod, z = _modes(flow, latents, max(latents, MOST_MODES), 0.999, progress)
-    size, energies = np.sqrt(np.mean(z[:, 0] ** 2)), flow.energies()
+    pod, z, energies = _modes(flow, latents, max(latents, MOST_MODES), 0.999, progress)
+    size = np.sqrt(np.mean(z[:, 0] ** 2))
     # Blocks are held out, since a snapshot between two that were trained on is no test.
     place = np.concatenate([np.arange(len(r)) * min(len(r), 10) // len(r) for r in flow.records])
     is_held = place % 5 == 1
@@ -134,11 +127,11 @@ def by_image_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
 
 def _modes(
     flow: Flow, least: int, most: int, kept: float, progress: Progress
-) -> tuple[Pod, Floats]:
+) -> tuple[Pod, Floats, Floats]:
     progress("finding the POD modes")
     pod = fit_pod(flow.records, list(flow.means), flow.root, least, min(most, len(flow.root)), kept)
-    cases = zip(flow.records, flow.means, flow.u, strict=True)
-    return pod, np.vstack([pod.encode(*case) for case in cases])
+    z, energies = zip(*map(pod.project, flow.records, flow.means), strict=True)
+    return pod, np.vstack(z), np.concatenate(energies)
 
 
 def _plan(options: Options, rates: Floats, patience: int) -> "Plan":

@@ -50,6 +50,12 @@ def test_every_format_gives_the_same_field(tmp_path, name, write):
     assert js.dmd(found).frequency[1] == pytest.approx(0.2)
 
 
+def test_a_path_stands_for_its_field(tmp_path):
+    netcdf(tmp_path / "a.nc")
+    field = js.fit_field([tmp_path / "a.nc"], {"yaw": [5]})
+    np.testing.assert_array_equal(field.encode(tmp_path / "a.nc", 5), field.encode(CASE, 5))
+
+
 def test_axes_are_told_apart_by_length_or_by_the_user(tmp_path):
     np.savez(tmp_path / "a.npz", **{**ARRAYS, "cp": CASE.values.T})
     assert js.read_field(tmp_path / "a.npz")["cp"].dims == ("y", "x", "time")

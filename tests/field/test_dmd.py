@@ -71,6 +71,14 @@ def test_times_a_mask_and_the_origin_of_time():
     np.testing.assert_allclose(rebuilt(modes, DT * np.arange(80)), case, atol=1e-8)
 
 
+@pytest.mark.parametrize(("dtype", "gain"), [(np.float64, 0.01), (np.float32, 10)])
+def test_a_small_fluctuation_on_atmospheric_pressure(dtype, gain):
+    pressure = (101325 + gain * snapshots(5)).astype(dtype)
+    modes = js.dmd(pressure, dt=DT, rank=5)
+    np.testing.assert_allclose(modes.frequency, FREQUENCY * np.array([0, 1, -1, 2, -2]), atol=1e-5)
+    np.testing.assert_allclose(rebuilt(modes, DT * np.arange(80)), pressure, 0, 0.02 * gain)
+
+
 def test_refusals():
     times = DT * np.delete(np.arange(81), 30)
     with pytest.raises(js.InputError, match="Pass dt"):
