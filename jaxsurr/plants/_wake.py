@@ -45,7 +45,7 @@ def wake(
         body: whether each point (x, y) is solid.
         reynolds: U W / ν.
         cells: across the body's width.
-        margin: from the axis to the free stream. At 5, the blockage raises frequencies by 6%.
+        margin: from the axis to the free stream. At 5, a cylinder sheds 7% too fast.
         settling: the time before the first snapshot.
         snapshots: how many are kept.
         dt: the time between them, rounded to whole steps.
