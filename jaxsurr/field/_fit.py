@@ -35,6 +35,7 @@ def fit_field(
     times: Any = None,
     dt: Any = None,
     discard: int | Sequence[int] | None = None,
+    follow_motion: bool = True,
     preset: str | None = None,
     epochs: int | None = None,
     batch_size: int = 32,
@@ -62,6 +63,7 @@ def fit_field(
         dt: the time step, once or for each case, in place of `times`.
         discard: how many snapshots to drop from the start, once or for each case. By default a
             start-up transient is found and dropped, with a `DataWarning`.
+        follow_motion: interpolate along the motion of features, where the cases show one.
         preset: "paper" trains a convolutional VAE on whole snapshots, and predicts the mean by
             decoding a line through the encoded means.
         epochs: the most passes over the snapshots.
@@ -115,13 +117,13 @@ def fit_field(
     _check_fit(flow, options)
 
     report("regressing the means over the conditions")
-    blend, left_out = fit_blend(at.u, at.pooled(means), grid, root)
+    blend, left_out = fit_blend(at.u, at.pooled(means), grid, root, follow_motion)
     floor = np.mean((mean_errors[:, None] * rms) ** 2, axis=0)
     fluctuation, line = None, None
     if rms.any():
         method = by_image_vae if preset else by_modal_vae if model == "vae" else by_pod
         coder, z, explained, history = method(flow, options, report)
-        rms_blend = fit_blend(at.u, at.pooled(rms), grid, root)[0]
+        rms_blend = fit_blend(at.u, at.pooled(rms), grid, root, follow_motion)[0]
         fluctuation = Fluctuation(rms_blend, coder, z, flow.case, explained, history)
         if preset:
             pooled = blend.recipe.values

@@ -69,13 +69,20 @@ def test_a_feature_that_moves_is_followed(cases, masked):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_three_cases_of_a_field_that_stays_put_give_the_parabola(seed):
+def test_unrelated_patterns_are_not_taken_for_motion(seed):
     k = np.random.default_rng(seed).uniform(1, 7, (3, 4))
 
     def field(s):
         return sum(s**p * np.sin(a * X + b) * np.cos(c * Y + d) for p, (a, b, c, d) in enumerate(k))
 
     np.testing.assert_allclose(steady(field, [0, 0.4, 1]).predict(0.7), field(0.7), atol=1e-10)
+
+
+def test_motion_can_be_switched_off():
+    cases, at = [np.exp(-(((Y - 0.4 * s) / 0.2) ** 2)) for s in (0, 0.4, 1)], {"s": [0, 0.4, 1]}
+    assert "moving" in js.fit_field(cases, at, steady=True).description
+    field = js.fit_field(cases, at, steady=True, follow_motion=False)
+    np.testing.assert_allclose(field.predict(0.7), CubicSpline(at["s"], cases)(0.7), atol=1e-12)
 
 
 def test_a_shock_does_not_ring_and_smooth_cells_stay_exact():

@@ -75,13 +75,15 @@ class Blend:
         return {name: _method(name, self.recipe, self._grid) for name in self.recipe.shares}
 
 
-def fit_blend(u: Floats, values: Floats, grid: Grid, root: Floats) -> tuple[Blend, LeftOut | None]:
+def fit_blend(
+    u: Floats, values: Floats, grid: Grid, root: Floats, follow_motion: bool
+) -> tuple[Blend, LeftOut | None]:
     """`u` are distinct and sorted. Errors are measured after multiplying the cells by `root`."""
     cases, d = u.shape
     if cases == 1:
         return Blend(Recipe(u, values, {}, {"nearest": np.ones(1)}), grid), None
     settings = {}
-    if (steps := find_motion(u, values, grid)) is not None:
+    if follow_motion and (steps := find_motion(u, values, grid)) is not None:
         settings["moving spline"] = steps
     names = ["spline", *settings]
     if cases >= max(FEWEST_TO_BLEND, d + 2):
