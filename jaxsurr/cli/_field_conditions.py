@@ -59,7 +59,7 @@ def _lookup(name: str, path: Path, file: "xr.Dataset") -> list[float]:
             return [float(value) for value in variable.values.ravel()]
     # A hyphen straight after the name could be a separator or a sign, so it is not read.
     in_name = re.search(
-        rf"(?<![a-z]){re.escape(name)}(?:[_= ](-?{NUMBER})|({NUMBER}))(?![,pe]?\d)",
+        rf"(?<![a-z]){re.escape(name)}(?:[_= ](-?{NUMBER})|({NUMBER}))(?![.,pe]?\d)",
         path.stem,
         re.IGNORECASE,
     )

@@ -61,6 +61,11 @@ def test_one_file_of_steady_cases():
     np.testing.assert_allclose(np.load("p.npy"), mean(6) + 5, atol=1e-3)
 
 
+def test_part_of_a_number_in_a_name_is_not_taken_for_the_condition():
+    np.save("re_1.5e6.npy", snapshots(5))
+    assert "has no 're'" in run("field fit re_1.5e6.npy --condition re --out m", status=2).stderr
+
+
 def test_spectra(tmp_path):
     run(f"field fit {FILES} --condition yaw --latents 2 --out m")
     peaks = pd.read_csv(io.StringIO(run("field spectra yaw_5.nc --model m --signal lift").stdout))
