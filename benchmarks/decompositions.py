@@ -1,4 +1,4 @@
-"""Time and memory of DMD, POD and training on snapshots of 352 × 256."""
+"""Time and memory of DMD, POD and fitting on snapshots of 352 × 256."""
 
 import logging
 import subprocess
@@ -9,16 +9,16 @@ from importlib.util import find_spec
 import numpy as np
 
 import jaxsurr as js
+from benchmarks.processes import PEAK_AT_EXIT
 from benchmarks.report import heading, verdict
 from benchmarks.speed import seconds
 
 FIT = """
-import re, time, jaxsurr as js
+import time, jaxsurr as js
 from benchmarks.decompositions import snapshots
 cases, start = [snapshots(seed) for seed in range(3)], time.perf_counter()
 js.fit_field(cases, dict(yaw=[2.5, 5, 10]), {options})
 print(time.perf_counter() - start)
-print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 
@@ -70,6 +70,6 @@ def field_memory() -> None:
         print("Skipped: peak memory is read from Linux's /proc.")
         return
     for options in ("model='pod'", "model='vae'", "model='vae', preset='paper', epochs=2"):
-        command = [sys.executable, "-c", FIT.format(options=options)]
+        command = [sys.executable, "-c", PEAK_AT_EXIT + FIT.format(options=options)]
         took, peak = map(float, subprocess.check_output(command, text=True).split())
         verdict(f"{options}, {took:.0f} s, peak GiB", peak / 2**20, most=3)

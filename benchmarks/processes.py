@@ -16,12 +16,11 @@ from benchmarks.speed import seconds, standard_split
 
 FIT = "fit {rows}.csv --response y --inputs all --out {rows}.model"
 # A child's own peak: the figure that getrusage gives starts from its parent's.
-MEASURED = """
+PEAK_AT_EXIT = """
 import atexit, re
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
-from jaxsurr.cli import main
-main()
 """
+MEASURED = PEAK_AT_EXIT + "from jaxsurr.cli import main; main()"
 
 
 def _python(folder: str, *arguments: str) -> str:

@@ -40,11 +40,8 @@ def resolved(
                     f"Give the values, as in --condition {key}=2.5,5,10."
                 )
             own = [value for each in found for value in each]
-            numbered = [float(n[-1]) for path in paths if (n := re.findall(NUMBER, path.stem))]
-            if values and any(
-                values != each and sorted(values) == sorted(each)
-                for each in (own, [] if own else numbered)
-            ):
+            shown = own or [float(n[-1]) for path in paths if (n := re.findall(NUMBER, path.stem))]
+            if values != shown and sorted(values) == sorted(shown):
                 raise js.InputError(
                     f"The values of {key!r} are not in the order of the files, which is "
                     f"{', '.join(path.name for path in paths)}."

@@ -9,12 +9,12 @@ import xarray as xr
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array
 from jaxsurr.data._areas import AREA
+from jaxsurr.data._cases import MOST_CONDITIONS
 from jaxsurr.data._names import listed
 from jaxsurr.data._snapshots import TIME
 
 AXIS = re.compile(r"[xyz]", re.IGNORECASE)
 POINTS = re.compile(r"points|coords|coordinates|nodes|xyz?", re.IGNORECASE)
-MOST_COLUMNS = 30
 
 
 def is_coordinate(name: str) -> bool:
@@ -43,7 +43,7 @@ def labelled(arrays: dict[str, Array], fields: list[str], dims: Sequence[str] | 
         elif array.shape in ((), shape[:1]):
             dataset[name] = dims[: array.ndim], array
         elif array.ndim == 2 < len(array) == shape[0] and array.shape[1] < min(
-            MOST_COLUMNS, shape[1]
+            MOST_CONDITIONS, shape[1]
         ):
             dataset.update({f"{name}_{j}": (dims[0], c) for j, c in enumerate(array.T, 1)})
     return dataset

@@ -40,20 +40,9 @@ def as_conditions(conditions: Any, cases: int) -> tuple[tuple[str, ...], Floats]
 
 
 def split_cases(cases: Any, conditions: Any) -> list[Any]:
-    """A labelled array splits along the dimension of its conditions, or else along its first."""
+    """A list, from any sequence of cases or from one labelled array of them all."""
     if hasattr(cases, "sizes"):
-        along = [
-            cases[name].dims
-            for name in getattr(conditions, "keys", list)()
-            if name in getattr(cases, "variables", cases.coords)
-        ]
-        dim = (
-            along[0][0]
-            if along and along[0]
-            else max(cases.values() if hasattr(cases, "data_vars") else [cases], key=np.size).dims[
-                0
-            ]
-        )
+        dim = _case_dimension(cases, conditions)
         return [cases.isel({dim: index}) for index in range(cases.sizes[dim])]
     if (
         isinstance(cases, str | Mapping)
@@ -112,6 +101,17 @@ def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Array, bool]:
     if (~np.isfinite(values.sum(axis=0)) & grid.valid).any():
         raise InputError(f"{who} has NaN or infinity in a cell that the model uses.")
     return values, lone
+
+
+def _case_dimension(stack: Any, conditions: Any) -> Any:
+    """That of the first condition that the stack holds, or else its field's first."""
+    is_dataset = hasattr(stack, "data_vars")
+    held = stack.variables if is_dataset else stack.coords
+    names = [name for name in getattr(conditions, "keys", list)() if name in held]
+    if names and held[names[0]].dims:
+        return held[names[0]].dims[0]
+    field = max(stack.values(), key=np.size) if is_dataset else stack
+    return field.dims[0]
 
 
 def _valid(cases: Sequence[Snapshots], labels: Sequence[str]) -> Mask:

@@ -49,7 +49,7 @@ def read_field(
             n: v for n, v in found.items() if is_coordinate(n) and set(v.dims) <= set(field.dims)
         }
         coords = [name for name in placed if name not in names and name not in field.coords]
-        return xr.Dataset(kept | {name: placed[name] for name in coords}).set_coords(coords).load()
+        return xr.Dataset(kept | {name: placed[name] for name in coords}).set_coords(coords)
     except (OSError, ValueError, RuntimeError, EOFError, BadZipFile) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"Cannot read {path}: {cause.rstrip('.')}.") from error

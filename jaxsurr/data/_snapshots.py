@@ -76,7 +76,7 @@ def on_grid(case: Snapshots, grid: Grid, who: str) -> Array:
     values, dims = case.values, case.dims
     if set(dims) == set(grid.dims):
         order = [0, *(1 + dims.index(dim) for dim in grid.dims)]
-        values, dims = values.transpose(*order, *range(len(order), values.ndim)), grid.dims
+        values = values.transpose(*order, *range(len(order), values.ndim))
     elif set(dims) & set(grid.dims):
         raise InputError(f"{who} lies along {listed(dims)}, not {listed(grid.dims)}.")
     if values.shape[1:] != grid.shape:

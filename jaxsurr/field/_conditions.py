@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxsurr import data
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats, Indices
+from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.response import Boundary, outline, varying
 
 
@@ -34,11 +34,15 @@ class Conditions:
 
     def scaled(self, points: Floats) -> Floats:
         """The conditions that vary, each mapped to [-1, 1]; or a lone 0 if none does."""
-        varies = varying(self.values)
+        varies, low, span = self._ranges
         if not varies.any():
             return np.zeros((*points.shape[:-1], 1))
-        low, high = self.values[:, varies].min(axis=0), self.values[:, varies].max(axis=0)
-        return np.asarray(2 * (points[..., varies] - low) / (high - low) - 1)
+        return np.asarray(2 * (points[..., varies] - low) / span - 1)
+
+    @cached_property
+    def _ranges(self) -> tuple[Mask, Floats, Floats]:
+        varies = varying(self.values)
+        return varies, self.values.min(axis=0)[varies], np.ptp(self.values, axis=0)[varies]
 
     @cached_property
     def sites(self) -> tuple[Indices, Indices]:

@@ -16,7 +16,7 @@ from jaxsurr.field._errors import METHODS, left_out_errors, uncertainty
 from jaxsurr.field._line import LatentLine
 from jaxsurr.field._model import FieldModel, Fluctuation
 from jaxsurr.field._options import Options
-from jaxsurr.field._statistics import statistics, transient_length
+from jaxsurr.field._statistics import channel_moments, statistics, transient_length
 from jaxsurr.field._unsteady import Flow, by_image_vae, by_modal_vae, by_pod
 from jaxsurr.field.mean import fit_blend
 
@@ -85,8 +85,17 @@ def fit_field(
         (array([56.25, 56.25]), 2)
     """
     options = Options(
-        *(model, preset, latents, seed, epochs, batch_size, learning_rate, kl_weight),
-        *(patience, precision, checkpoint),
+        model=model,
+        preset=preset,
+        latents=latents,
+        seed=seed,
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        kl_weight=kl_weight,
+        patience=patience,
+        precision=precision,
+        checkpoint=checkpoint,
     )
     report = progress or (lambda stage: None)
     cases = data.split_cases(cases, conditions)
@@ -163,8 +172,7 @@ def _root(grid: data.Grid, means: Floats, rms: Floats) -> Floats:
     """Cells count by their area, and channels equally whatever their units."""
     weights = np.maximum(grid.cell_areas / grid.cell_areas.mean(), 1e-12)
     if len(grid.channels) > 1:
-        deviations = means - grid.channel_means(means.mean(axis=0))
-        variance = grid.channel_means(np.mean(deviations**2 + rms**2, axis=0))
+        variance = channel_moments(grid, means, rms)[1]
         square = grid.channel_means(np.mean(means**2, axis=0))
         weights /= np.where(variance > 1e-24 * square, variance, np.where(square > 0, square, 1.0))
     return np.asarray(np.sqrt(weights))
@@ -179,7 +187,7 @@ def _check_fit(flow: Flow, options: Options) -> None:
         )
     if options.preset and (min(lengths) < 3 or not flow.rms.any()):
         raise InputError("preset='paper' needs unsteady cases of 3 snapshots or more.")
-    wanted = options.latents or (2 if options.model == "vae" else 1)
+    wanted = options.least_latents
     if flow.rms.any() and wanted > min(sum(lengths), cells):
         raise InputError(
             f"{wanted} latents are too many for {sum(lengths)} snapshots of {cells} cells."

@@ -152,7 +152,7 @@ class FieldModel:
         """Latents (time, latents) of snapshots (time, *space). A VAE gives its encoder's mean."""
         coder, point = self._unsteady.coder, self.cases.one(condition)
         fields, lone = data.as_fields(snapshots, self.grid, "The record")
-        z = coder.encode(self.grid.cells(fields), self.blend.at(point), point)
+        z = coder.encode(self.grid.cells(fields), self._centre(point), point)
         return z[0] if lone else z
 
     def decode(self, z: Any, condition: Any) -> Array:
@@ -161,7 +161,7 @@ class FieldModel:
         z = np.asarray(z, dtype=float)
         if z.shape[-1:] != (self.latents,) or not z.size:
             raise InputError(f"z has shape {z.shape}, not (time, {self.latents}).")
-        cells = coder.decode(z.reshape(-1, self.latents), self.blend.at(point), point)
+        cells = coder.decode(z.reshape(-1, self.latents), self._centre(point), point)
         return self.grid.fields(cells.reshape(*z.shape[:-1], -1))
 
     def sample(self, condition: Any, count: int = 1, *, seed: int = 0) -> Floats:
@@ -194,6 +194,10 @@ class FieldModel:
 
     def _mean(self, point: Floats) -> Floats:
         return (self.line or self.blend).at(point)
+
+    def _centre(self, point: Floats) -> Floats:
+        """What the coder's fluctuation is about. The paper preset codes whole snapshots."""
+        return np.zeros_like(self.root) if self.line else self.blend.at(point)
 
     def _rms(self, point: Floats) -> Floats:
         rms = self.fluctuation.rms.at(point) if self.fluctuation else np.zeros_like(self.root)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 
 from jaxsurr._errors import InputError
+from jaxsurr.data import check_range
 
 CHOICES = {
     "model": ("pod", "vae"),
@@ -42,10 +43,12 @@ class Options:
         for name, choices in CHOICES.items():
             if (choice := getattr(self, name)) not in choices:
                 raise InputError(f"{name} is {' or '.join(map(repr, choices))}, not {choice!r}.")
-        for name, (kind, low, high) in RANGES.items():
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, kind) and low <= float(value) <= high):
-                number = "a whole number" if kind is Integral else "a number"
-                raise InputError(f"{name} is {number} from {low:,} to {high:,}, not {value!r}.")
+        for name, limits in RANGES.items():
+            check_range(name, getattr(self, name), *limits)
         if self.preset and self.model != "vae":
             raise InputError("preset='paper' is a VAE. Pass model='vae' too.")
+
+    @property
+    def least_latents(self) -> int:
+        """A VAE has this many. POD takes more if it needs them and was not given a number."""
+        return self.latents or (2 if self.model == "vae" else 1)

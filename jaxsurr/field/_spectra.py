@@ -72,6 +72,7 @@ def spectra(
     """
     if not (0 < length < np.inf and 0 < speed < np.inf):
         raise InputError(f"length and speed are positive numbers, not {length!r} and {speed!r}.")
+    snapshots = data.opened(snapshots)
     grid, (case,) = data.on_one_grid([snapshots], ["The record"], times=times, dt=dt)
     clock = required_times(case.times)
     if len(clock) < 8:

@@ -1,11 +1,11 @@
-"""One case's time mean and RMS fluctuation, and its start-up transient."""
+"""The cases' time means and RMS fluctuations, and their start-up transients."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxsurr._types import Array, Floats
-from jaxsurr.data import trapezoid_weights
+from jaxsurr.data import Grid
 from jaxsurr.field._products import bands
 
 PROBES = 400
@@ -26,12 +26,7 @@ def statistics(cells: Array, times: Floats | None) -> Statistics:
     signal the window only wastes data. So it is used where it makes the means of parts of the
     record agree at least twice as well.
     """
-    durations = np.ones(len(cells))
-    if times is not None and len(times) > 1:
-        steps = np.diff(times)
-        durations = trapezoid_weights(np.r_[times[0] - steps[0], times, times[-1] + steps[-1]])[
-            1:-1
-        ]
+    durations = np.ones(len(cells)) if times is None or len(times) < 2 else np.gradient(times)
     is_tapered, mean_error = False, 0.0
     if len(cells) >= 8:
         probes = _probes(cells)
@@ -51,6 +46,12 @@ def statistics(cells: Array, times: Floats | None) -> Statistics:
         mean[band] = cells[0, band] + shift.astype(float)
         variance[band] = weights @ np.square(offsets, out=offsets)
     return Statistics(mean, np.sqrt(variance), float(mean_error))
+
+
+def channel_moments(grid: Grid, means: Floats, rms: Floats) -> tuple[Floats, Floats]:
+    """For each cell, its channel's mean and variance over space, time and the cases."""
+    middle = grid.channel_means(means.mean(axis=0))
+    return middle, grid.channel_means(np.mean((means - middle) ** 2 + rms**2, axis=0))
 
 
 def transient_length(cells: Array) -> int:

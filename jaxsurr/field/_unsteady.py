@@ -15,6 +15,7 @@ from jaxsurr.data import Grid
 from jaxsurr.field._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
 from jaxsurr.field._options import Options
 from jaxsurr.field._pod import Pod, fit_pod
+from jaxsurr.field._statistics import channel_moments
 
 if TYPE_CHECKING:
     from jaxsurr.field.vae import Plan
@@ -53,14 +54,14 @@ class Unsteady(NamedTuple):
 
 
 def by_pod(flow: Flow, options: Options, progress: Progress) -> Unsteady:
-    pod, z, energies = _modes(flow, options.latents or 1, options.latents or 64, 0.99, progress)
+    pod, z, energies = _modes(flow, options.least_latents, options.latents or 64, 0.99, progress)
     return Unsteady(pod, z, float(np.sum(z**2) / energies.sum()), None)
 
 
 def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
     from jaxsurr.field import vae
 
-    latents = options.latents or 2
+    latents = options.least_latents
     pod, z, energies = _modes(flow, latents, max(latents, MOST_MODES), 0.999, progress)
     size = np.sqrt(np.mean(z[:, 0] ** 2))
     # Blocks are held out, since a snapshot between two that were trained on is no test.
@@ -89,10 +90,9 @@ def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
 def by_image_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
     from jaxsurr.field import vae
 
-    grid, case, latents = flow.grid, flow.case, options.latents or 2
-    middle = grid.channel_means(flow.means.mean(axis=0))
-    spread = np.sqrt(grid.channel_means(np.mean((flow.means - middle) ** 2 + flow.rms**2, axis=0)))
-    canvas = Canvas(grid, middle, np.where(spread > 0, spread, 1.0))
+    grid, case, latents = flow.grid, flow.case, options.least_latents
+    middle, variance = channel_moments(grid, flow.means, flow.rms)
+    canvas = Canvas(grid, middle, np.sqrt(np.where(variance > 0, variance, 1.0)))
     rows = [*(row for record in flow.records for row in record), *flow.means]
 
     def take(chosen: Indices) -> Array:
@@ -120,8 +120,8 @@ def by_image_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
     trained = vae.train(network, examples, plan, progress)
 
     coder = ImageCoder(canvas, Vae("convolutional", latents, canvas.shape, trained.variables))
-    variance = np.mean((flow.rms / canvas.spread) ** 2 @ shares)
-    kept = float(1 - trained.squared_error / variance)
+    fluctuating = np.mean((flow.rms / canvas.spread) ** 2 @ shares)
+    kept = float(1 - trained.squared_error / fluctuating)
     return Unsteady(coder, trained.latents[: len(case)], kept, trained.history)
 
 

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from jaxsurr._errors import InputError
+from jaxsurr.data import check_range
 from jaxsurr.response._learner import Learner
 from jaxsurr.response._polynomial import Polynomial
 from jaxsurr.response._polynomials import term_count
@@ -53,10 +54,7 @@ def check_options(name: str, options: Mapping[str, Any]) -> None:
         ("degree", Integral, 0, 20),
         ("width", Real, 1e-6, 1e6),
     ):
-        value = options.get(option, low)
-        if not isinstance(value, kind) or not low <= float(value) <= high:
-            number = "a whole number" if kind is Integral else "a number"
-            raise InputError(f"{option} is {number} from {low:g} to {high:g}, not {value!r}.")
+        check_range(option, options.get(option), kind, low, high)
 
 
 def check_size(name: str, options: Mapping[str, Any], problem: Problem) -> None:
