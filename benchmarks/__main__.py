@@ -6,11 +6,13 @@ import platform
 import warnings
 from importlib.metadata import distributions
 
-from benchmarks import accuracy, decompositions, field_accuracy, processes, speed, training
+from benchmarks import accuracy, decompositions, designs, field_accuracy, processes, speed, training
 
 STUDIES = {
     study.__name__: study
     for study in (
+        designs.designs,
+        designs.evaluating,
         speed.fitting,
         speed.predicting,
         processes.starting,

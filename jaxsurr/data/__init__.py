@@ -6,27 +6,44 @@ from jaxsurr._lazy import on_first_use
 
 if TYPE_CHECKING:
     from jaxsurr.data._cases import as_conditions, as_fields, on_one_grid, split_cases
-    from jaxsurr.data._columns import as_table, column, numbers, row_numbers
+    from jaxsurr.data._columns import (
+        as_table,
+        cell_error,
+        column,
+        joined,
+        numbers,
+        row_numbers,
+        where,
+    )
     from jaxsurr.data._field_files import read_field, write_field
     from jaxsurr.data._files import read_table
     from jaxsurr.data._grid import Grid
     from jaxsurr.data._names import match
-    from jaxsurr.data._observations import Observations, has_clock, observations
+    from jaxsurr.data._observations import Observations, excluded, has_clock, observations
     from jaxsurr.data._output import write_csv
+    from jaxsurr.data._plans import as_plan, flags
     from jaxsurr.data._points import as_points
     from jaxsurr.data._ranges import check_range
     from jaxsurr.data._snapshots import opened
+    from jaxsurr.data._trace import Trace
+    from jaxsurr.data._units import split_unit, unit_of
 
 __all__ = [
     "Grid",
     "Observations",
+    "Trace",
     "as_conditions",
     "as_fields",
+    "as_plan",
     "as_points",
     "as_table",
+    "cell_error",
     "check_range",
     "column",
+    "excluded",
+    "flags",
     "has_clock",
+    "joined",
     "match",
     "numbers",
     "observations",
@@ -36,6 +53,9 @@ __all__ = [
     "read_table",
     "row_numbers",
     "split_cases",
+    "split_unit",
+    "unit_of",
+    "where",
     "write_csv",
     "write_field",
 ]
@@ -48,11 +68,22 @@ __getattr__ = on_first_use(
         "._ranges": ["check_range"],
         "._snapshots": ["opened"],
         "._field_files": ["read_field", "write_field"],
-        "._columns": ["as_table", "column", "numbers", "row_numbers"],
+        "._columns": [
+            "as_table",
+            "cell_error",
+            "column",
+            "joined",
+            "numbers",
+            "row_numbers",
+            "where",
+        ],
         "._files": ["read_table"],
         "._output": ["write_csv"],
         "._names": ["match"],
-        "._observations": ["Observations", "has_clock", "observations"],
+        "._observations": ["Observations", "excluded", "has_clock", "observations"],
+        "._plans": ["as_plan", "flags"],
+        "._trace": ["Trace"],
+        "._units": ["split_unit", "unit_of"],
         "._points": ["as_points"],
     },
 )

@@ -1,7 +1,7 @@
 """Columns of a table as numbers, with errors that name the file, the column and the row."""
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,6 +58,14 @@ def numbers(table: pd.DataFrame, names: Sequence[Hashable]) -> Floats:
     return values
 
 
+def joined(table: pd.DataFrame, columns: Mapping[str, Any], suffix: str) -> pd.DataFrame:
+    """The table with more columns. One of its own that is in the way gets the suffix."""
+    for name in columns:
+        if name in table:
+            table = joined(table.drop(columns=name), {name + suffix: table[name]}, suffix)
+    return table.assign(**columns)
+
+
 def cell_error(
     table: pd.DataFrame,
     cells: pd.Series,
@@ -77,7 +85,8 @@ def _floats(table: pd.DataFrame, cells: pd.Series) -> Any:
     if cells.dtype.kind in "fiub":
         return cells.to_numpy(dtype=float, na_value=np.nan)
     spelled = np.array([isinstance(cell, str) for cell in cells.tolist()], dtype=bool)
-    text = cells.astype("str").str.strip().replace({"True": "1", "False": "0"})
+    text = cells.astype("str").str.strip()
+    text = text.str.lower().map({"true": "1", "false": "0"}).fillna(text).astype("str")
     text = text.mask(text == "")
     wrong = pd.to_numeric(text, errors="coerce").isna() & text.notna()
     # What `read_table` left as text it could not read in only one way, however it looks here.

@@ -74,6 +74,8 @@ def read_table(
     table.columns = [names[position] or f"Unnamed: {position}" for position in table.columns]
     skipped = np.r_[:first_row, first_row + np.flatnonzero(~filled.any(axis=1))]
     table.attrs = {"source": found.source, "skipped_rows": (skipped + 1).tolist()}
+    if units := {n: u.strip("[]() ") for n, u in zip(names, found.layout.units, strict=False) if u}:
+        table.attrs["units"] = units
     return table.reset_index(drop=True)
 
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from jaxsurr.data._cells import SPELLINGS
@@ -17,7 +17,7 @@ SEPARATORS = (";", "\t", ",", "|", " ")
 
 TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 UNIT = re.compile(
-    r"[\[(].*[\])]|[-–%‰°]|.*[/°%].*|rpm|ppmv?|deg\w*|fsn|min-1|"
+    r"[\[(].*[\])]|[-–%‰°]|.*[/°%].*|rpm|mph|kph|kmh|sec|min|ppmv?|deg\w*|fsn|min-1|"
     r"[kmµμMh]?(N[ ·.]?m|Pa|bar|Hz|W|J|N|K|C|V|A|g|m|s|h|l|dB)",
     re.IGNORECASE,
 )
@@ -27,6 +27,7 @@ UNIT = re.compile(
 class Layout:
     names: list[str]
     first_row: int  # of data, counted from 0
+    units: Sequence[str] = ()
 
 
 def split(lines: Iterable[str], separator: str) -> Rows:
@@ -61,7 +62,7 @@ def find_layout(rows: Rows) -> Layout | None:
         filled = [cell for cell in row if cell]
         is_units = 2 * sum(bool(UNIT.fullmatch(cell)) for cell in filled) > len(filled)
         if layout and is_units and not any(map(any, rows[layout.first_row : index])):
-            layout = Layout(layout.names, index + 1)
+            layout = Layout(layout.names, index + 1, row)
         elif any(map(_is_number, filled)):
             to_beat = _width(layout.names) if layout else 0
             if to_beat >= width and 2 * len(filled) > width:

@@ -48,7 +48,7 @@ def observations(
     """Check and extract complete rows. `fit` documents the arguments."""
     table = as_table(table)
     target = column(table, response).name
-    keep = ~_excluded(table, exclude)
+    keep = ~excluded(table, exclude)
     labels = None if groups is None else _labels(table, groups)[keep]
     names = [*_input_names(table, target, inputs, not_inputs=[groups, noise]), target]
     if isinstance(noise, str):
@@ -57,13 +57,7 @@ def observations(
         noise = _per_row(table, noise, "noise", float)[keep]
     table = table if keep.all() else table[keep]
 
-    values = numbers(table, names)
-    if missing is None:
-        for name, cells in zip(names, values.T, strict=True):
-            _refuse_sentinels(table, name, cells)
-    else:
-        values[np.isin(values, missing)] = np.nan
-
+    values = readings(table, names, missing)
     if (
         len(values) > 4
         and values[-1].all()
@@ -96,6 +90,19 @@ def observations(
     )
 
 
+def readings(
+    table: pd.DataFrame, names: Sequence[Hashable], missing: Sequence[float] | None
+) -> Floats:
+    """Numbers, with NaN for the `missing` values. If those are not given, likely ones are refused."""
+    values = numbers(table, names)
+    if missing is None:
+        for name, cells in zip(names, values.T, strict=True):
+            _refuse_sentinels(table, name, cells)
+    else:
+        values[np.isin(values, missing)] = np.nan
+    return values
+
+
 def has_clock(table: pd.DataFrame) -> bool:
     """Whether a column of times rises down the table."""
     return any(
@@ -110,6 +117,8 @@ def _input_names(
     table: pd.DataFrame, target: Hashable, inputs: Sequence[str] | str | None, not_inputs: list[Any]
 ) -> list[Hashable]:
     others = [name for name in table.columns if name != target]
+    if inputs is None:  # `evaluate` knows which columns were planned
+        inputs = table.attrs.get("inputs")
     if isinstance(inputs, str) and inputs == "all":
         taken = match([name for name in not_inputs if isinstance(name, str)], table.columns)
         inputs = [name for name in others if name not in taken]
@@ -129,7 +138,7 @@ def _input_names(
     return names
 
 
-def _excluded(table: pd.DataFrame, exclude: Any) -> Mask:
+def excluded(table: pd.DataFrame, exclude: Any) -> Mask:
     if exclude is None:
         return np.zeros(len(table), dtype=bool)
     labels = pd.Index(np.ravel(list(exclude) if isinstance(exclude, set) else exclude))
@@ -162,8 +171,7 @@ def _per_row(table: pd.DataFrame, values: Any, argument: str, dtype: type) -> An
 def _refuse_sentinels(table: pd.DataFrame, name: Hashable, values: Floats) -> None:
     """A value on the list is an ordinary one unless it stands well apart from all the others."""
     suspect = np.isin(values, SENTINELS) | (np.abs(values) >= 1e30)
-    others = np.unique(values[~suspect & ~np.isnan(values)])
-    if not suspect.any() or not len(others):
+    if not suspect.any() or not len(others := np.unique(values[~suspect & ~np.isnan(values)])):
         return
     apart = max(2 * np.diff(others).max(initial=0.0), 0.1 * np.ptp(others))
     # Among values that are otherwise never negative, any distance will do.

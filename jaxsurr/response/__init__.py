@@ -13,18 +13,22 @@ if TYPE_CHECKING:
     from jaxsurr.response._model import ResponseModel
     from jaxsurr.response._outline import outline, varying
     from jaxsurr.response._record import from_record, to_record
+    from jaxsurr.response._sequential import Refinement, next_runs, refine
     from jaxsurr.response._shortlist import shortlist
 
 __all__ = [
     "Boundary",
     "Comparison",
     "Form",
+    "Refinement",
     "ResponseModel",
     "bent",
     "compare",
     "fit",
     "from_record",
+    "next_runs",
     "outline",
+    "refine",
     "shortlist",
     "to_record",
     "varying",
@@ -41,6 +45,7 @@ __getattr__ = on_first_use(
         "._fit": ["fit"],
         "._model": ["ResponseModel"],
         "._record": ["from_record", "to_record"],
+        "._sequential": ["Refinement", "next_runs", "refine"],
         "._shortlist": ["shortlist"],
     },
 )

@@ -68,8 +68,8 @@ def compare(
     """Fit two Kriging models and six RBF networks to a table, and judge them alike.
 
     Args:
-        validation: a table of other rows of the same experiment. Without it, `validation_rmse`
-            is the error on refitted folds.
+        validation: a table of other rows of the same experiment, or a column that is true in
+            them. Without it, `validation_rmse` is the error on refitted folds.
         external: a table from elsewhere, such as a measured drive cycle. It adds three candidates
             to the shortlist.
         signs: expected trends, such as {"egr": -1}. A candidate that breaks one is disqualified.
@@ -92,6 +92,10 @@ def compare(
     for name in names:
         _catalogue.check_options(name, {})
     table = data.as_table(table)
+    if isinstance(validation, str) and validation in table:
+        held_out, table = data.flags(table, validation), table.drop(columns=validation)
+        exclude = data.excluded(table, exclude)
+        validation, exclude = table[held_out & ~exclude], held_out | exclude
     observed = data.observations(
         table, response, inputs, groups=groups, exclude=exclude, missing=missing
     )

@@ -48,7 +48,8 @@ def fit(
     Args:
         table: a DataFrame, a mapping of columns, or a file for `read_table`.
         response: the column to predict.
-        inputs: the columns to predict it from, or "all" for every other one.
+        inputs: the columns to predict it from, or "all" for every other one. For a table from
+            `evaluate` they are by default the columns that its plan varied.
         model: "auto", "matern32", "matern52", "polynomial", or "rbf-" or "hrbf-" followed by
             "gaussian", "multiquadric" or "thinplate".
         seed: decides the folds and the subsets that searches start on.

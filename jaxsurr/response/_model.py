@@ -104,7 +104,7 @@ class ResponseModel:
             return float(self.form.mean(x, np))
         if x.shape[:-1] == (1,):
             return np.array([self.form.mean(x[0], np)])
-        return batch_mean(self._device_form, x.reshape(-1, x.shape[-1])).reshape(x.shape[:-1])
+        return batch_mean(self.device_form, x.reshape(-1, x.shape[-1])).reshape(x.shape[:-1])
 
     def std(self, points: Any) -> Any:
         """The standard deviation of a new observation: ±1.96 of it holds 95% of them."""
@@ -112,7 +112,7 @@ class ResponseModel:
         if x.size == x.shape[-1]:
             stds = std_from_basis(form, variance, form.basis(x, np))
         else:
-            stds = batch_std(form, self._device_form, variance, x.reshape(-1, x.shape[-1]))
+            stds = batch_std(form, self.device_form, variance, x.reshape(-1, x.shape[-1]))
         return float(stds) if x.ndim == 1 else stds.reshape(x.shape[:-1])
 
     def inside(self, points: Any) -> Any:
@@ -127,7 +127,7 @@ class ResponseModel:
         if x.shape[-1:] != (len(self.inputs),):
             raise InputError(f"x has shape {x.shape}, but its last axis must be {self.inputs}.")
         is_float = jnp.issubdtype(x.dtype, jnp.floating)
-        return mean_in_float64(self._device_form, x if is_float else x.astype(float))
+        return mean_in_float64(self.device_form, x if is_float else x.astype(float))
 
     def validate(self, table: Any, *, missing: list[float] | None = None) -> Validation:
         """The errors on another table, which has the inputs and the response."""
@@ -144,7 +144,8 @@ class ResponseModel:
         return _on_host(self._read_details())
 
     @cached_property
-    def _device_form(self) -> Form:
+    def device_form(self) -> Form:
+        """The same with JAX's arrays, for a program that runs in float64."""
         return _on_device(self._form)
 
     @cached_property
@@ -152,7 +153,7 @@ class ResponseModel:
         return _on_device(self._read_details())
 
     def tree_flatten(self) -> tuple[tuple[Form, Details], Summary]:
-        return (self._device_form, self._device_details), self.summary
+        return (self.device_form, self._device_details), self.summary
 
     @classmethod
     def tree_unflatten(cls, summary: Summary, children: tuple[Form, Details]) -> "ResponseModel":

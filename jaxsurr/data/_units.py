@@ -1,0 +1,82 @@
+"""Units, as a column's name or a file's row of units states them. Values are never a hint."""
+
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+from jaxsurr._errors import InputError
+from jaxsurr.data._names import listed
+
+_SECONDS = {"s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600.0, "hr": 3600.0}
+_GRAMS = {"µg": 1e-6, "ug": 1e-6, "mg": 1e-3, "g": 1.0, "kg": 1e3}
+# Each unit's size in the first of its kind.
+KINDS = {
+    "time": {**_SECONDS, "ms": 1e-3, "seconds": 1.0},
+    "road speed": {"m/s": 1.0, "mps": 1.0, "km/h": 1 / 3.6, "kmh": 1 / 3.6, "kph": 1 / 3.6, "kmph": 1 / 3.6, "mph": 0.44704},
+    "mass flow": {"g/s": 1.0, "kgh": 1 / 3.6}
+    | {f"{mass}/{time}": g / s for mass, g in _GRAMS.items() for time, s in _SECONDS.items()},
+    "concentration": {"ppm": 1.0, "ppmv": 1.0, "ppb": 1e-3, "vol%": 1e4, "%vol": 1e4},
+    "engine speed": {"rpm": 1.0, "1/min": 1.0, "min-1": 1.0, "r/min": 1.0, "rad/s": 9.549296585513721},
+    "torque": {"nm": 1.0, "n m": 1.0, "n.m": 1.0, "n·m": 1.0, "lbft": 1.3558179483314004},
+}  # fmt: skip
+BRACKETED = re.compile(r"(.*?)[\s_]*[\[(]\s*([^\[\]()]*?)\s*[\])]\s*")
+
+
+@dataclass(frozen=True)
+class Unit:
+    text: str
+    kind: str
+    size: float
+
+
+def unit_of(text: str) -> Unit | None:
+    spelled = re.sub(r"[ _]*(/|_per_|_)[ _]*", "/", text.strip(" []()").lower()).replace("μ", "µ")
+    return next(
+        (Unit(spelled, k, sizes[spelled]) for k, sizes in KINDS.items() if spelled in sizes), None
+    )
+
+
+def split_unit(name: Hashable) -> tuple[str, Unit | None]:
+    """A name such as `nox_g_s`, `Speed (km/h)` or `NOx [ppm]` as its stem and its unit."""
+    text = str(name)
+    if bracketed := BRACKETED.fullmatch(text):
+        return bracketed[1], unit_of(bracketed[2])
+    for gap in re.finditer(r"^|[ _]+|/", text):  # the longest ending first
+        unit = unit_of(text[gap.end() :])
+        stem = text[: gap.start()]
+        # The s of `particles_1_s` and the min of `nox_min` are not the units of a time.
+        if unit and (unit.kind != "time" or re.search(r"^t$|time|zeit|elapsed", stem.lower())):
+            return stem, unit
+    return text, None
+
+
+class Units:
+    """What is stated about a table's columns: by the user first, then by its file or its names."""
+
+    def __init__(self, given: Mapping[Hashable, str], in_file: Mapping[Hashable, str]) -> None:
+        self._given, self._in_file = dict(given), in_file
+        for name, text in given.items():
+            if not unit_of(str(text)):
+                known = listed(next(iter(sizes)) for sizes in KINDS.values())
+                raise InputError(
+                    f"{text!r}, given for {name!r}, is not a known unit such as {known}."
+                )
+
+    def of(self, name: Hashable) -> Unit | None:
+        stated = self._given.get(name) or self._in_file.get(name, "")
+        return unit_of(stated) or split_unit(name)[1]
+
+    def size(self, name: Hashable, kind: str) -> float:
+        """Of a column that must be of this kind."""
+        unit, example = (
+            self.of(name),
+            {"road speed": "km/h", "mass flow": "kg/h"}.get(kind, next(iter(KINDS[kind]))),
+        )
+        if unit is None or unit.kind != kind:
+            found = f"is in {unit.text}, which is not a {kind}" if unit else "has no stated unit"
+            raise InputError(
+                f"Column {str(name)!r} {found}. State it in the name, as in '{split_unit(name)[0]} "
+                f"[{example}]', or pass units={{{str(name)!r}: {example!r}}} "
+                f"(--units {name}={example})."
+            )
+        return unit.size

@@ -1,0 +1,169 @@
+"""`latency`: how long one answer takes, against a deadline."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxsurr import data, field, response
+from jaxsurr._errors import InputError
+from jaxsurr._types import Floats
+from jaxsurr.deploy._checkpoints import load, save
+
+SAMPLES, LEAST_SAMPLES, PATIENCE_SECONDS = 20_000, 1_000, 3.0
+WARM_UP_CALLS = 10
+FIRST_ANSWER = """
+import sys
+from jaxsurr.deploy import _latency, load
+_latency.question(load(sys.argv[1]), sys.argv[2])(0)()
+print(flush=True)
+"""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Latency:
+    """The result of `latency`. Times are in seconds.
+
+    Attributes:
+        times: of each call, in order.
+        cold_start: from launching Python to the first answer of the loaded model.
+    """
+
+    times: Floats
+    deadline: float
+    cold_start: float | None
+
+    def percentile(self, percent: float) -> float:
+        """A time that was observed, and that at least this share of the calls did not exceed."""
+        data.check_range("percentile", percent, Real, 0, 100)
+        return float(np.percentile(self.times, percent, method="inverted_cdf"))
+
+    @property
+    def p50(self) -> float:
+        return self.percentile(50)
+
+    @property
+    def p99(self) -> float:
+        return self.percentile(99)
+
+    @property
+    def p999(self) -> float:
+        return self.percentile(99.9)
+
+    @property
+    def maximum(self) -> float:
+        return float(self.times.max())
+
+    @property
+    def missed(self) -> int:
+        """How many calls took longer than the deadline."""
+        return int(np.count_nonzero(self.times > self.deadline))
+
+    @property
+    def real_time_factor(self) -> float:
+        """How many times faster than real time it runs, at one call for each deadline."""
+        return float(self.deadline / self.times.mean())
+
+    def __repr__(self) -> str:
+        return (
+            f"<p50 {1e6 * self.p50:,.1f} µs, p99.9 {1e6 * self.p999:,.1f} µs; "
+            f"{self.missed} of {len(self.times):,} calls missed {1e6 * self.deadline:,g} µs>"
+        )
+
+
+def latency(
+    model: Any,
+    *,
+    deadline: float = 1e-3,
+    call: str = "predict",
+    samples: int | None = None,
+    paced: bool = False,
+    cold_start: bool = True,
+) -> Latency:
+    """Time single calls of a model, at changing points within its data.
+
+    Nothing is done to flatter the tail: the garbage collector stays on, and no call is discarded.
+
+    Args:
+        model: any surrogate, or the path of a saved one.
+        deadline: in seconds.
+        call: "predict" or "std"; for a field model, also "decode", of one snapshot.
+        samples: how many calls. By default 20,000, or what 3 s allow, but at least 1,000.
+        paced: start one call in each deadline, as a control loop does. Caches cool in between.
+        cold_start: also time a fresh process, which takes a few seconds.
+    """
+    data.check_range("deadline", deadline or 0, Real, 1e-9, 3600)
+    data.check_range("samples", samples, Integral, 1, 10**8)
+    path = Path(model) if isinstance(model, str | os.PathLike) else None
+    model = load(path) if path else model
+    ask = question(model, call)
+    for index in range(WARM_UP_CALLS):
+        ask(index)()
+
+    times, clock = np.empty(samples or SAMPLES), time.perf_counter
+    began = clock()
+    for index in range(len(times)):
+        answer = ask(index)
+        if paced:
+            time.sleep(max(began + index * deadline - clock(), 0.0))
+        start = clock()
+        answer()
+        times[index] = clock() - start
+        if not samples and index + 1 >= LEAST_SAMPLES and start > began + PATIENCE_SECONDS:
+            break
+    return Latency(
+        times[: index + 1], deadline, _cold_start(model, path, call) if cold_start else None
+    )
+
+
+def question(model: Any, call: str) -> Callable[[int], Callable[[], Any]]:
+    """For each index, a call with its arguments made ready."""
+    random = np.random.default_rng(0)
+    if isinstance(model, response.ResponseModel):
+        calls, form = ["predict", "std"], model.form
+        # The data span about [-1, 1] in each input that is used.
+        points = np.zeros((256, len(model.inputs)))
+        active = slice(None) if form.active is None else form.active
+        points[:, active] = (
+            form.middle + random.uniform(-0.9, 0.9, (256, len(form.middle))) / form.stretch
+        )
+        arguments: list[tuple[Any, ...]] = [(point,) for point in points]
+    elif isinstance(model, field.FieldModel):
+        calls, cases = ["predict", "std"] + ["decode"] * bool(model.latents), model.cases.values
+        one, other = cases[random.integers(len(cases), size=(2, 256))]
+        points = one + random.random((256, 1)) * (other - one)
+        arguments = [
+            (dict(zip(model.conditions, point, strict=True)),) for point in points.tolist()
+        ]
+        if call == "decode" and model.fluctuation:
+            arguments = [(random.choice(model.fluctuation.latents), *each) for each in arguments]
+    else:
+        raise InputError(f"latency takes a fitted model or its path, not a {type(model).__name__}.")
+    if call not in calls:
+        raise InputError(f"For this model, call is one of {', '.join(calls)}; not {call!r}.")
+    method = getattr(model, call)
+    return lambda index: partial(method, *arguments[index % len(arguments)])
+
+
+def _cold_start(model: Any, path: Path | None, call: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        if path is None:
+            save(model, path := Path(folder, "model"))
+        command = [sys.executable, "-c", FIRST_ANSWER, str(path), call]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
+            assert process.stdout
+            answered, took = process.stdout.readline(), time.perf_counter() - start
+    if not answered:
+        raise InputError("A fresh process could not load the model. Pass cold_start=False.")
+    return took
