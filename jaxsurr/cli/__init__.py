@@ -2,7 +2,7 @@
 
 import typer
 
-from jaxsurr.cli import _demo, _field, _response
+from jaxsurr.cli import _cycle, _demo, _deploy, _experiments, _field, _response
 from jaxsurr.cli._console import reporting
 
 app = typer.Typer(
@@ -11,7 +11,17 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (_response.fit, _response.predict, _response.compare, _response.info, _demo.demo):
+for command in (
+    _experiments.design,
+    _experiments.evaluate,
+    _response.fit,
+    _response.compare,
+    _response.predict,
+    _cycle.cycle,
+    _deploy.latency,
+    _response.info,
+    _demo.demo,
+):
     app.command()(reporting(command))
 
 field = typer.Typer(help="Surrogates of flow fields.", no_args_is_help=True)

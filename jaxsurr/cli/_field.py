@@ -1,7 +1,6 @@
 """The commands for field models: field fit, field predict and field spectra."""
 
 import shutil
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -145,6 +144,5 @@ def spectra(
         speed=speed,
         rank=rank,
     )
-    table = result.power.reset_index() if power else result.peaks
-    data.write_csv(list(table), [table[name].to_numpy() for name in table], sys.stdout)
+    data.write_table(result.power.reset_index() if power else result.peaks)
     tell(f"The record resolves Strouhal numbers {result.resolution:.3g} apart.")

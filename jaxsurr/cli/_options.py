@@ -32,6 +32,7 @@ Exclude = Annotated[
 Missing = Annotated[str | None, Option(help="Values that mean 'no value': -999,9999, or none.")]
 Sheet = Annotated[str | None, Option(help="A workbook's sheet. The first by default.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, if the file does not show it.")]
+Out = Annotated[Path | None, Option(help="A file to write, in place of stdout.")]
 Seed = Annotated[int, Option(min=0, help="Decides the folds.")]
 
 
@@ -77,11 +78,11 @@ def number_or_name(text: str | None) -> float | str | None:
         return text
 
 
-def signs(text: str | None) -> dict[str, str]:
-    pairs = [item.rpartition("=") for item in names(text) or []]
-    if not all(name for name, _, _ in pairs):
-        raise js.InputError(f"--signs is written as egr=-,load=+, not {text!r}.")
-    return {name: sign for name, _, sign in pairs}
+def pairs(option: str, text: str | None) -> dict[str, str]:
+    items = [item.rpartition("=") for item in names(text) or []]
+    if not all(name for name, _, _ in items):
+        raise js.InputError(f"{option} is written as name=value,name=value; not {text!r}.")
+    return {name.strip(): value.strip() for name, _, value in items}
 
 
 def excluded(text: str | None, table: "pd.DataFrame") -> "Mask":

@@ -1,6 +1,5 @@
 """The commands for response models: fit, predict, compare and info."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -81,16 +80,15 @@ def predict(
 ) -> None:
     """Write CSV: the inputs, the predicted response, its std, and whether it is inside the data."""
     import numpy as np
+    import pandas as pd
 
     model = opt.load(model_path, "response")
     x = data.numbers(opt.read(path, sheet, decimal), model.inputs)
     x[np.isin(x, opt.missing_values(missing) or [])] = np.nan
     empty, inside = np.isnan(x).any(axis=1), model.inside(x)
-    columns = [
-        np.ma.array(result, mask=empty) for result in (model.predict(x), model.std(x), inside)
-    ]
     header = [*model.inputs, model.response, f"{model.response}_std", "inside"]
-    data.write_csv(header, [*np.ma.masked_invalid(x).T, *columns], sys.stdout)
+    columns = [*x.T, model.predict(x), model.std(x), pd.arrays.BooleanArray(inside, empty)]
+    data.write_table(pd.DataFrame(dict(enumerate(columns))).set_axis(header, axis=1))
     if empty.any():
         tell(f"Warning: {empty.sum()} of {len(x)} rows have an empty input, and so no result.")
     if outside := np.count_nonzero(~inside & ~empty):
@@ -101,7 +99,10 @@ def compare(
     path: opt.TablePath,
     response: opt.Response,
     inputs: opt.Inputs = None,
-    validation: Annotated[Path | None, Option(help="Other rows of the same experiment.")] = None,
+    validation: Annotated[
+        str | None,
+        Option(help="Other rows of the experiment: a file, or a column that marks them."),
+    ] = None,
     external: Annotated[
         Path | None, Option(help="A table from elsewhere, such as a cycle.")
     ] = None,
@@ -117,6 +118,8 @@ def compare(
 ) -> None:
     """Fit eight candidates, shortlist them, and name the best."""
     table = opt.read(path, sheet, decimal)
+    is_file = validation is not None and validation not in table
+    held_out = opt.read(Path(str(validation)), None, decimal) if is_file else validation
     if out:
         deploy.check_destination(out)
     with progress() as report:
@@ -124,9 +127,9 @@ def compare(
             table,
             response=response,
             inputs=opt.input_names(inputs),
-            validation=validation and opt.read(validation, None, decimal),
+            validation=held_out,
             external=external and opt.read(external, None, decimal),
-            signs=opt.signs(signs),
+            signs=opt.pairs("--signs", signs),
             seed=seed,
             groups=opt.names(groups),
             ordered=ordered,

@@ -1,9 +1,9 @@
-"""Models and comparisons as plain text."""
+"""Models and results as plain text."""
 
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jaxsurr import Comparison, FieldModel, ResponseModel
+    from jaxsurr import Comparison, FieldModel, Latency, Replay, ResponseModel
 
 HEADINGS = {
     "parameters": "params",
@@ -71,6 +71,43 @@ def tabulate(comparison: "Comparison", validated: bool) -> str:
         shown.remove("broken_signs")
     cells = table[shown].astype({"place": float}).rename(columns=HEADINGS).rename_axis(None)
     return str(cells.to_string(float_format=_figure, na_rep="-"))
+
+
+def describe_replay(run: "Replay") -> str:
+    unit = f" {run.unit}" if run.unit else ""
+    lines = [("Response", run.response), ("Duration", f"{run.duration:,.6g}{' s' * bool(unit)}")]
+    lines.append(("Total", f"{run.total:.4g}{unit or ', the integral over time'}"))
+    if run.distance:
+        lines.append(("Distance", f"{run.distance:.4g} km, so {run.per_km:.4g}{unit}/km"))
+    lines.append(
+        ("Outside data", f"{run.outside:.1%} of the time, {run.outside_mass:.1%} of the total")
+    )
+    for label, share in (("Engine stopped", run.stopped), ("Fuel cut", run.fuel_cut)):
+        lines += [(label, f"{share:.1%} of the time")] * bool(share)
+    if errors := run.errors:
+        off = "" if errors.total_error is None else f"; predicted is {errors.total_error:+.1%} off"
+        lines += [
+            ("Measured", f"{errors.measured_total:.4g}{unit}{off}"),
+            ("Its delay", f"{errors.delay:.3g}"),
+            ("RMSE", f"{errors.rmse:.4g}, R² {_figure(errors.r_squared)}"),
+        ]
+    return _aligned(lines)
+
+
+def describe_latency(timing: "Latency") -> str:
+    times = {"p50": timing.p50, "p99": timing.p99, "p99.9": timing.p999, "Maximum": timing.maximum}
+    lines = [(label, duration(seconds)) for label, seconds in times.items()]
+    deadline = duration(timing.deadline)
+    lines.append(("Missed", f"{timing.missed:,} of {len(timing.times):,} deadlines of {deadline}"))
+    lines.append(("Real time", f"{timing.real_time_factor:.3g} times faster"))
+    if timing.cold_start is not None:
+        lines.append(("Cold start", duration(timing.cold_start)))
+    return _aligned(lines)
+
+
+def duration(seconds: float) -> str:
+    size, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return f"{size * seconds:.3g} {unit}"
 
 
 def _aligned(lines: list[tuple[str, str]]) -> str:

@@ -105,7 +105,7 @@ def replay(
         >>> table = plan.assign(fuel_g_s=0.1 + 6.5e-6 * plan.speed_rpm * plan.torque_Nm)
         >>> model = js.fit(table, response="fuel_g_s", inputs="all", model="polynomial")
         >>> round(js.replay(model, js.Vehicle().drive("nedc")).per_km)
-        42
+        45
     """
     if not isinstance(model, ResponseModel):
         raise InputError(

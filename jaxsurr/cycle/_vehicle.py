@@ -17,6 +17,7 @@ from jaxsurr.cycle._cycles import drive_cycle
 GRAVITY, AIR_DENSITY, RPM = 9.81, 1.2, 30 / np.pi
 TURNING_MASS = 1.03  # the wheels and the driveline add to what must be accelerated
 RESERVE = 0.9  # of the full load that a gear may need
+MAY_BE_ZERO = {"rolling", "drag_area_m2", "engine_inertia_kg_m2", "accessory_Nm"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +38,7 @@ class Vehicle:
         >>> import jaxsurr as js
         >>> trace = js.Vehicle(mass_kg=1400).drive("nedc")
         >>> round(trace.speed_rpm.max()), round(trace.torque_Nm.max())
-        (2561, 131)
+        (2557, 136)
     """
 
     mass_kg: float = 1600.0
@@ -58,13 +59,8 @@ class Vehicle:
     def __post_init__(self) -> None:
         for field in fields(self):
             if field.type is float:
-                may_be_zero = field.name in (
-                    "rolling",
-                    "drag_area_m2",
-                    "engine_inertia_kg_m2",
-                    "accessory_Nm",
-                )
-                low, high = 0 if may_be_zero else 1e-3, 1 if field.name == "efficiency" else 1e6
+                low = 0 if field.name in MAY_BE_ZERO else 1e-3
+                high = 1 if field.name == "efficiency" else 1e6
                 data.check_range(field.name, getattr(self, field.name), Real, low, high)
         gears, curve = _array(self.gears), _array(self.full_load)
         if gears.ndim != 1 or not len(gears) or not (np.diff(gears, append=0) < 0).all():

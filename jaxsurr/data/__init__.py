@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from jaxsurr.data._grid import Grid
     from jaxsurr.data._names import match
     from jaxsurr.data._observations import Observations, excluded, has_clock, observations
-    from jaxsurr.data._output import write_csv
+    from jaxsurr.data._output import replacing, write_rows, write_table
     from jaxsurr.data._plans import as_plan, flags
     from jaxsurr.data._points import as_points
     from jaxsurr.data._ranges import check_range
@@ -51,13 +51,15 @@ __all__ = [
     "opened",
     "read_field",
     "read_table",
+    "replacing",
     "row_numbers",
     "split_cases",
     "split_unit",
     "unit_of",
     "where",
-    "write_csv",
     "write_field",
+    "write_rows",
+    "write_table",
 ]
 
 __getattr__ = on_first_use(
@@ -78,7 +80,7 @@ __getattr__ = on_first_use(
             "where",
         ],
         "._files": ["read_table"],
-        "._output": ["write_csv"],
+        "._output": ["replacing", "write_rows", "write_table"],
         "._names": ["match"],
         "._observations": ["Observations", "excluded", "has_clock", "observations"],
         "._plans": ["as_plan", "flags"],

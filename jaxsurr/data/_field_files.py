@@ -1,7 +1,6 @@
 """Reading and writing fields as netCDF, HDF5, npy and npz."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import xarray as xr
 from jaxsurr._errors import InputError
 from jaxsurr.data._bare_arrays import is_coordinate, labelled
 from jaxsurr.data._names import listed, match
+from jaxsurr.data._output import replacing
 
 NUMPY = (".npy", ".npz")
 NETCDF = (".nc", ".nc4", ".cdf", ".h5", ".hdf5")
@@ -59,21 +59,16 @@ def write_field(dataset: xr.Dataset, path: Path) -> None:
     """Atomically. An npy file takes only the first variable, and no coordinates."""
     if (suffix := path.suffix.lower()) not in NUMPY + NETCDF:
         raise InputError(f"{path.name}: a field is written as {', '.join(NETCDF + NUMPY)}.")
-    try:
-        with tempfile.TemporaryDirectory(prefix=".saving-", dir=path.parent) as scratch:
-            staged = Path(scratch, f"field{suffix}")
+    with replacing(path) as staged:
+        if suffix in NETCDF:
+            dataset.to_netcdf(staged, engine="netcdf4")
+            return
+        arrays: Any = {str(name): item.values for name, item in dataset.variables.items()}
+        with staged.open("wb") as file:  # given a name, NumPy would add its own suffix
             if suffix == ".npy":
-                np.save(staged, next(iter(dataset.values())).values)
-            elif suffix == ".npz":
-                arrays: Any = {str(name): item.values for name, item in dataset.variables.items()}
-                np.savez(staged, **arrays)
+                np.save(file, next(iter(dataset.values())).values)
             else:
-                dataset.to_netcdf(staged, engine="netcdf4")
-            staged.replace(path)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"Cannot write {path}: {getattr(error, 'strerror', None) or error}."
-        ) from error
+                np.savez(file, **arrays)
 
 
 def _variables(path: Path) -> dict[str, xr.DataArray]:

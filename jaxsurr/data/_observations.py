@@ -93,7 +93,7 @@ def observations(
 def readings(
     table: pd.DataFrame, names: Sequence[Hashable], missing: Sequence[float] | None
 ) -> Floats:
-    """Numbers, with NaN for the `missing` values. If those are not given, likely ones are refused."""
+    """Numbers, with NaN for the `missing` values. Without those, likely ones are refused."""
     values = numbers(table, names)
     if missing is None:
         for name, cells in zip(names, values.T, strict=True):

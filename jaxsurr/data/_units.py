@@ -1,5 +1,6 @@
 """Units, as a column's name or a file's row of units states them. Values are never a hint."""
 
+import math
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -12,13 +13,14 @@ _GRAMS = {"µg": 1e-6, "ug": 1e-6, "mg": 1e-3, "g": 1.0, "kg": 1e3}
 # Each unit's size in the first of its kind.
 KINDS = {
     "time": {**_SECONDS, "ms": 1e-3, "seconds": 1.0},
-    "road speed": {"m/s": 1.0, "mps": 1.0, "km/h": 1 / 3.6, "kmh": 1 / 3.6, "kph": 1 / 3.6, "kmph": 1 / 3.6, "mph": 0.44704},
+    "road speed": {"m/s": 1.0, "mps": 1.0, "km/h": 1 / 3.6, "kmh": 1 / 3.6, "kph": 1 / 3.6}
+    | {"kmph": 1 / 3.6, "mph": 0.44704},
     "mass flow": {"g/s": 1.0, "kgh": 1 / 3.6}
     | {f"{mass}/{time}": g / s for mass, g in _GRAMS.items() for time, s in _SECONDS.items()},
     "concentration": {"ppm": 1.0, "ppmv": 1.0, "ppb": 1e-3, "vol%": 1e4, "%vol": 1e4},
-    "engine speed": {"rpm": 1.0, "1/min": 1.0, "min-1": 1.0, "r/min": 1.0, "rad/s": 9.549296585513721},
+    "engine speed": {"rpm": 1.0, "1/min": 1.0, "min-1": 1.0, "r/min": 1.0, "rad/s": 30 / math.pi},
     "torque": {"nm": 1.0, "n m": 1.0, "n.m": 1.0, "n·m": 1.0, "lbft": 1.3558179483314004},
-}  # fmt: skip
+}
 BRACKETED = re.compile(r"(.*?)[\s_]*[\[(]\s*([^\[\]()]*?)\s*[\])]\s*")
 
 
@@ -68,10 +70,8 @@ class Units:
 
     def size(self, name: Hashable, kind: str) -> float:
         """Of a column that must be of this kind."""
-        unit, example = (
-            self.of(name),
-            {"road speed": "km/h", "mass flow": "kg/h"}.get(kind, next(iter(KINDS[kind]))),
-        )
+        unit, usual = self.of(name), {"road speed": "km/h", "mass flow": "kg/h"}
+        example = usual.get(kind, next(iter(KINDS[kind])))
         if unit is None or unit.kind != kind:
             found = f"is in {unit.text}, which is not a {kind}" if unit else "has no stated unit"
             raise InputError(

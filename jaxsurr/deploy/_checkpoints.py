@@ -8,7 +8,8 @@ from jaxsurr import field, response, store
 from jaxsurr._errors import InputError
 
 if TYPE_CHECKING:
-    from jaxsurr import FieldModel, ResponseModel
+    from jaxsurr.field import FieldModel
+    from jaxsurr.response import ResponseModel
 
 
 def save(model: "ResponseModel | FieldModel", path: str | os.PathLike[str]) -> None:

@@ -1,5 +1,6 @@
 """`latency`: how long one answer takes, against a deadline."""
 
+import math
 import os
 import subprocess
 import sys
@@ -45,7 +46,8 @@ class Latency:
     def percentile(self, percent: float) -> float:
         """A time that was observed, and that at least this share of the calls did not exceed."""
         data.check_range("percentile", percent, Real, 0, 100)
-        return float(np.percentile(self.times, percent, method="inverted_cdf"))
+        rank = math.ceil(round(percent / 100 * len(self.times), 6))
+        return float(np.sort(self.times)[max(rank - 1, 0)])
 
     @property
     def p50(self) -> float:

@@ -37,7 +37,7 @@ def design(
         seed: the same seed gives the same plan.
         method: "optimal", a Latin hypercube with a large least distance and low correlations, or
             "sobol".
-        validation: this many more runs, in the gaps of the others. A column `validation` marks them.
+        validation: this many more runs, in the others' gaps. A column `validation` marks them.
         around: a table of operating points, each of which gets its own design. Its columns are
             kept, and a column `point` numbers them.
         constraint: takes a table of runs and gives True for those that are allowed.

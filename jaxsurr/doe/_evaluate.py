@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
 from functools import partial
@@ -107,6 +107,7 @@ def evaluate(
             if progress:
                 progress(f"{ledger.count:,} of {len(plan):,} runs")
         table = assemble(plan, ledger.finished)
+    table.attrs["resumed"] = len(plan) - len(todo)
     if failures := table.attrs["failures"]:
         first = int(np.argmax(table.iloc[:, -1].notna()))
         again = " To repeat them, pass retry=True (--retry)." if journal else ""
@@ -138,7 +139,7 @@ def _chunks(
     ]
 
 
-def _as_they_end(tasks: Iterable[Task], executor: Executor | None) -> Iterator[Finished]:
+def _as_they_end(tasks: Iterable[Task], executor: Executor | None) -> Generator[Finished]:
     if executor is None:
         yield from ((rows, task()) for rows, task in tasks)
         return

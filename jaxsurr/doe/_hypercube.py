@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from scipy.spatial import KDTree
 
 from jaxsurr._compiled import jit
 from jaxsurr._types import Floats
@@ -54,6 +55,11 @@ def hypercube(
             for end in {sizes[0], runs}:
                 merit -= 10 * max(np.abs(_excess(x[:end], fixed)).max() - CORRELATION, 0.0)
                 moved[:end] -= 0.8 * (moved[:end] - 0.5) @ _excess(moved[:end], fixed)
+        if len(fixed) and step % 8 == 7 and step < RANKED_SHARE * steps - 8:
+            # A point behind a fixed one cannot push it aside, so it jumps to a gap.
+            spots = region.sample(256, random)
+            gaps = KDTree(np.concatenate([x, fixed])).query(spots)[0]
+            moved[nearest.argmin()] = spots[gaps.argmax()]
         if merit > best_merit:
             best, best_merit = x, merit
         x = moved

@@ -3,9 +3,12 @@
 import dis
 import hashlib
 import inspect
+import os
 import shlex
+import zlib
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,8 @@ from numpy.typing import NDArray
 from pandas.util import hash_array, hash_pandas_object
 
 from jaxsurr.doe._command import Command
+
+SCRIPTS = {".py", ".sh", ".m", ".jl", ".r", ".pl", ".bat", ".ps1", ".jar"}
 
 
 def run_hashes(plan: pd.DataFrame) -> NDArray[np.uint64]:
@@ -47,9 +52,13 @@ def randomness(simulator: Any) -> str | None:
 
 
 def describe(simulator: Any) -> str:
-    """A command's words, or a function's name with a digest of its code and plain settings."""
+    """A command's words or a function's name, with a digest of its code and plain settings."""
     if isinstance(simulator, Command):
-        return shlex.join(simulator.words)
+        # Any other file that it names may be one that it writes.
+        program, *others = map(Path, simulator.words)
+        files = [program, *(each for each in others if each.suffix.lower() in SCRIPTS)]
+        code = [zlib.crc32(file.read_bytes()) for file in files if os.path.isfile(file)]
+        return f"{shlex.join(simulator.words)} ({_digest(code)[:8]})"
     function = simulator.func if isinstance(simulator, partial) else simulator
     name = getattr(function, "__name__", type(function).__name__)
     return f"{name} ({_digest(_contents(simulator, set()))[:8]})"

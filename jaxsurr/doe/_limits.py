@@ -45,8 +45,8 @@ def regions(
         points = points.copy()
         points.insert(0, POINT, np.arange(len(points)))
     return [
-        Region(list(bounds), *box, constraint, held)
-        for *box, held in zip(low, high, points.to_dict("records"), strict=True)
+        Region(list(bounds), lows, highs, constraint, held)
+        for lows, highs, held in zip(low, high, points.to_dict("records"), strict=True)
     ]
 
 

@@ -70,7 +70,7 @@ def _prepared(
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
-            f"vectorize=True needs a simulator that JAX can trace, and this one cannot be ({cause}) "
+            f"vectorize=True needs a simulator that JAX can trace ({cause}) "
             "Write it with jax.numpy, or leave vectorize out."
         ) from error
     except KeyError as error:

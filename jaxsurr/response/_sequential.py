@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -127,9 +126,12 @@ def refine(
     data.check_range("batch", batch, Integral, 1, MOST_RUNS)
     history: dict[int, float] = {}
     with doe.rescuing(running.pop("journal", None)) as journal:
-        run = partial(
-            doe.evaluate, simulator, seed=seed, progress=progress, journal=journal, **running
-        )
+
+        def run(plan: pd.DataFrame) -> pd.DataFrame:
+            return doe.evaluate(
+                simulator, plan, seed=seed, progress=progress, journal=journal, **running
+            )
+
         if start is None or isinstance(start, Integral):
             size = min(budget, 10 * len(inputs) if start is None else int(start))
             table = run(doe.design(limits, size, constraint=constraint, seed=seed))

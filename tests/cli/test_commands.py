@@ -4,26 +4,12 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import jaxsurr as js
-from jaxsurr.cli import _console, app
+from jaxsurr.cli import _console
 from tests.tables import fitted, table
 
 FIT = "fit t.csv --response y --inputs x0,x1 --out m"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    table().to_csv("t.csv", index=False)
-
-    def invoke(line, status=0):
-        result = CliRunner().invoke(app, line, catch_exceptions=False)
-        assert result.exit_code == status, result.stderr
-        return result
-
-    return invoke
 
 
 def csv(text):
@@ -102,7 +88,7 @@ def test_compare(run):
         (f"{FIT} --exclude seven", "row numbers"),
         (f"{FIT} --missing lots", "takes numbers"),
         ("predict t.csv t.csv", "not a jaxsurr model"),
-        ("compare t.csv --response y --inputs all --signs x0", "egr=-"),
+        ("compare t.csv --response y --inputs all --signs x0", "name=value"),
     ],
 )
 def test_an_input_error_is_one_line_and_status_2(run, line, message):

@@ -4,10 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from typer.testing import CliRunner
 
 import jaxsurr as js
-from jaxsurr.cli import app
 from tests import tables
 from tests.flows import YAW, X, labelled, mean, snapshots
 
@@ -24,14 +22,8 @@ def folder(tmp_path, monkeypatch):
         )
 
 
-def run(line, status=0):
-    result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
 @pytest.mark.parametrize("suffix", ["nc", "h5", "npz", "npy"])
-def test_fit_and_predict(suffix):
+def test_fit_and_predict(run, suffix):
     described = run(f"field fit {FILES} --condition yaw --out m").stdout
     assert "interior" in described
     assert run("info m").stdout == described
@@ -43,7 +35,7 @@ def test_fit_and_predict(suffix):
         assert written["yaw"] == 7.5
 
 
-def test_several_conditions_at_once():
+def test_several_conditions_at_once(run):
     run(f"field fit {FILES} --condition yaw=10,2.5,5 --model vae --epochs 2 --out m")
     result = run("field predict m --at yaw=7.5,12 --out mean.nc")
     assert "1 of 2 condition(s) are outside" in result.stderr
@@ -53,7 +45,7 @@ def test_several_conditions_at_once():
     assert written["inside"].values.tolist() == [True, False]
 
 
-def test_one_file_of_steady_cases():
+def test_one_file_of_steady_cases(run):
     at = np.random.default_rng(0).uniform(2, 10, (30, 2))
     np.savez("all.npz", p=[mean(a) + b for a, b in at], params=at)
     run("field fit all.npz --steady --condition params --out m")
@@ -61,12 +53,12 @@ def test_one_file_of_steady_cases():
     np.testing.assert_allclose(np.load("p.npy"), mean(6) + 5, atol=1e-3)
 
 
-def test_part_of_a_number_in_a_name_is_not_taken_for_the_condition():
+def test_part_of_a_number_in_a_name_is_not_taken_for_the_condition(run):
     np.save("re_1.5e6.npy", snapshots(5))
     assert "has no 're'" in run("field fit re_1.5e6.npy --condition re --out m", status=2).stderr
 
 
-def test_spectra(tmp_path):
+def test_spectra(run, tmp_path):
     run(f"field fit {FILES} --condition yaw --latents 2 --out m")
     peaks = pd.read_csv(io.StringIO(run("field spectra yaw_5.nc --model m --signal lift").stdout))
     assert peaks["signal"].unique().tolist() == ["z1", "z2", "lift"]
@@ -92,7 +84,7 @@ def test_spectra(tmp_path):
         ("field spectra yaw_5.nc --signal drag", "The signals are 'lift'"),
     ],
 )
-def test_mistakes_are_one_message(line, message):
+def test_mistakes_are_one_message(run, line, message):
     run(f"field fit {FILES} --condition yaw --out m")
     js.save(tables.fitted("polynomial"), "response")
     assert message in run(line, status=2).stderr

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import jaxsurr as js
-from jaxsurr.data import numbers, write_csv
+from jaxsurr.data import numbers, write_rows
 
 CLEAN = "speed,T [°C],NOx\n1500,20.5,0.125\n2000,-3.25,1250.75\n2500,7,0.001\n"
 EXPECTED = pd.DataFrame(
@@ -134,7 +134,7 @@ def test_the_published_workbook_equals_its_csv(data):
 def test_written_numbers_read_back_exactly(read, seed):
     random, stream = np.random.default_rng(seed), io.StringIO()
     values = random.standard_normal((3, 400)) * 10.0 ** random.integers(-20, 20, (3, 400))
-    write_csv(["a", "b, c", "=SUM(A1)"], list(values), stream)
+    write_rows(pd.DataFrame(values.T, columns=["a", "b, c", "=SUM(A1)"]), stream)
     rows = read(stream.getvalue())
     assert list(rows) == ["a", "b, c", "'=SUM(A1)"]
     assert np.array_equal(rows.to_numpy().T, values)

@@ -30,12 +30,12 @@ class State(NamedTuple):
     egr: Array  # the mass fraction in the manifold
     exhaust_mass: Array
     exhaust_temperature: Array
-    shaft_energy: Array
-    fuel: Array  # for each cylinder and cycle
-    egr_valve: Array  # the recirculated share of the compressor's flow
-    throttle: Array  # its area
-    vanes: Array  # of the turbine: 0 is open, 1 closed
-    boost_integral: Array
+    shaft_energy: Array = 0.0
+    fuel: Array = 0.0  # for each cylinder and cycle
+    egr_valve: Array = 0.0  # the recirculated share of the compressor's flow
+    throttle: Array = THROTTLE_AREA
+    vanes: Array = 0.5  # of the turbine: 0 is open, 1 closed
+    boost_integral: Array = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,19 +55,7 @@ class AirPath:
     def start(self, demand: Mapping[str, Array]) -> State:
         """Settled at the demand."""
         density = AMBIENT_PRESSURE / (GAS_CONSTANT * 310.0)
-        cold = State(
-            density * INTAKE_VOLUME,
-            310.0,
-            0.0,
-            density * EXHAUST_VOLUME,
-            310.0,
-            0.0,
-            0.0,
-            0.0,
-            THROTTLE_AREA,
-            0.5,
-            0.5,
-        )
+        cold = State(density * INTAKE_VOLUME, 310.0, 0.0, density * EXHAUST_VOLUME, 310.0)
         return jax.lax.fori_loop(
             0,
             round(SETTLING_SECONDS / self.longest_step),

@@ -80,12 +80,8 @@ class Reactor:
             dt, middle = (next_angle - angle) / (6 * rpm), (angle + next_angle) / 2
             before, after = (_injected((a - start) / length, moments) for a in (angle, next_angle))
             p = _fuelled(now.particles, fuel * shares * (after - before))
-            stirring = _stirring(rpm, (middle - start) / length) * frequencies * after
-            p = _mixed(
-                p,
-                jnp.where(shares > 0, stirring, 0.0) * dt,
-                _stirring(rpm, (middle - start) / length) * dt,
-            )
+            stirred = _stirring(rpm, (middle - start) / length) * dt
+            p = _mixed(p, (stirred * frequencies * after).at[-1].set(stirred))
             p = _burnt(p, now.pressure, dt)
             motored = pressure * (build.TRAPPED_VOLUME / volume) ** 1.36
             rise = jnp.maximum(now.pressure - motored, 0.0) * build.SWEPT / (charge * GAS_CONSTANT)
@@ -155,9 +151,9 @@ def _fuelled(p: Particles, fuel: Array) -> Particles:
     return p._replace(mass=p.mass + fuel, fuel=p.fuel + fuel)
 
 
-def _mixed(p: Particles, extent: Array, of_air: Array) -> Particles:
+def _mixed(p: Particles, extent: Array) -> Particles:
     """Interaction by exchange with the mean, weighted so that nothing is gained or lost."""
-    exchanged = -jnp.expm1(-extent.at[-1].set(of_air))
+    exchanged = -jnp.expm1(-extent)
     given = exchanged * jnp.stack(p)
     totals = given.sum(axis=1, keepdims=True)
     return Particles(*(jnp.stack(p) - given + totals * given[0] / totals[0]))
@@ -178,7 +174,7 @@ def _burnt(p: Particles, pressure: Array, dt: Array) -> Particles:
 def _woschni(
     p: Particles, hot: Array, pressure: Array, volume: Array, rpm: Array, rise: Array
 ) -> Array:
-    """Each particle's conductance to the wall, W/K. `rise` is what burning adds to the bulk, in K."""
+    """Each particle's conductance to the wall, W/K. `rise` is the K that burning has added."""
     velocity = 2.28 * build.piston_speed(rpm) + 3.24e-3 * rise
     mean = jnp.sum(p.mass * hot) / p.mass.sum()
     coefficient = 3.26 * build.BORE**-0.2 * (pressure / 1e3 * velocity) ** 0.8 * mean**-0.55

@@ -1,0 +1,98 @@
+"""The command that replays a model over a drive cycle or a recorded trace."""
+
+import tomllib
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import jaxsurr as js
+from jaxsurr import data, plants
+from jaxsurr.cli import _options as opt
+from jaxsurr.cli._console import tell
+from jaxsurr.cli._text import describe_replay
+
+DRIVEN = ["speed_rpm", "torque_Nm"]
+
+
+def cycle(
+    model_path: opt.ModelPath,
+    path: Annotated[
+        Path, Argument(metavar="TRACE", help="The model's inputs or a road speed in time; or nedc.")
+    ],
+    time: Annotated[str | None, Option(help="The column of times.")] = None,
+    inputs: Annotated[
+        str | None, Option(help="Where inputs come from: speed=speed_rpm,egr=0.2.")
+    ] = None,
+    units: Annotated[str | None, Option(help="That names do not state: NOx=ppm,t=s.")] = None,
+    exhaust: Annotated[str | None, Option(help="The column of exhaust mass flow.")] = None,
+    molar_mass: Annotated[float | None, Option(help="Of the gas, in g/mol.")] = None,
+    speed: Annotated[str | None, Option(help="The column of road speed.")] = None,
+    measured: Annotated[str | None, Option(help="A column to compare with.")] = None,
+    delay: Annotated[float | None, Option(help="Of the measurement. Found by default.")] = None,
+    vehicle: Annotated[
+        list[str] | None, Option(help="A TOML file, or a line of one: mass_kg=1400. Repeatable.")
+    ] = None,
+    step: Annotated[float | None, Option(help="Resample a driven cycle, in seconds.")] = None,
+    air_path: Annotated[
+        bool, Option("--air-path", help="Co-simulate the reference engine's air path.")
+    ] = False,
+    missing: opt.Missing = None,
+    sheet: opt.Sheet = None,
+    decimal: opt.Decimal = None,
+    out: Annotated[Path | None, Option(help="A CSV file for the whole trace.")] = None,
+) -> None:
+    """Replay a model, and print its total. A vehicle drives a trace that is only a road speed."""
+    model, stated = opt.load(model_path, "response"), opt.pairs("--units", units)
+    sources: dict[str, Any] = opt.pairs("--inputs", inputs)
+    sources = {name: opt.number_or_name(source) for name, source in sources.items()}
+    is_nedc = str(path).lower() == "nedc"
+    trace = "nedc" if is_nedc else opt.read(path, sheet, decimal)
+    if is_nedc or vehicle or step or _is_road(trace, model, sources, air_path, time, stated):
+        own = {name: unit for name, unit in stated.items() if name != model.response}
+        road = js.drive_cycle(trace, step=step, time=time, speed=speed, units=own)
+        car = _vehicle(vehicle or [])
+        trace, time, speed = car.drive(road), None, None
+        stated = {name: unit for name, unit in stated.items() if name not in own}
+        tell(f"Driven by {'your' if vehicle else 'the default'} vehicle, of {car.mass_kg:g} kg.")
+    run = js.replay(
+        model,
+        trace,
+        time=time,
+        inputs=sources,
+        units=stated,
+        exhaust=exhaust,
+        molar_mass=molar_mass,
+        speed=speed,
+        measured=measured,
+        delay=delay,
+        missing=opt.missing_values(missing),
+        plant=plants.AirPath() if air_path else None,
+    )
+    print(describe_replay(run))
+    if out:
+        data.write_table(run.trace, out)
+        tell(f"Saved {out}")
+
+
+def _is_road(
+    table: Any, model: Any, sources: dict[str, Any], air_path: bool, time: Any, units: Any
+) -> bool:
+    """Whether the table has a road speed, and none of the columns that are needed."""
+    trace = data.Trace(table, time, units, [model.response])
+    needed = DRIVEN if air_path else [sources.get(name, name) for name in model.inputs]
+    return bool(trace.find("road speed")) and not any(trace.optional(str(n)) for n in needed)
+
+
+def _vehicle(options: list[str]) -> "js.Vehicle":
+    settings: dict[str, Any] = {}
+    for option in options:
+        try:
+            settings |= tomllib.loads(option if "=" in option else Path(option).read_text("utf-8"))
+        except (OSError, ValueError) as error:
+            raise js.InputError(f"--vehicle {option}: {error}.") from None
+    names = data.match(
+        list(settings), [f.name for f in fields(js.Vehicle)], "--vehicle: ", "setting"
+    )
+    return js.Vehicle(**dict(zip(map(str, names), settings.values(), strict=True)))

@@ -1,0 +1,40 @@
+"""The commands that get a saved model to where it runs."""
+
+import re
+from typing import Annotated
+
+from typer import Exit, Option
+
+import jaxsurr as js
+from jaxsurr.cli import _options as opt
+from jaxsurr.cli._console import tell
+from jaxsurr.cli._text import describe_latency, duration
+
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9}
+
+
+def latency(
+    model_path: opt.ModelPath,
+    deadline: Annotated[str, Option(help="With its unit: 10ms, 100us.")] = "1ms",
+    percentile: Annotated[float, Option(min=0, max=100, help="That must meet it.")] = 99.9,
+    call: Annotated[str, Option(help="predict, std, or for a field also decode.")] = "predict",
+    samples: Annotated[int | None, Option(help="How many calls.")] = None,
+    paced: Annotated[bool, Option("--paced", help="Start one call in each deadline.")] = False,
+    cold_start: Annotated[bool, Option(help="Also time a fresh process.")] = True,
+) -> None:
+    """Time single calls. The exit status is 1 if the percentile misses the deadline."""
+    spelled = re.fullmatch(r"(\d*\.?\d+(?:e-?\d+)?) ?(\D+)", deadline.strip().lower())
+    if not spelled or spelled[2] not in SECONDS:
+        raise js.InputError(f"--deadline is a time such as 1ms, 100us or 0.5s, not {deadline!r}.")
+    timing = js.latency(
+        model_path,
+        deadline=float(spelled[1]) * SECONDS[spelled[2]],
+        call=call,
+        samples=samples,
+        paced=paced,
+        cold_start=cold_start,
+    )
+    print(describe_latency(timing))
+    if (took := timing.percentile(percentile)) > timing.deadline:
+        tell(f"p{percentile:g} is {duration(took)}, which misses {duration(timing.deadline)}.")
+        raise Exit(1)
