@@ -6,9 +6,11 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test lint benchmarks
 
-demo: $(VENV)/has-plots
-	$(BIN)/jaxsurr demo
+demo: $(VENV)/has-onnx
+	$(BIN)/python experiments/engine_nox.py --quick
 	$(BIN)/python experiments/yawed_wake.py --quick
+	@echo
+	@echo 'Open results/engine_nox.html and results/yawed_wake.html'
 
 test: $(VENV)/has-test
 	$(BIN)/pytest -n auto --maxprocesses 4 $(TESTS)

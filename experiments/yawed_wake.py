@@ -9,14 +9,11 @@ import argparse
 import time
 from pathlib import Path
 
-import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.interpolate import CubicSpline, make_interp_spline
 
 import jaxsurr as js
-from jaxsurr import plants
+from jaxsurr import plants, report
 
 
 def arguments() -> argparse.Namespace:
@@ -49,77 +46,6 @@ def flows(options: argparse.Namespace) -> tuple[list[xr.Dataset], xr.Dataset]:
     return [flow.sel(yaw=yaw) for yaw in options.yaw], flow.sel(yaw=options.at)
 
 
-def mean_of(case: xr.Dataset, axes: int, yaw: float) -> np.ndarray:
-    field = max(case.values(), key=np.size)
-    return field.values if field.ndim == axes else js.fit_field([case], {"yaw": [yaw]}).predict(yaw)
-
-
-def plot_means(truth: xr.DataArray, predictions: dict[str, np.ndarray]) -> plt.Figure:
-    size = len(predictions) + 1
-    figure, (top, bottom) = plt.subplots(
-        2, size, figsize=(2.6 * size, 5.4), layout="constrained", sharex=True, sharey=True
-    )
-    style = {"x": truth.dims[0], "add_colorbar": False, "add_labels": False}
-    levels = {"vmin": float(truth.min()), "vmax": float(truth.max()), "cmap": "viridis"}
-    limit = 0.15 * (levels["vmax"] - levels["vmin"])
-    for axis, (name, field) in zip(
-        top, {"truth": truth.values, **predictions}.items(), strict=True
-    ):
-        means = truth.copy(data=field).plot(ax=axis, **levels, **style)
-        axis.set_title(name)
-    for axis, field in zip(bottom[1:], predictions.values(), strict=True):
-        errors = (field - truth).plot(ax=axis, vmin=-limit, vmax=limit, cmap="RdBu_r", **style)
-        axis.set_xlabel(truth.dims[0])
-    top[0].set_ylabel(truth.dims[1])
-    bottom[0].set_visible(False)
-    figure.colorbar(means, ax=top, label=f"mean {truth.name}")
-    figure.colorbar(errors, ax=bottom, label="predicted - true")
-    return figure
-
-
-def plot_training(models: dict[str, js.FieldModel]) -> plt.Figure:
-    figure, (*axes, line) = plt.subplots(1, 3, figsize=(13, 3.6), layout="constrained")
-    for axis, name in zip(axes, ("paper preset", "default VAE"), strict=True):
-        models[name].history[["training", "validation"]].plot(
-            ax=axis, logy=True, title=name, ylabel="loss"
-        )
-    encoded = models["paper preset"].encoded_means
-    for (name, z), r_squared in zip(encoded.items(), models["paper preset"].r_squared, strict=True):
-        (dots,) = line.plot(z, "o", label=f"{name}, R² = {r_squared:.3f}")
-        line.plot(z.index, np.polyval(np.polyfit(z.index, z, 1), z.index), color=dots.get_color())
-    line.set(xlabel="yaw", title="paper preset: encoded means")
-    line.legend()
-    return figure
-
-
-def plot_spectra(spectra: dict[tuple[str, float], js.Spectra], rows: int) -> plt.Figure:
-    figure, axes = plt.subplots(
-        rows,
-        len(spectra) // rows,
-        figsize=(13, 3 * rows),
-        layout="constrained",
-        sharex=True,
-        sharey=True,
-    )
-    highest = 4 * max(each.peaks["strouhal"].iloc[0] for each in spectra.values())
-    for axis, ((name, yaw), each) in zip(axes.flat, spectra.items(), strict=True):
-        (each.power / each.power.max()).plot(ax=axis, logy=True, lw=1, legend=False)
-        moving = each.modes.frequency > 0
-        amplitude = each.modes.amplitude[moving]
-        axis.plot(
-            each.modes.frequency[moving], (amplitude / amplitude.max()) ** 2, "ko", label="DMD"
-        )
-        axis.set(
-            title=f"{name}, yaw {yaw:g}",
-            xlim=(0, highest),
-            ylim=(1e-5, 2),
-            xlabel="frequency",
-            ylabel="power / peak",
-        )
-    axes.flat[0].legend()
-    return figure
-
-
 def main() -> None:
     options = arguments()
     cases, held_out = flows(options)
@@ -139,12 +65,10 @@ def main() -> None:
             "seconds": time.perf_counter() - start,
         }
 
-    pod, yaw = models["POD"], np.sort(options.yaw)
+    pod = models["POD"]
     predictions = {name: model.predict(options.at) for name, model in models.items()}
-    means = np.nan_to_num(pod.predict({"yaw": yaw}))
-    predictions["spline"] = CubicSpline(yaw, means)(options.at)
-    predictions["linear"] = make_interp_spline(yaw, means, 1)(options.at)
-    truth = mean_of(held_out, len(pod.grid.shape), options.at)
+    predictions |= {name: pod.baselines(options.at)[name] for name in ("spline", "linear")}
+    truth = pod.mean_of(held_out)
     for name, field in predictions.items():
         error = pod.error(field, truth)
         rows[name] = {
@@ -174,10 +98,19 @@ def main() -> None:
     print(f"\nThe strongest frequencies:\n{peaks.to_string(float_format='{:.3f}'.format)}")
 
     options.out.mkdir(parents=True, exist_ok=True)
-    plot_means(pod.labelled(truth), predictions).savefig(options.out / "means.png")
-    plot_training(models).savefig(options.out / "training.png")
-    plot_spectra(spectra, rows=2).savefig(options.out / "spectra.png")
-    print(f"\nFigures: means.png, training.png and spectra.png in {options.out}")
+    titled = {f"{name}, yaw {angle:g}": each for (name, angle), each in spectra.items()}
+    figures = {
+        "means": report.plot_means(pod, truth, predictions),
+        "paper_losses": report.plot_losses(models["paper preset"]),
+        "paper_latents": report.plot_latents(models["paper preset"]),
+        "spectra": report.plot_spectra(titled),
+    }
+    for name, figure in figures.items():
+        figure.savefig(options.out / f"wake_{name}.png")
+    own = {title: each for title, each in titled.items() if title.startswith("default")}
+    page = options.out / "yawed_wake.html"
+    js.write_report(models["default VAE"], page, truth=truth, at=options.at, spectra=own)
+    print(f"\nThe figures and {page.name} are in {options.out}")
 
 
 if __name__ == "__main__":

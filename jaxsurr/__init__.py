@@ -8,22 +8,30 @@ from jaxsurr._lazy import on_first_use
 if TYPE_CHECKING:
     from jaxsurr.cycle import Replay, Vehicle, drive_cycle, replay
     from jaxsurr.data import read_field, read_table
-    from jaxsurr.deploy import Latency, latency, load, save
+    from jaxsurr.deploy import Export, Latency, export, latency, load, save
     from jaxsurr.doe import Quality, design, design_quality, evaluate
     from jaxsurr.field import FieldModel, Modes, Spectra, dmd, fit_field, spectra
+    from jaxsurr.report import write_report
     from jaxsurr.response import (
         Comparison,
+        Compression,
         Refinement,
         ResponseModel,
+        ResponseModels,
         compare,
+        compress,
         fit,
         next_runs,
+        optimize,
         refine,
+        sensitivity,
     )
 
 __all__ = [
     "Comparison",
+    "Compression",
     "DataWarning",
+    "Export",
     "FieldModel",
     "InputError",
     "Latency",
@@ -32,25 +40,31 @@ __all__ = [
     "Refinement",
     "Replay",
     "ResponseModel",
+    "ResponseModels",
     "Spectra",
     "Vehicle",
     "compare",
+    "compress",
     "design",
     "design_quality",
     "dmd",
     "drive_cycle",
     "evaluate",
+    "export",
     "fit",
     "fit_field",
     "latency",
     "load",
     "next_runs",
+    "optimize",
     "read_field",
     "read_table",
     "refine",
     "replay",
     "save",
+    "sensitivity",
     "spectra",
+    "write_report",
 ]
 
 __getattr__ = on_first_use(
@@ -58,17 +72,23 @@ __getattr__ = on_first_use(
     {
         ".cycle": ["Replay", "Vehicle", "drive_cycle", "replay"],
         ".data": ["read_field", "read_table"],
-        ".deploy": ["Latency", "latency", "load", "save"],
+        ".deploy": ["Export", "Latency", "export", "latency", "load", "save"],
         ".doe": ["Quality", "design", "design_quality", "evaluate"],
         ".field": ["FieldModel", "Modes", "Spectra", "dmd", "fit_field", "spectra"],
+        ".report": ["write_report"],
         ".response": [
             "Comparison",
+            "Compression",
             "Refinement",
             "ResponseModel",
+            "ResponseModels",
             "compare",
+            "compress",
             "fit",
             "next_runs",
+            "optimize",
             "refine",
+            "sensitivity",
         ],
     },
 )

@@ -2,7 +2,7 @@
 
 import typer
 
-from jaxsurr.cli import _cycle, _demo, _deploy, _experiments, _field, _response
+from jaxsurr.cli import _cycle, _demo, _deploy, _experiments, _field, _questions, _response
 from jaxsurr.cli._console import reporting
 
 app = typer.Typer(
@@ -18,6 +18,9 @@ for command in (
     _response.compare,
     _response.predict,
     _cycle.cycle,
+    _questions.sensitivity,
+    _questions.optimize,
+    _deploy.export,
     _deploy.latency,
     _response.info,
     _demo.demo,

@@ -11,7 +11,6 @@ import jaxsurr as js
 from jaxsurr import data, plants
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import tell
-from jaxsurr.cli._text import describe_replay
 
 DRIVEN = ["speed_rpm", "torque_Nm"]
 
@@ -21,6 +20,7 @@ def cycle(
     path: Annotated[
         Path, Argument(metavar="TRACE", help="The model's inputs or a road speed in time; or nedc.")
     ],
+    response: opt.Pick = None,
     time: Annotated[str | None, Option(help="The column of times.")] = None,
     inputs: Annotated[
         str | None, Option(help="Where inputs come from: speed=speed_rpm,egr=0.2.")
@@ -42,9 +42,11 @@ def cycle(
     sheet: opt.Sheet = None,
     decimal: opt.Decimal = None,
     out: Annotated[Path | None, Option(help="A CSV file for the whole trace.")] = None,
+    report: opt.Report = None,
 ) -> None:
     """Replay a model, and print its total. A vehicle drives a trace that is only a road speed."""
-    model, stated = opt.load(model_path, "response"), opt.pairs("--units", units)
+    opt.check_outputs(None, report)
+    model, stated = opt.load_one(model_path, response), opt.pairs("--units", units)
     sources: dict[str, Any] = opt.pairs("--inputs", inputs)
     sources = {name: opt.number_or_name(source) for name, source in sources.items()}
     is_nedc = str(path).lower() == "nedc"
@@ -70,10 +72,11 @@ def cycle(
         missing=opt.missing_values(missing),
         plant=plants.AirPath() if air_path else None,
     )
-    print(describe_replay(run))
+    print(run)
     if out:
         data.write_table(run.trace, out)
         tell(f"Saved {out}")
+    opt.write_report(run, report)
 
 
 def _is_road(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import jaxsurr as js
 from jaxsurr.cli._console import progress
-from jaxsurr.cli._text import describe
 
 if TYPE_CHECKING:
     from jaxsurr._types import Floats
@@ -49,7 +48,7 @@ def demo() -> None:
     with tempfile.TemporaryDirectory() as folder:
         js.save(fitted, Path(folder, "flow.model"))
         model = js.load(Path(folder, "flow.model"))
-    print(describe(model))
+    print(model)
 
     errors = model.predict(x[test]) - flow[test]
     covered = np.mean(np.abs(errors) < 1.96 * model.std(x[test]))

@@ -1,16 +1,38 @@
 """The commands that get a saved model to where it runs."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 import jaxsurr as js
+from jaxsurr import data
+from jaxsurr._display import duration
 from jaxsurr.cli import _options as opt
-from jaxsurr.cli._console import tell
-from jaxsurr.cli._text import describe_latency, duration
+from jaxsurr.cli._console import progress, tell
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9}
+
+
+def export(
+    model_path: opt.ModelPath,
+    paths: Annotated[list[Path], Argument(metavar="FILES", help="nox.c, nox.fmu or nox.onnx.")],
+    response: opt.Pick = None,
+    centres: Annotated[int | None, Option(help="Compress to this many centres first.")] = None,
+    error: Annotated[float | None, Option(help="Or until the error grows by this share.")] = None,
+) -> None:
+    """Write a response model as C, an FMU or ONNX, having checked it against Python."""
+    for path in paths:
+        data.check_suffix(path, "model", (".c", ".fmu", ".onnx"))
+    model = opt.load_one(model_path, response) if response else opt.load(model_path, "response")
+    if centres is not None or error is not None:
+        with progress() as stage:
+            compression = js.compress(model, centres=centres, error=error, progress=stage)
+        print(compression)
+        model = compression.model
+    for path in paths:
+        print(js.export(model, path))
 
 
 def latency(
@@ -34,7 +56,7 @@ def latency(
         paced=paced,
         cold_start=cold_start,
     )
-    print(describe_latency(timing))
+    print(timing)
     if (took := timing.percentile(percentile)) > timing.deadline:
         tell(f"p{percentile:g} is {duration(took)}, which misses {duration(timing.deadline)}.")
         raise Exit(1)

@@ -35,17 +35,18 @@ def design(
     ] = None,
     extend: Annotated[Path | None, Option(help="Runs already planned or made.")] = None,
     model: Annotated[Path | None, Option(help="Plan where this model is least sure.")] = None,
+    response: opt.Pick = None,
     seed: Annotated[int, Option(help="The same seed gives the same plan.")] = 0,
     out: opt.Out = None,
 ) -> None:
     """Write CSV: a plan of runs that fills the space within the limits."""
-    bounds, constraint = _limits(limits), _constraint(where, below)
+    bounds, constraint = opt.limits(limits), _constraint(where, below)
     if model and (validation or around):
         raise js.InputError("--model goes with neither --validation nor --around.")
     if out and out.exists() and any(out.samefile(each) for each in (extend, around) if each):
         raise js.InputError(f"--out would replace {out}. Choose another name.")
     if model:
-        fitted = opt.load(model, "response")
+        fitted = opt.load_one(model, response)
         plan = js.next_runs(fitted, bounds, runs, constraint=constraint, avoid=extend, seed=seed)
     else:
         plan = js.design(
@@ -61,17 +62,6 @@ def design(
     data.write_table(plan, out)
     if not around and method == "optimal" and len(plan) > 1:
         tell(repr(js.design_quality(plan, bounds)).strip("<>"))
-
-
-def _limits(words: list[str]) -> dict[str, Any]:
-    limits: dict[str, Any] = {}
-    for word in words:
-        name, _, text = word.rpartition("=")
-        if not name or name in limits:
-            raise js.InputError(f"Each input's limits come once, as maf=90,110; not {word!r}.")
-        ends = [opt.number_or_name(end) for end in text.replace(":", ",").split(",")]
-        limits[name] = text if len(ends) == 1 else ends
-    return limits
 
 
 def _constraint(where: str | None, below: Path | None) -> "Constraint | None":

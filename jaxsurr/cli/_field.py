@@ -7,11 +7,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import jaxsurr as js
-from jaxsurr import data, deploy
+from jaxsurr import data
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import progress, tell
 from jaxsurr.cli._field_conditions import resolved, stated
-from jaxsurr.cli._text import describe_field
 
 Variable = Annotated[
     str | None, Option(help="The field, or channels: u,v. The largest by default.")
@@ -44,14 +43,21 @@ def fit(
     kl_weight: Annotated[float, Option(help="VAE: of the KL divergence.")] = 1e-3,
     precision: Annotated[str, Option(help="VAE: float32, bfloat16 or fastest.")] = "float32",
     seed: Annotated[int, Option(help="VAE: decides the weights and the batches.")] = 0,
+    report: opt.Report = None,
+    truth: Annotated[Path | None, Option(help="For the report: a case to test on.")] = None,
+    at: Annotated[list[str] | None, Option(help="Its condition: yaw=7.5.")] = None,
 ) -> None:
     """Fit a field surrogate and save it. An interrupted VAE resumes when this is repeated."""
-    deploy.check_destination(out)
+    opt.check_outputs(out, report)
     files = [js.read_field(path, opt.names(variable), dims=opt.names(dims)) for path in paths]
     conditions = resolved(stated(condition), paths, files)
     is_stack = len(files) == 1 and any(len(values) > 1 for values in conditions.values())
+    test = {}
+    if truth:
+        case = js.read_field(truth, None if truth.suffix.lower() == ".npy" else opt.names(variable))
+        test = {"truth": case, "at": resolved(stated(at or list(conditions)), [truth], [case])}
     run = out.with_name(f"{out.name}.training")
-    with progress() as report:
+    with progress() as stage:
         fitted = js.fit_field(
             files[0] if is_stack else files,
             conditions,
@@ -70,13 +76,30 @@ def fit(
             kl_weight=kl_weight,
             precision=precision,
             checkpoint=run,
-            progress=report,
+            progress=stage,
         )
     js.save(fitted, out)
     if model == "vae" and fitted.latents:
         shutil.rmtree(run)
-    print(describe_field(fitted))
+    print(fitted)
     tell(f"Saved {out}")
+    if report:
+        spectra = {} if is_stack or not fitted.latents else _spectra_of(fitted, files, dt)
+        opt.write_report(fitted, report, spectra=spectra, **test)
+
+
+def _spectra_of(
+    model: "js.FieldModel", files: list[Any], dt: float | None
+) -> dict[str, "js.Spectra"]:
+    """Of the first, the middle and the last case."""
+    found = {}
+    for case in sorted({0, len(files) // 2, len(files) - 1}):
+        label, condition = model.cases.labels()[case], model.cases.values[case]
+        try:
+            found[label] = js.spectra(files[case], model=model, condition=condition, dt=dt)
+        except js.InputError as error:
+            tell(f"The report has no spectra for {label}. {error}")
+    return found
 
 
 def predict(

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import jaxsurr as js
-from jaxsurr import data
+from jaxsurr import data, deploy
+from jaxsurr.cli._console import tell
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +34,8 @@ Missing = Annotated[str | None, Option(help="Values that mean 'no value': -999,9
 Sheet = Annotated[str | None, Option(help="A workbook's sheet. The first by default.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, if the file does not show it.")]
 Out = Annotated[Path | None, Option(help="A file to write, in place of stdout.")]
+Report = Annotated[Path | None, Option(help="Also write a report: FILE.html.")]
+Pick = Annotated[str | None, Option(help="One of the responses, if the model has several.")]
 Seed = Annotated[int, Option(min=0, help="Decides the folds.")]
 
 
@@ -43,10 +46,30 @@ def read(path: Path, sheet: str | None, decimal: str | None) -> "pd.DataFrame":
 def load(path: Path, kind: str) -> Any:
     """A saved model, which must be a "response" or a "field" model."""
     model = js.load(path)
-    if (found := "response" if isinstance(model, js.ResponseModel) else "field") != kind:
+    if (found := "field" if hasattr(model, "grid") else "response") != kind:
         command = "jaxsurr predict" if found == "response" else "jaxsurr field predict"
         raise js.InputError(f"{path} is a {found} model. Use it with `{command}`.")
     return model
+
+
+def load_one(path: Path, response: str | None) -> "js.ResponseModel":
+    models = js.ResponseModels.of(load(path, "response"))
+    if response is None and len(models) > 1:
+        raise js.InputError(f"{path} has the responses {models.responses}. Choose with --response.")
+    return models[response or models.responses[0]]
+
+
+def check_outputs(model: Path | None, report: Path | None) -> None:
+    """Before a long fit, not after it."""
+    if model:
+        deploy.check_destination(model)
+    if report:
+        data.check_suffix(report, "report", (".html", ".htm"))
+
+
+def write_report(subject: Any, path: Path | None, **options: Any) -> None:
+    if path:
+        tell(f"Saved {js.write_report(subject, path, **options)}")
 
 
 def names(text: str | None) -> list[str] | None:
@@ -83,6 +106,18 @@ def pairs(option: str, text: str | None) -> dict[str, str]:
     if not all(name for name, _, _ in items):
         raise js.InputError(f"{option} is written as name=value,name=value; not {text!r}.")
     return {name.strip(): value.strip() for name, _, value in items}
+
+
+def limits(words: list[str]) -> dict[str, Any]:
+    """From maf=90,110. An end that is left out is None, and a lone value stays as it is."""
+    found: dict[str, Any] = {}
+    for word in words:
+        name, _, text = word.rpartition("=")
+        if not name or name in found:
+            raise js.InputError(f"Each name's limits come once, as maf=90,110; not {word!r}.")
+        ends = [number_or_name(end or None) for end in text.replace(":", ",").split(",")]
+        found[name] = ends[0] if len(ends) == 1 else ends
+    return found
 
 
 def excluded(text: str | None, table: "pd.DataFrame") -> "Mask":

@@ -6,15 +6,14 @@ from typing import Annotated
 from typer import Option
 
 import jaxsurr as js
-from jaxsurr import data, deploy
+from jaxsurr import data
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import progress, tell
-from jaxsurr.cli._text import describe, describe_field, tabulate
 
 
 def fit(
     path: opt.TablePath,
-    response: opt.Response,
+    response: Annotated[str, Option(help="The column to predict, or several: NOx,soot.")],
     out: Annotated[Path, Option(help="Where to save the model.")],
     inputs: opt.Inputs = None,
     model: Annotated[
@@ -42,14 +41,16 @@ def fit(
     sheet: opt.Sheet = None,
     decimal: opt.Decimal = None,
     seed: opt.Seed = 0,
+    report: opt.Report = None,
 ) -> None:
     """Fit a model to a table and save it."""
     table = opt.read(path, sheet, decimal)
-    deploy.check_destination(out)
-    with progress() as report:
+    opt.check_outputs(out, report)
+    several = [] if response in table else opt.names(response) or []
+    with progress() as stage:
         fitted = js.fit(
             table,
-            response=response,
+            response=several if len(several) > 1 else response,
             inputs=opt.input_names(inputs),
             model=model,
             seed=seed,
@@ -64,11 +65,12 @@ def fit(
             width=width,
             interpolate=interpolate,
             degree=degree,
-            progress=report,
+            progress=stage,
         )
     js.save(fitted, out)
-    print(describe(fitted))
+    print(fitted)
     tell(f"Saved {out}")
+    opt.write_report(fitted, report)
 
 
 def predict(
@@ -82,12 +84,15 @@ def predict(
     import numpy as np
     import pandas as pd
 
-    model = opt.load(model_path, "response")
+    model = js.ResponseModels.of(opt.load(model_path, "response"))
     x = data.numbers(opt.read(path, sheet, decimal), model.inputs)
     x[np.isin(x, opt.missing_values(missing) or [])] = np.nan
     empty, inside = np.isnan(x).any(axis=1), model.inside(x)
-    header = [*model.inputs, model.response, f"{model.response}_std", "inside"]
-    columns = [*x.T, model.predict(x), model.std(x), pd.arrays.BooleanArray(inside, empty)]
+    header, columns = model.inputs, list(x.T)
+    for name, each in model.items():
+        header += [name, f"{name}_std"]
+        columns += [each.predict(x), each.std(x)]
+    header, columns = [*header, "inside"], [*columns, pd.arrays.BooleanArray(inside, empty)]
     data.write_table(pd.DataFrame(dict(enumerate(columns))).set_axis(header, axis=1))
     if empty.any():
         tell(f"Warning: {empty.sum()} of {len(x)} rows have an empty input, and so no result.")
@@ -115,14 +120,14 @@ def compare(
     sheet: opt.Sheet = None,
     decimal: opt.Decimal = None,
     seed: opt.Seed = 0,
+    report: opt.Report = None,
 ) -> None:
     """Fit eight candidates, shortlist them, and name the best."""
     table = opt.read(path, sheet, decimal)
     is_file = validation is not None and validation not in table
     held_out = opt.read(Path(str(validation)), None, decimal) if is_file else validation
-    if out:
-        deploy.check_destination(out)
-    with progress() as report:
+    opt.check_outputs(out, report)
+    with progress() as stage:
         result = js.compare(
             table,
             response=response,
@@ -135,16 +140,17 @@ def compare(
             ordered=ordered,
             exclude=opt.excluded(exclude, table),
             missing=opt.missing_values(missing),
-            progress=report,
+            progress=stage,
         )
-    print(tabulate(result, validated=validation is not None))
+    print(result)
+    opt.write_report(result, report)
     print(f"\nBest: {result.best.name}")
     if out:
         js.save(result.best, out)
         tell(f"Saved {out}")
 
 
-def info(model_path: opt.ModelPath) -> None:
+def info(model_path: opt.ModelPath, report: opt.Report = None) -> None:
     """Describe a saved model."""
-    model = js.load(model_path)
-    print(describe(model) if isinstance(model, js.ResponseModel) else describe_field(model))
+    print(model := js.load(model_path))
+    opt.write_report(model, report)

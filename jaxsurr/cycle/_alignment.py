@@ -1,6 +1,6 @@
 """A measured trace beside a predicted one, once the analyser's delay is taken out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Errors:
         r_squared: the share of the measurement's variance that the prediction explains.
         measured_total: the measurement's integral, in the unit of `Replay.total`.
         total_error: predicted over measured total, less 1, on the rows that have both.
+        cumulative: `measured_total` up to each row.
     """
 
     delay: float
@@ -30,6 +31,7 @@ class Errors:
     r_squared: float | None
     measured_total: float
     total_error: float | None
+    cumulative: Floats = field(repr=False, compare=False)
 
 
 def find_delay(time: Floats, predicted: Floats, measured: Floats) -> float:
@@ -77,6 +79,7 @@ def errors(
     both = ~np.isnan(predicted + measured + gain) & (spans > 0)
     if not both.any():
         raise InputError(f"With a delay of {delay:g}, no row has a measurement and a prediction.")
+    cumulative = np.cumsum(np.where(both, measured * gain * spans, 0.0))
     ours, theirs, spans, gain = predicted[both], measured[both], spans[both], gain[both]
     squared = np.average((ours - theirs) ** 2, weights=spans)
     variance = np.average((theirs - np.average(theirs, weights=spans)) ** 2, weights=spans)
@@ -88,6 +91,7 @@ def errors(
         r_squared=float(1 - squared / variance) if spread else None,
         measured_total=total,
         total_error=float((ours * gain) @ spans / total - 1) if total else None,
+        cumulative=cumulative,
     )
 
 

@@ -10,20 +10,21 @@ import numpy as np
 import pandas as pd
 
 from jaxsurr import data
+from jaxsurr._display import Described, Facts, figure
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats
 from jaxsurr.cycle import _alignment, _emissions, _inputs
 from jaxsurr.cycle._alignment import Errors
 from jaxsurr.cycle._cosimulation import cosimulate
 from jaxsurr.cycle._cycles import road_speed
-from jaxsurr.response import ResponseModel
+from jaxsurr.response import ResponseModel, ResponseModels
 
 if TYPE_CHECKING:
     from jaxsurr.cycle._cosimulation import Plant
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Replay:
+class Replay(Described):
     """The result of `replay`. Shares are of the trace's duration, unless they say otherwise.
 
     Attributes:
@@ -36,6 +37,7 @@ class Replay:
         outside_mass: the share of the total that was emitted then.
         stopped, fuel_cut: the shares in which the engine emitted nothing.
         errors: against the measured trace, which `trace` then has as `measured`, aligned.
+        steady_rmse: the model's own held-out error.
     """
 
     response: str
@@ -49,6 +51,7 @@ class Replay:
     stopped: float
     fuel_cut: float
     errors: Errors | None
+    steady_rmse: float
 
     @property
     def duration(self) -> float:
@@ -57,6 +60,29 @@ class Replay:
     @property
     def per_km(self) -> float | None:
         return self.total / self.distance if self.distance else None
+
+    def facts(self) -> Facts:
+        unit = f" {self.unit}" if self.unit else ""
+        facts = [
+            ("Response", self.response),
+            ("Duration", f"{self.duration:,.6g}{' s' * bool(unit)}"),
+            ("Total", f"{self.total:.4g}{unit or ', the integral over time'}"),
+        ]
+        if self.distance:
+            facts.append(("Distance", f"{self.distance:.4g} km, so {self.per_km:.4g}{unit}/km"))
+        outside = f"{self.outside:.1%} of the time, {self.outside_mass:.1%} of the total"
+        facts.append(("Outside data", outside))
+        for label, share in (("Engine stopped", self.stopped), ("Fuel cut", self.fuel_cut)):
+            facts += [(label, f"{share:.1%} of the time")] * bool(share)
+        if errors := self.errors:
+            off = errors.total_error
+            predicted = "" if off is None else f"; predicted is {off:+.1%} off"
+            facts += [
+                ("Measured", f"{errors.measured_total:.4g}{unit}{predicted}"),
+                ("Its delay", f"{errors.delay:.3g}"),
+                ("RMSE", f"{errors.rmse:.4g}, R² {figure(errors.r_squared)}"),
+            ]
+        return facts
 
     def __repr__(self) -> str:
         total = f"{self.total:.4g} {self.unit or 'in all'}"
@@ -107,6 +133,8 @@ def replay(
         >>> round(js.replay(model, js.Vehicle().drive("nedc")).per_km)
         45
     """
+    if isinstance(model, ResponseModels):
+        raise InputError(f"replay takes one of the models, such as model[{model.responses[0]!r}].")
     if not isinstance(model, ResponseModel):
         raise InputError(
             f"replay takes a response model and then a trace, not a {type(model).__name__}."
@@ -117,11 +145,12 @@ def replay(
     if plant is not None:
         outputs, predicted = cosimulate(plant, model, rows, sources)
         rows.table = data.joined(rows.table, outputs, "_demand")
-    x, used = _inputs.gathered(rows, sources)
-    if plant is None:
+    labels = _inputs.labels(model)
+    x, used, is_converted = _inputs.gathered(rows, sources, labels)
+    if plant is None or is_converted:
         predicted = model.predict(x)
 
-    gain = _emissions.grams_per_second(rows, name, exhaust, molar_mass)
+    gain = _emissions.grams_per_second(rows, labels[name], exhaust, molar_mass)
     is_emission = gain is not None
     moments = rows.seconds() if is_emission else rows.time
     gain = np.ones(len(x)) if gain is None else gain
@@ -141,7 +170,8 @@ def replay(
 
     errors = None
     if (theirs := rows.optional(name) if measured is None else measured) is not None:
-        values = _inputs.converted(rows, data.column(rows.table, theirs).name, name)
+        column = data.column(rows.table, theirs).name
+        values = rows.values(column) * _inputs.conversion(rows, column, labels[name])
         delay = _alignment.find_delay(moments, predicted, values) if delay is None else delay
         columns["measured"] = _alignment.advanced(moments, values, delay)
         if measured is not None or not np.isnan(values).all():
@@ -163,6 +193,7 @@ def replay(
         stopped=float(spans[stopped].sum() / spans.sum()),
         fuel_cut=float(spans[cut].sum() / spans.sum()),
         errors=errors,
+        steady_rmse=model.metrics.held_out_rmse,
     )
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from jaxsurr.data._field_files import read_field, write_field
     from jaxsurr.data._files import read_table
     from jaxsurr.data._grid import Grid
-    from jaxsurr.data._names import match
+    from jaxsurr.data._names import check_suffix, match
     from jaxsurr.data._observations import Observations, excluded, has_clock, observations
     from jaxsurr.data._output import replacing, write_rows, write_table
     from jaxsurr.data._plans import as_plan, flags
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from jaxsurr.data._ranges import check_range
     from jaxsurr.data._snapshots import opened
     from jaxsurr.data._trace import Trace
-    from jaxsurr.data._units import split_unit, unit_of
+    from jaxsurr.data._units import bracketed_unit, split_unit, unit_of
 
 __all__ = [
     "Grid",
@@ -37,8 +37,10 @@ __all__ = [
     "as_plan",
     "as_points",
     "as_table",
+    "bracketed_unit",
     "cell_error",
     "check_range",
+    "check_suffix",
     "column",
     "excluded",
     "flags",
@@ -66,10 +68,6 @@ __getattr__ = on_first_use(
     __name__,
     {
         "._cases": ["as_conditions", "as_fields", "on_one_grid", "split_cases"],
-        "._grid": ["Grid"],
-        "._ranges": ["check_range"],
-        "._snapshots": ["opened"],
-        "._field_files": ["read_field", "write_field"],
         "._columns": [
             "as_table",
             "cell_error",
@@ -79,13 +77,17 @@ __getattr__ = on_first_use(
             "row_numbers",
             "where",
         ],
+        "._field_files": ["read_field", "write_field"],
         "._files": ["read_table"],
-        "._output": ["replacing", "write_rows", "write_table"],
-        "._names": ["match"],
+        "._grid": ["Grid"],
+        "._names": ["check_suffix", "match"],
         "._observations": ["Observations", "excluded", "has_clock", "observations"],
+        "._output": ["replacing", "write_rows", "write_table"],
         "._plans": ["as_plan", "flags"],
-        "._trace": ["Trace"],
-        "._units": ["split_unit", "unit_of"],
         "._points": ["as_points"],
+        "._ranges": ["check_range"],
+        "._snapshots": ["opened"],
+        "._trace": ["Trace"],
+        "._units": ["bracketed_unit", "split_unit", "unit_of"],
     },
 )

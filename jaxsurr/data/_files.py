@@ -81,7 +81,7 @@ def read_table(
 
 def _workbook(path: Path, sheet: str | int) -> _Sheet:
     with path.open("rb") as file, pd.ExcelFile(file, engine="calamine") as book:
-        cells = book.parse(sheet, header=None, dtype=object, na_filter=False)
+        cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
         name = sheet if isinstance(sheet, str) else book.sheet_names[sheet]
         source = f"{path.name}, sheet {name!r}" if len(book.sheet_names) > 1 else path.name
     head = cells.head(_layout.HEAD_ROWS).to_numpy().tolist()

@@ -1,5 +1,6 @@
 """Matching the names that users type to the names that a table has."""
 
+import os
 from collections.abc import Hashable, Iterable, Sequence
 from difflib import get_close_matches
 
@@ -29,6 +30,12 @@ def match(
             )
         found += matches
     return found
+
+
+def check_suffix(path: str | os.PathLike[str], what: str, suffixes: Sequence[str]) -> None:
+    """A slip on the command line must not replace a table with something else."""
+    if os.path.splitext(path)[1].lower() not in suffixes:
+        raise InputError(f"{path}: a {what} is written as {', '.join(suffixes)}.")
 
 
 def listed(names: Iterable[Hashable], separator: str = ", ") -> str:

@@ -33,6 +33,7 @@ class Observations:
     noise: Floats | None  # standard deviations
     groups: Indices | None
     where: str  # how a message about them starts
+    units: tuple[str, ...]  # of the inputs and then the response, from a file's row of units
 
 
 def observations(
@@ -44,13 +45,15 @@ def observations(
     noise: Any = None,
     exclude: Any = None,
     missing: Sequence[float] | None = None,
+    others: Sequence[str] = (),
 ) -> Observations:
-    """Check and extract complete rows. `fit` documents the arguments."""
+    """Check and extract complete rows. `others` are further responses, and never inputs."""
     table = as_table(table)
     target = column(table, response).name
     keep = ~excluded(table, exclude)
     labels = None if groups is None else _labels(table, groups)[keep]
-    names = [*_input_names(table, target, inputs, not_inputs=[groups, noise]), target]
+    responses = [target, *match(others, table.columns, where(table))]
+    names = [*_input_names(table, responses, inputs, not_inputs=[groups, noise]), target]
     if isinstance(noise, str):
         noise = numbers(table[keep], [noise])[:, 0]
     elif noise is not None:
@@ -87,6 +90,7 @@ def observations(
         noise=None if noise is None else noise[complete],
         groups=None if labels is None else np.unique(labels[complete], return_inverse=True)[1],
         where=where(table),
+        units=tuple(str(table.attrs.get("units", {}).get(name, "")) for name in names),
     )
 
 
@@ -114,9 +118,12 @@ def has_clock(table: pd.DataFrame) -> bool:
 
 
 def _input_names(
-    table: pd.DataFrame, target: Hashable, inputs: Sequence[str] | str | None, not_inputs: list[Any]
+    table: pd.DataFrame,
+    responses: list[Hashable],
+    inputs: Sequence[str] | str | None,
+    not_inputs: list[Any],
 ) -> list[Hashable]:
-    others = [name for name in table.columns if name != target]
+    others = [name for name in table.columns if name not in responses]
     if inputs is None:  # `evaluate` knows which columns were planned
         inputs = table.attrs.get("inputs")
     if isinstance(inputs, str) and inputs == "all":
@@ -131,8 +138,8 @@ def _input_names(
             f"The other columns are {listed(others)}."
         )
     names = match(list(inputs), table.columns, where(table))
-    if target in names:
-        raise InputError(f"{str(target)!r} is the response, so it cannot also be an input.")
+    if both := [name for name in responses if name in names]:
+        raise InputError(f"{str(both[0])!r} is the response, so it cannot also be an input.")
     if repeated := {name for name in names if names.count(name) > 1}:
         raise InputError(f"The inputs name {listed(repeated)} more than once.")
     return names

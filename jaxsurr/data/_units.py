@@ -52,6 +52,11 @@ def split_unit(name: Hashable) -> tuple[str, Unit | None]:
     return text, None
 
 
+def bracketed_unit(name: str) -> str:
+    """What a name such as `NOx [µg/m³]` has in brackets, known or not."""
+    return found[2] if (found := BRACKETED.fullmatch(name)) else ""
+
+
 class Units:
     """What is stated about a table's columns: by the user first, then by its file or its names."""
 

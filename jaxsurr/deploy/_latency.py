@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from jaxsurr import data, field, response
+from jaxsurr._display import Described, Facts, duration
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.deploy._checkpoints import load, save
@@ -31,7 +32,7 @@ print(flush=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Latency:
+class Latency(Described):
     """The result of `latency`. Times are in seconds.
 
     Attributes:
@@ -74,6 +75,16 @@ class Latency:
     def real_time_factor(self) -> float:
         """How many times faster than real time it runs, at one call for each deadline."""
         return float(self.deadline / self.times.mean())
+
+    def facts(self) -> Facts:
+        times = {"p50": self.p50, "p99": self.p99, "p99.9": self.p999, "Maximum": self.maximum}
+        calls, deadline = len(self.times), duration(self.deadline)
+        return [
+            *((label, duration(seconds)) for label, seconds in times.items()),
+            ("Missed", f"{self.missed:,} of {calls:,} deadlines of {deadline}"),
+            ("Real time", f"{self.real_time_factor:.3g} times faster"),
+            *([("Cold start", duration(self.cold_start))] if self.cold_start else []),
+        ]
 
     def __repr__(self) -> str:
         return (
@@ -130,8 +141,9 @@ def latency(
 def question(model: Any, call: str) -> Callable[[int], Callable[[], Any]]:
     """For each index, a call with its arguments made ready."""
     random = np.random.default_rng(0)
-    if isinstance(model, response.ResponseModel):
-        calls, form = ["predict", "std"], model.form
+    if isinstance(model, response.ResponseModel | response.ResponseModels):
+        first, *_ = response.ResponseModels.of(model).values()
+        calls, form = ["predict", "std"], first.form
         # The data span about [-1, 1] in each input that is used.
         points = np.zeros((256, len(model.inputs)))
         active = slice(None) if form.active is None else form.active

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsurr import data
+from jaxsurr._display import Described, Facts, listing
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
 from jaxsurr.field._products import gram_matrix
@@ -20,8 +21,8 @@ MOST_SNAPSHOTS = 10_000
 POOR_FIT = 0.3
 
 
-@dataclass(frozen=True, eq=False)
-class Modes:
+@dataclass(frozen=True, eq=False, repr=False)
+class Modes(Described):
     """snapshot(t) ≈ Σ amplitude × shape × exp((growth + 2πi frequency) t), from t = 0 at the first.
 
     Modes come by falling energy over the record. An oscillation is a pair, at ± its frequency.
@@ -43,6 +44,17 @@ class Modes:
     energy: Floats
     error: float
     delays: int
+
+    def facts(self) -> Facts:
+        strongest = [
+            f"frequency {self.frequency[j]:.4g}, growth {self.growth[j]:.3g}, "
+            f"amplitude {self.amplitude[j]:.4g}"
+            for j in np.flatnonzero(self.frequency >= 0)[:6]
+        ]
+        missed = f"{len(self.frequency)}, which leave {self.error:.1%} of the fluctuation out"
+        return [("Modes", missed), *listing("Strongest", strongest)]
+
+    __repr__ = Described.__str__
 
 
 class _Fit(NamedTuple):

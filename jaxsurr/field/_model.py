@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxsurr import data
+from jaxsurr._display import Described, Facts
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats, Indices
 from jaxsurr.data import Grid
@@ -14,6 +15,7 @@ from jaxsurr.field._coders import Coder
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import METHODS, FieldError, Uncertainty, field_error
 from jaxsurr.field._line import LatentLine
+from jaxsurr.field._statistics import statistics, transient_length
 from jaxsurr.field.mean import Blend, Linear
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ class Fluctuation:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FieldModel:
+class FieldModel(Described):
     """An immutable pytree, from `fit_field` or `load`.
 
     A condition is a mapping such as {"yaw": 7.5}. `predict`, `std`, `rms`, `inside` and `integral`
@@ -148,6 +150,21 @@ class FieldModel:
             cells.append(self.grid.cells(values[0]).astype(float))
         return field_error(cells[0], cells[1], self.grid, self.root)
 
+    def mean_of(self, case: Any) -> Floats:
+        """The time mean of snapshots on the model's grid, found as a fit finds it."""
+        cells = self.grid.cells(data.as_fields(case, self.grid, "The case")[0])
+        return np.asarray(self.grid.fields(statistics(cells[transient_length(cells) :], None).mean))
+
+    def baselines(self, condition: Any) -> dict[str, Floats]:
+        """The mean field by a spline, by linear interpolation, and from the nearest case."""
+        plain = self.blend.baselines(self.cases.one(condition))
+        return {name: self.grid.fields(cells) for name, cells in plain.items()}
+
+    def left_out_means(self) -> tuple[Floats, Floats]:
+        """For each row of `errors`: the true mean field, and that predicted by the other cases."""
+        predicted = self.line.left_out() if self.line else self.blend.left_out(self.root)
+        return self.grid.fields(self.blend.recipe.values), self.grid.fields(predicted)
+
     def encode(self, snapshots: Any, condition: Any) -> Floats:
         """Latents (time, latents) of snapshots (time, *space). A VAE gives its encoder's mean."""
         coder, point = self._unsteady.coder, self.cases.one(condition)
@@ -187,6 +204,28 @@ class FieldModel:
     def labelled(self, fields: Array, leading: str = "time") -> "xr.DataArray":
         """A field, or several along `leading`, as a DataArray with the cases' coordinates."""
         return self.grid.labelled(fields, leading)
+
+    def facts(self) -> Facts:
+        grid, values, errors = self.grid, self.cases.values, self.errors
+        axes = ", ".join(f"{size} {dim}" for dim, size in zip(grid.dims, grid.space, strict=True))
+        ranges = zip(self.conditions, values.min(axis=0), values.max(axis=0), strict=True)
+        spans = "; ".join(f"{name} {low:.5g} to {high:.5g}" for name, low, high in ranges)
+        facts = [
+            ("Field", f"{', '.join(grid.channels) or grid.name} on {axes}"),
+            ("Cases", f"{len(values)}: {spans}"),
+            ("Model", self.description),
+        ]
+        if self.line:
+            facts.append(("R² of the line", ", ".join(f"{r:.4f}" for r in self.r_squared)))
+        if len(errors):
+            facts.append(
+                ("Left out", "relative L2 error of a case's mean, as the others predict it")
+            )
+        for interior, label in ((True, "  interior"), (False, "  extrapolated")):
+            if len(folds := errors[errors["interior"] == interior].drop(columns="interior")):
+                means = ", ".join(f"{name} {100 * e:.3g}%" for name, e in folds.mean().items())
+                facts.append((label, f"{len(folds)} case(s): {means}"))
+        return facts
 
     def __repr__(self) -> str:
         names = ", ".join(self.conditions)

@@ -10,6 +10,7 @@ from scipy.interpolate import make_interp_spline
 from scipy.signal import find_peaks, periodogram
 
 from jaxsurr import data
+from jaxsurr._display import Described, Facts
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
 from jaxsurr.field._dmd import Modes, dmd, required_times, uneven_steps
@@ -22,8 +23,8 @@ LEAST_HEIGHT = 0.01
 PADDING = 16
 
 
-@dataclass(frozen=True, eq=False)
-class Spectra:
+@dataclass(frozen=True, eq=False, repr=False)
+class Spectra(Described):
     """The result of `spectra`. Strouhal numbers are frequency × length / speed.
 
     Attributes:
@@ -32,12 +33,21 @@ class Spectra:
             strongest DMD mode within `resolution` of the peak, or NaN.
         modes: the DMD of the snapshots.
         resolution: one over the record's duration, as a Strouhal number.
+        time_scale: length / speed.
     """
 
     power: pd.DataFrame
     peaks: pd.DataFrame
     modes: Modes
     resolution: float
+    time_scale: float = 1.0
+
+    def facts(self) -> Facts:
+        by_signal = self.peaks.groupby("signal", sort=False)["strouhal"]
+        peaks = [(str(n), "peaks at " + ", ".join(f"{s:.4g}" for s in at)) for n, at in by_signal]
+        return [*peaks, ("Resolution", f"{self.resolution:.3g}")]
+
+    __repr__ = Described.__str__
 
 
 def spectra(
@@ -99,7 +109,7 @@ def spectra(
     strouhal, density = periodogram(table, scale / step, "hann", PADDING * len(clock), axis=0)
     power = pd.DataFrame(density, pd.Index(strouhal, name="strouhal"), list(series))
     resolution = scale / (step * len(clock))
-    return Spectra(power, _peaks(power, modes, scale, resolution), modes, resolution)
+    return Spectra(power, _peaks(power, modes, scale, resolution), modes, resolution, scale)
 
 
 def _resampled(values: Array, clock: Floats) -> Array:

@@ -42,6 +42,22 @@ class Boundary:
             inside[rows] = within
         return inside
 
+    def reach(self, x: Floats) -> tuple[float, Floats]:
+        """1 - (distance to the nearest anchor / radius)² at one point, and its gradient."""
+        white = (x - self.middle) * self.stretch @ self.whitening
+        gap = (white - self.anchors[self._tree.query(white)[1]]) / self.radius
+        return 1 - gap @ gap, -2 * self.stretch * (self.whitening @ gap) / self.radius
+
+    def sample(self) -> Floats:
+        """Up to a few thousand points inside."""
+        if self.anchors is None:
+            x = np.random.default_rng(0).uniform(self.low, self.high, (4000, len(self.low)))
+        else:
+            t = self.anchors @ np.linalg.pinv(self.whitening)
+            x = self.middle + t / np.where(self.stretch > 0, self.stretch, np.inf)
+        inside = self.contains(x)
+        return np.asarray(x[inside] if inside.any() else x)
+
     @cached_property
     def _tree(self) -> Any:
         from scipy.spatial import KDTree

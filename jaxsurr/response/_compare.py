@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from jaxsurr import data
+from jaxsurr._display import figure
 from jaxsurr._errors import InputError
 from jaxsurr._types import Progress
 from jaxsurr.response import _catalogue
@@ -18,6 +19,17 @@ from jaxsurr.response._shortlist import shortlist
 from jaxsurr.response._trends import broken_signs, expected_signs, trends
 
 CANDIDATES = (*_catalogue.KRIGING, *_catalogue.NETWORKS)
+HEADINGS = {
+    "parameters": "params",
+    "rmse": "RMSE",
+    "press_rmse": "PRESS",
+    "held_out_rmse": "held-out",
+    "validation_rmse": "validation",
+    "external_rmse": "external",
+    "tolerance": "needs %",
+    "place": "shortlist",
+    "broken_signs": "wrong sign",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +57,22 @@ class Comparison:
             )
         return self.models[name]
 
+    @property
+    def overview(self) -> pd.DataFrame:
+        """The main columns of `table`, under short headings."""
+        table = self.table
+        shown = [name for name in HEADINGS if name in table]
+        if "validation_relative_error" not in table:
+            shown.remove("validation_rmse")
+        if not table["broken_signs"].any():
+            shown.remove("broken_signs")
+        return table[shown].astype({"place": float}).rename(columns=HEADINGS).rename_axis(None)
+
     def __repr__(self) -> str:
-        return repr(self.table)
+        return str(self.overview.to_string(float_format=figure, na_rep="-"))
+
+    def _repr_html_(self) -> str:
+        return str(self.overview.to_html(float_format=figure, na_rep="-"))
 
 
 def compare(

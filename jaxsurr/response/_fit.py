@@ -1,17 +1,21 @@
 """`fit`: from a table to a response model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from jaxsurr import data
+from jaxsurr._errors import InputError
 from jaxsurr._types import Progress
 from jaxsurr.response import _catalogue
 from jaxsurr.response._learner import Learner
 from jaxsurr.response._model import ResponseModel
 from jaxsurr.response._polynomial import Polynomial
 from jaxsurr.response._problem import Problem
+from jaxsurr.response._several import ResponseModels
 from jaxsurr.response._thinning import thinned
 from jaxsurr.response._validation import refitted
 
@@ -24,7 +28,7 @@ SERIAL_ROWS = 1200
 def fit(
     table: Any,
     *,
-    response: str,
+    response: str | Sequence[str],
     inputs: Sequence[str] | str | None = None,
     model: str = "auto",
     seed: int = 0,
@@ -40,14 +44,14 @@ def fit(
     interpolate: bool = False,
     degree: int | None = None,
     progress: Progress | None = None,
-) -> ResponseModel:
+) -> Any:
     """Fit y = g⁻¹( p(u)·β + Σ wᵢ k(u, cᵢ) ) to a table.
 
     Rows with an empty cell in a column that is used are left out, with a `DataWarning`.
 
     Args:
         table: a DataFrame, a mapping of columns, or a file for `read_table`.
-        response: the column to predict.
+        response: the column to predict, for a `ResponseModel`; or a list, for `ResponseModels`.
         inputs: the columns to predict it from, or "all" for every other one. For a table from
             `evaluate` they are by default the columns that its plan varied.
         model: "auto", "matern32", "matern52", "polynomial", or "rbf-" or "hrbf-" followed by
@@ -92,17 +96,31 @@ def fit(
     options = {name: value for name, value in given.items() if value is not None}
     _catalogue.check_options(model, options)
     table = data.as_table(table)
-    observed = data.observations(
-        table, response, inputs, groups=groups, noise=noise, exclude=exclude, missing=missing
-    )
-    problem = Problem(observed, ordered, data.has_clock(table), seed)
-    _catalogue.check_size(model, options, problem)
-    rows, varying = problem.sample.u.shape
-    few_rows = problem.is_log or rows < ROWS_PER_HYPERPARAMETER * (varying + 1)
-    refit = few_rows if model in _catalogue.KRIGING else not interpolate
-    fitted = fit_problem(problem, model, options, refit, progress or silent)
-    problem.warn_if_useless(fitted)
-    return fitted
+    is_several = isinstance(response, Iterable) and not isinstance(response, str)
+    responses: list[Any] = list(response) if is_several else [response]
+    if len(responses) > 1 and noise is not None and np.any(noise):
+        raise InputError("noise is in one response's units. Fit the responses one at a time.")
+    checks = {"groups": groups, "noise": noise, "exclude": exclude, "missing": missing}
+    problems = []
+    for name in responses:  # every column is checked before the first long fit
+        observed = data.observations(table, name, inputs, others=responses, **checks)
+        problems.append(Problem(observed, ordered, data.has_clock(table), seed))
+        _catalogue.check_size(model, options, problems[-1])
+
+    fitted = []
+    for problem in problems:
+        rows, varying = problem.sample.u.shape
+        few_rows = problem.is_log or rows < ROWS_PER_HYPERPARAMETER * (varying + 1)
+        refit = few_rows if model in _catalogue.KRIGING else not interpolate
+        prefix = f"{problem.observed.response}: " * is_several
+        report = partial(_prefixed, progress or silent, prefix)
+        fitted.append(fit_problem(problem, model, options, refit, report))
+        problem.warn_if_useless(fitted[-1])
+    return ResponseModels(fitted) if is_several else fitted[0]
+
+
+def _prefixed(progress: Progress, prefix: str, stage: str) -> None:
+    progress(prefix + stage)
 
 
 def fit_problem(

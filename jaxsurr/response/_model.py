@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsurr import data
+from jaxsurr._display import Described, Facts, figure, listing
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
 from jaxsurr.data import as_points
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Tree = TypeVar("Tree")
+# Of normal errors, one in 16,000 lies further out than this many standard deviations.
+SUSPECT = 4.0
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Summary:
     inputs: tuple[str, ...]
     response: str
     metrics: Metrics
+    units: tuple[str, ...] = ()  # from a file's row of units: the inputs', then the response's
+    compression_error: float = 0.0  # RMS, from the model that this one is a compression of
 
 
 @jax.tree_util.register_dataclass
@@ -51,10 +56,12 @@ class Details(NamedTuple):
     variance: Variance
     boundary: Boundary
     residuals: Residuals
+    points: Array = None  # the rows' inputs, which format version 1 did not keep
+    original: Form | None = None  # of a compressed model: the basis that `variance` is over
 
 
 @jax.tree_util.register_pytree_node_class
-class ResponseModel:
+class ResponseModel(Described):
     """An immutable pytree, from `fit`, `compare` or `load`.
 
     `predict`, `std` and `inside` take a DataFrame or a mapping, matched by name, or an array
@@ -93,6 +100,40 @@ class ResponseModel:
         return self.summary.metrics
 
     @property
+    def units(self) -> dict[str, str]:
+        """By name, as the file's row of units stated them."""
+        names = [*self.inputs, self.response]
+        return {name: unit for name, unit in zip(names, self.summary.units, strict=False) if unit}
+
+    @cached_property
+    def points(self) -> Floats:
+        """The inputs of the rows; or, from a checkpoint without them, points in their boundary."""
+        details = self.details
+        return details.boundary.sample() if details.points is None else details.points
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """Of each input in the data, to six digits of its span."""
+        boundary = self.details.boundary
+        ends = np.array([boundary.low, boundary.high])
+        ends[np.abs(ends) < 1e-6 * (ends[1] - ends[0])] = 0.0  # or the boundary's slack would show
+        return dict(zip(self.inputs, zip(*ends.tolist(), strict=True), strict=True))
+
+    @cached_property
+    def typical(self) -> Floats:
+        """The mean of the rows, or the row nearest to it if that is outside."""
+        mean, boundary = self.points.mean(axis=0), self.details.boundary
+        gaps = (self.points - mean) * boundary.stretch
+        return mean if self.inside(mean) else self.points[np.vecdot(gaps, gaps).argmin()]
+
+    @property
+    def suspects(self) -> dict[int, float]:
+        """The rows that the others contradict, worst first, with their studentized residuals."""
+        rows = self.details.residuals
+        order = np.argsort(-np.abs(rows.studentized))[: np.sum(np.abs(rows.studentized) > SUSPECT)]
+        return dict(zip(rows.row[order].tolist(), rows.studentized[order].tolist(), strict=True))
+
+    @property
     def residuals(self) -> "pd.DataFrame":
         """Observed less predicted for each row of the fit, indexed as messages number the rows."""
         return data.as_table(vars(self.details.residuals)).set_index("row")
@@ -108,11 +149,14 @@ class ResponseModel:
 
     def std(self, points: Any) -> Any:
         """The standard deviation of a new observation: ±1.96 of it holds 95% of them."""
-        x, form, variance = as_points(points, self.summary.inputs), self.form, self.details.variance
+        x, variance = as_points(points, self.summary.inputs), self.details.variance
+        form = self.details.original or self.form
         if x.size == x.shape[-1]:
             stds = std_from_basis(form, variance, form.basis(x, np))
         else:
-            stds = batch_std(form, self.device_form, variance, x.reshape(-1, x.shape[-1]))
+            stds = batch_std(form, self._device_basis, variance, x.reshape(-1, x.shape[-1]))
+        if lost := self.summary.compression_error:
+            stds = np.hypot(stds, lost)
         return float(stds) if x.ndim == 1 else stds.reshape(x.shape[:-1])
 
     def inside(self, points: Any) -> Any:
@@ -149,6 +193,10 @@ class ResponseModel:
         return _on_device(self._form)
 
     @cached_property
+    def _device_basis(self) -> Form:
+        return _on_device(self.details.original) if self.details.original else self.device_form
+
+    @cached_property
     def _device_details(self) -> Details:
         return _on_device(self._read_details())
 
@@ -166,6 +214,28 @@ class ResponseModel:
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A fitted model cannot be changed. Fit another.")
+
+    def label(self, name: str) -> str:
+        """An input or the response, with its unit."""
+        return f"{name} [{self.units[name]}]" if name in self.units else name
+
+    def facts(self) -> Facts:
+        metrics = self.metrics
+        spans = [f"{self.label(n)}, {a:.5g} to {b:.5g}" for n, (a, b) in self.ranges.items()]
+        suspects = [f"{row} ({score:+.1f} std)" for row, score in self.suspects.items()]
+        return [
+            ("Response", self.label(self.response)),
+            *listing("Inputs", spans),
+            ("Model", f"{self.name}: {self.description}"),
+            ("Rows", f"{metrics.rows}, for {metrics.parameters:.1f} effective parameters"),
+            (
+                "Held-out RMSE",
+                f"{metrics.held_out_rmse:.4g}, leaving out {metrics.held_out_method}",
+            ),
+            ("PRESS RMSE", figure(metrics.press_rmse)),
+            ("RMSE", figure(metrics.rmse)),
+            *[("Suspect rows", ", ".join(suspects[:5]))] * bool(suspects),
+        ]
 
     def __repr__(self) -> str:
         return (

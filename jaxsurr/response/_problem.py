@@ -105,9 +105,11 @@ class Problem:
             gain=self._gain * unit.gain,
         )
         level = solution.variance.level * held_out.std_factor() ** 2
-        details = Details(replace(solution.variance, level=level), self._boundary, rows)
+        details = Details(replace(solution.variance, level=level), self._boundary, rows, observed.x)
         description = "; ".join([solution.description, *self._remarks(form)])
-        summary = Summary(name, description, observed.inputs, observed.response, metrics)
+        summary = Summary(
+            name, description, observed.inputs, observed.response, metrics, observed.units
+        )
         return ResponseModel(summary, form, lambda: details)
 
     def warn_if_useless(self, model: ResponseModel) -> None:

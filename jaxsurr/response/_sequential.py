@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from jaxsurr import data, doe
+from jaxsurr._display import Described, Facts
 from jaxsurr._errors import DataWarning
 from jaxsurr._types import Floats, Indices, Progress
 from jaxsurr.response import _catalogue
@@ -21,8 +22,8 @@ CANDIDATES = 2048
 MOST_RUNS = 1000
 
 
-@dataclass(frozen=True, eq=False)
-class Refinement:
+@dataclass(frozen=True, eq=False, repr=False)
+class Refinement(Described):
     """The result of `refine`.
 
     Attributes:
@@ -36,6 +37,12 @@ class Refinement:
     table: pd.DataFrame
     history: pd.Series
     converged: bool
+
+    def facts(self) -> Facts:
+        outcome = "met" if self.converged else "did not meet"
+        return [("Runs", f"{len(self.table)}, which {outcome} the target"), *self.model.facts()]
+
+    __repr__ = Described.__str__
 
 
 def next_runs(
@@ -67,7 +74,7 @@ def next_runs(
 
 def _least_sure(model: ResponseModel, x: Floats, made: int, runs: int) -> Indices:
     """A pivoted Cholesky factorisation of the posterior covariance, after the first `made`."""
-    form, variance = model.form, model.details.variance
+    form, variance = model.details.original or model.form, model.details.variance
     roots = form.basis(x, np) @ variance.factor.T
     left = variance.prior + roots**2 @ variance.signs
     weights = form.slope(form.mean(x, np)) ** 2 * np.ones(len(x))

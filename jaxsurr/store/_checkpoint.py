@@ -20,7 +20,7 @@ from jaxsurr._errors import InputError
 from jaxsurr.store._arrays import Arrays, read_arrays, write_arrays
 
 MANIFEST = "jaxsurr.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 GENERATION = re.compile(r"arrays-[0-9a-f]{12}")
 
 

@@ -76,7 +76,7 @@ def test_spectra(run, tmp_path):
         (f"field fit {FILES} --condition yaw=a --out new", "written as"),
         (f"field fit {FILES} --condition yaw --out yaw_5.nc", "Not replacing"),
         ("field predict m --at yaw=5 --out mean.txt", "is written as"),
-        ("field predict m --at yaw=5 --out absent/mean.nc", "Cannot write"),
+        ("field predict m --at yaw=5 --out t.csv/mean.nc", "Cannot write"),
         ("field predict m --at yaw=5,speed=30 --out mean.nc", "no condition 'speed'"),
         ("field predict m --at yaw --out mean.nc", "needs values"),
         ("field predict response --at yaw=5 --out mean.nc", "is a response model"),

@@ -72,7 +72,7 @@ def test_a_part_can_be_read_after_the_folder_is_gone(tmp_path, size):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "format version 2.*Upgrade"),
+        ({"format_version": 99}, "format version 99.*Upgrade"),
         ({"generation": ".."}, "not a jaxsurr model"),
     ],
 )

@@ -56,6 +56,18 @@ class Blend:
             sum(shares[name] * self._methods[name].at(point) for name in sorted(shares))
         )
 
+    def baselines(self, point: Floats) -> dict[str, Floats]:
+        names = ("spline", "linear", "nearest") if len(self.recipe.u) > 1 else ("nearest",)
+        return {name: _method(name, self.recipe, self._grid).at(point) for name in names}
+
+    def left_out(self, root: Floats) -> Floats:
+        """As the fit found them, which did not keep them."""
+        recipe = self.recipe
+        found = fit_blend(
+            recipe.u, recipe.values, self._grid, root, "moving spline" in recipe.settings
+        )
+        return found[1].blend if found[1] else recipe.values[:0]
+
     @property
     def description(self) -> str:
         means = {name: share.mean() for name, share in self.recipe.shares.items()}

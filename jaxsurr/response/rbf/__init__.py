@@ -2,5 +2,6 @@
 
 from jaxsurr.response.rbf._interpolation import Interpolation
 from jaxsurr.response.rbf._network import Network
+from jaxsurr.response.rbf._selection import forward_selection
 
-__all__ = ["Interpolation", "Network"]
+__all__ = ["Interpolation", "Network", "forward_selection"]

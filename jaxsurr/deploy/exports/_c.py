@@ -1,0 +1,86 @@
+"""C99 sources of response models."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+from jaxsurr.deploy.exports._statements import C, routine
+from jaxsurr.response import Form, ResponseModels
+
+MARK = "Written by jaxsurr"
+# Centres are padded to whole vectors, so that the loop has no slow remainder.
+LANES = 8
+NUMBERS_IN_A_LINE = 4
+
+
+def identifier(text: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")
+    return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    taken: list[str] = []
+    for name in names:
+        while name in taken:
+            name += "_2"
+        taken.append(name)
+    return taken
+
+
+def sources(models: ResponseModels, stem: str, several: bool) -> dict[str, str]:
+    """By file name: the source, then its header."""
+    prefix = identifier(stem)
+    names = [f"{prefix}_{identifier(response)}" if several else prefix for response in models]
+    functions = [
+        {
+            "name": name,
+            "model": model,
+            "routine": routine(_padded(model.form), len(model.inputs), C),
+        }
+        for name, model in zip(distinct(names), models.values(), strict=True)
+    ]
+    context = {"models": models, "functions": functions, "stem": stem, "several": several}
+    return {f"{stem}.{end}": rendered(f"model.{end}", prefix=prefix, **context) for end in "ch"}
+
+
+def rendered(template: str, **context: Any) -> str:
+    return _TEMPLATES.get_template(f"{template}.jinja").render(**context)
+
+
+def _padded(form: Form) -> Form:
+    extra = -len(form.weights) % LANES
+    centres = np.vstack([form.centres, form.centres[:1].repeat(extra, axis=0)])
+    return replace(form, centres=centres, weights=np.pad(form.weights, (0, extra)))
+
+
+def _comment(text: str) -> str:
+    """Plain ASCII that can neither end a comment, open one, nor form a trigraph."""
+    plain = text.encode("unicode_escape").decode()
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", plain)
+
+
+def _initialiser(values: Any) -> str:
+    if np.ndim(values) > 1:
+        return "{\n    " + ",\n    ".join(map(_initialiser, values)) + "\n}"
+    numbers = list(map(repr, np.asarray(values, float).tolist()))
+    starts = range(0, len(numbers), NUMBERS_IN_A_LINE)
+    return (
+        "{" + ",\n     ".join(", ".join(numbers[s : s + NUMBERS_IN_A_LINE]) for s in starts) + "}"
+    )
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=select_autoescape(["xml.jinja"]),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters |= {"comment": _comment, "initialiser": _initialiser}
+_TEMPLATES.globals["mark"] = f"{MARK} {version('jaxsurr')}"

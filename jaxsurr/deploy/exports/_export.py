@@ -1,0 +1,126 @@
+"""`export`: write a model for another program, having checked it against Python."""
+
+import os
+import re
+import tempfile
+import warnings
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxsurr import data
+from jaxsurr._display import Described, Facts, listing
+from jaxsurr._errors import DataWarning, InputError, ToolMissing
+from jaxsurr._types import Floats
+from jaxsurr.deploy.exports import _c, _compiler, _fmu, _onnx
+from jaxsurr.response import ResponseModel, ResponseModels
+
+TOLERANCE, CHECKED_POINTS = 1e-7, 256
+
+
+@dataclass(frozen=True, repr=False)
+class Export(Described):
+    """The result of `export`.
+
+    Attributes:
+        error: the largest difference from Python, over the response's range. None if no compiler
+            or runtime was there to try it.
+    """
+
+    files: tuple[Path, ...]
+    error: float | None
+
+    def facts(self) -> Facts:
+        agreement = f"agrees with Python to {self.error or 0:.1e} of the response's range"
+        checked = ("Checked", "no" if self.error is None else agreement)
+        return [*listing("Wrote", list(map(str, self.files))), checked]
+
+    __repr__ = Described.__str__
+
+
+def export(model: ResponseModel | ResponseModels, path: str | os.PathLike[str]) -> Export:
+    """Write the mean of one or several response models, in the format that the suffix names.
+
+    `nox.c` comes with `nox.h`, which declares `double nox_predict(const double *x)`. `nox.fmu` is
+    for FMI 2.0 co-simulation, and needs a C compiler. `nox.onnx` needs the `onnx` extra.
+    """
+    if not isinstance(model, ResponseModel | ResponseModels):
+        raise InputError(
+            f"export takes a response model and then a path, not a {type(model).__name__}."
+        )
+    path, models, several = Path(path), ResponseModels.of(model), isinstance(model, ResponseModels)
+    x, error = _trial_points(models), None
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        contents, predict = _made(models, several, path, x, Path(scratch))
+        try:
+            error = _disagreement(models, x, predict())
+        except ToolMissing as missing:
+            warnings.warn(f"{path.name} was not checked. {missing}", DataWarning, stacklevel=2)
+    with ExitStack() as all_or_none:
+        for file, content in contents.items():
+            all_or_none.enter_context(data.replacing(file)).write_bytes(content)
+    return Export(tuple(contents), error)
+
+
+def _made(
+    models: ResponseModels, several: bool, path: Path, x: Floats, scratch: Path
+) -> tuple[dict[Path, bytes], Any]:
+    """The files, and a function that gives what they predict at `x`."""
+    match path.suffix.lower():
+        case ".c":
+            if re.search(r"""["'\\\x00-\x1f]|\?\?""", path.stem):
+                raise InputError(f"C cannot include a header named {path.stem!r}. Choose another.")
+            sources = _c.sources(models, path.stem, several)
+            files = dict(zip([path, path.with_suffix(".h")], sources.values(), strict=True))
+            for file in files:
+                if (
+                    file.is_file()
+                    and file.stat().st_size
+                    and _c.MARK.encode() not in file.read_bytes()[:80]
+                ):
+                    raise InputError(f"Not replacing {file}, which jaxsurr did not write.")
+            prefix, responses = _c.identifier(path.stem), len(models) if several else None
+            return {
+                file: text.encode() for file, text in files.items()
+            }, lambda: _compiler.predictions(
+                _compiler.built(sources, scratch), prefix, x, responses
+            )
+        case ".fmu":
+            archive, predicted = _fmu.fmu(models, path.stem, x, scratch)
+            return {path: archive}, lambda: predicted
+        case ".onnx":
+            content = _onnx.serialised(models, several)
+            return {path: content}, partial(_onnx.predictions, content, x)
+    raise InputError(f"{path.name}: a model is exported as .c, .fmu or .onnx.")
+
+
+def _trial_points(models: ResponseModels) -> Floats:
+    """Rows, where kernels are least smooth, and points from a little beyond the data's box."""
+    random, (low, high) = np.random.default_rng(0), models.box
+    rows = random.choice(next(iter(models.values())).points, CHECKED_POINTS // 2)
+    return np.vstack([rows, low + (high - low) * random.uniform(-0.05, 1.05, rows.shape)])
+
+
+def _disagreement(models: ResponseModels, x: Floats, found: Floats) -> float:
+    """An export is refused if it is further off than the tolerance and than rounding explains."""
+    worst = 0.0
+    for model, theirs in zip(models.values(), found.T, strict=True):
+        form, ours = model.form, model.form.mean(x, np)
+        spread = np.ptp(np.r_[ours, model.details.residuals.observed]) or abs(ours[0]) or 1.0
+        errors = np.abs(theirs - ours) / spread
+        terms = np.abs(form.basis(x, np)) @ np.abs(np.r_[form.weights, form.coefficients])
+        rounding = 16 * np.finfo(float).eps * (form.slope(ours) * terms + np.abs(ours)) / spread
+        if not (errors <= np.maximum(TOLERANCE, rounding)).all():
+            raise InputError(
+                f"The export of {model.response!r} is off by {errors.max():.2g} "
+                "of its range, so nothing was written. Check CC and CFLAGS, or the runtime."
+            )
+        worst = max(worst, float(errors.max()))
+    if worst > TOLERANCE:
+        message = f"The model's sums cancel, so that rounding moves it by {worst:.1g} of its range."
+        warnings.warn(message, DataWarning, stacklevel=3)
+    return worst

@@ -1,0 +1,93 @@
+"""A form's mean as a graph of arithmetic, recorded by running `Form.mean` on symbols.
+
+One symbolic centre stands for them all: its coordinates are columns with a value for each.
+"""
+
+import itertools
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from jaxsurr.response import Form
+
+ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+FUNCTIONS = {"abs": 1, "exp": 1, "log": 1, "log1p": 1, "sqrt": 1, "maximum": 2, "minimum": 2}
+
+Operand: TypeAlias = "Node | float"
+
+
+def _operator(symbol: str, reflected: bool = False) -> Callable[["Node", Any], Any]:
+    def method(node: "Node", other: Any) -> Any:
+        if isinstance(other, np.ndarray):
+            return NotImplemented
+        return _applied(symbol, other, node) if reflected else _applied(symbol, node, other)
+
+    return method
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node:
+    """`operation` is "input", "column", "sum" over the centres, or in ARITHMETIC or FUNCTIONS."""
+
+    operation: str
+    operands: tuple[Operand, ...] = ()
+    value: Any = None  # an input's position, or a column's values
+    for_each_centre: bool = False
+    serial: int = field(default_factory=itertools.count().__next__)
+
+    __add__, __radd__ = _operator("+"), _operator("+", reflected=True)
+    __sub__, __rsub__ = _operator("-"), _operator("-", reflected=True)
+    __mul__, __rmul__ = _operator("*"), _operator("*", reflected=True)
+    __truediv__, __rtruediv__ = _operator("/"), _operator("/", reflected=True)
+
+    def __neg__(self) -> Operand:
+        return _applied("neg", self)
+
+    def __pow__(self, power: int) -> Operand:
+        return _column(self.value**power)
+
+
+def traced(form: Form, inputs: int) -> list[Node]:
+    """Every node of the mean, each after its operands. The last is the mean itself."""
+    x = np.array([[Node("input", value=position) for position in range(inputs)]])
+    if len(form.weights):
+        centres = np.array([[_column(values) for values in form.centres.T]])
+        form = replace(
+            form, centres=centres, weights=np.array([Node("weights", value=form.weights)])
+        )
+    mean = np.ravel(form.mean(x, _NAMESPACE))[0]
+    found, waiting = set(), [mean if isinstance(mean, Node) else 0.0 * x[0, 0] + mean]
+    while waiting:
+        found.add(node := waiting.pop())
+        waiting += [each for each in node.operands if isinstance(each, Node) and each not in found]
+    return sorted(found, key=lambda node: node.serial)
+
+
+def _column(values: Any) -> Node:
+    return Node("column", value=values, for_each_centre=True)
+
+
+def _applied(operation: str, *given: Any) -> Any:
+    operands = tuple(each if isinstance(each, Node) else float(each) for each in given)
+    nodes, first, last = [o for o in operands if isinstance(o, Node)], operands[0], operands[-1]
+    if isinstance(last, Node) and last.operation == "weights":  # a dot product over the centres
+        return Node("sum", (_applied("*", first, _column(last.value)),))
+    if (operation, last) in (("+", 0.0), ("-", 0.0), ("*", 1.0)):
+        return first
+    if (operation, first) in (("+", 0.0), ("*", 1.0)):
+        return last
+    if operation in ARITHMETIC and all(node.operation == "column" for node in nodes):
+        return _column(ARITHMETIC[operation](*(getattr(o, "value", o) for o in operands)))
+    return Node(operation, operands, for_each_centre=any(node.for_each_centre for node in nodes))
+
+
+_NAMESPACE = SimpleNamespace(
+    **{name: np.frompyfunc(partial(_applied, name), count, 1) for name, count in FUNCTIONS.items()},
+    **{name: getattr(np, name) for name in ("concatenate", "expm1", "ones", "prod")},
+    vecdot=lambda a, b: (a * b).sum(axis=-1),
+)

@@ -1,0 +1,93 @@
+"""The chapter about a field model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from jaxsurr._errors import InputError
+from jaxsurr.field import FieldModel, Spectra
+from jaxsurr.report._field_pictures import plot_means
+from jaxsurr.report._field_plots import plot_baselines, plot_latents, plot_losses, plot_spectra
+from jaxsurr.report._parts import Chapter, Section, Verdict
+
+LARGE_ERROR, LITTLE_KEPT, FEW_CASES = 0.1, 0.8, 5
+
+
+def field_chapter(
+    model: FieldModel, truth: Any, at: Any, spectra: Spectra | Mapping[str, Spectra] | None
+) -> Chapter:
+    if (truth is None) != (at is None):
+        raise InputError("Give truth together with at, the condition that it belongs to.")
+    sections, errors, tested = [Section("The model", facts=model.facts())], model.errors, None
+    if truth is not None:
+        truth, predicted = model.mean_of(truth), model.predict(at)
+        tested = model.error(predicted, truth).relative_l2
+        baselines = {
+            name: model.error(f, truth).relative_l2 for name, f in model.baselines(at).items()
+        }
+        others = ", ".join(f"{name} {error:.2%}" for name, error in baselines.items())
+        text = f"The test case's relative L2 error is {tested:.2%}. Baselines: {others}."
+        sections.append(
+            Section("The mean field", text, plot_means(model, truth, {"model": predicted}))
+        )
+    elif len(errors):
+        folds = errors["model"].where(errors["interior"] == errors["interior"].any()).to_numpy()
+        worst = int(np.argmax(np.nan_to_num(folds, nan=-1.0)))
+        known, predicted = (fields[worst] for fields in model.left_out_means())
+        case = model.cases.labels()[model.cases.sites[0][worst]]
+        text = f"The case at {case} as the others predict it: the worst of those that are judged."
+        sections.append(
+            Section("The mean field", text, plot_means(model, known, {"left out": predicted}))
+        )
+    if len(errors):
+        text = "Each case is predicted from the others. An open marker is an extrapolation."
+        sections.append(Section("Beside plain interpolation", text, plot_baselines(model)))
+    if model.fluctuation and model.fluctuation.history is not None:
+        text = "The weights that are kept are those of the least validation loss."
+        sections.append(Section("Training", text, plot_losses(model)))
+    if model.fluctuation:
+        text = "Each dot is a snapshot. Periodic shedding traces a ring."
+        sections.append(Section("Latents", text, plot_latents(model)))
+    if spectra:
+        text = "Latents that carry the flow's dynamics peak where DMD finds its modes."
+        sections.append(Section("Spectra", text, plot_spectra(spectra)))
+    return Chapter(
+        f"{model.grid.name} by {', '.join(model.conditions)}", _verdict(model, tested), sections
+    )
+
+
+def _verdict(model: FieldModel, tested: float | None) -> Verdict:
+    errors, values, concerns = model.errors, model.cases.values, []
+    interior = errors[errors["interior"]]
+    judged, error = interior if len(interior) else errors, tested
+    sentences = [] if tested is None else [f"The mean field of the test case is {tested:.2%} off."]
+    if len(judged):
+        left_out, spline = judged["model"].mean(), judged["spline"].mean()
+        kind = "between the others" if len(interior) else "beyond the others"
+        sentences.append(
+            f"A case left out {kind} is {left_out:.2%} off, where a spline is {spline:.2%} off. "
+            "The model has every case, so expect less between them."
+        )
+        error = left_out if tested is None else tested
+        if left_out > 1.1 * spline:
+            concerns.append(
+                "A plain spline predicts the cases left out better than the model does."
+            )
+    if error is not None and error > LARGE_ERROR:
+        concerns.append(f"An error of {error:.0%} is large. Simulate cases in between.")
+    if len(model.cases.u) < FEW_CASES:
+        concerns.append(f"{len(model.cases.u)} case(s) are few, so the error is itself uncertain.")
+    if model.explained is not None and model.explained < LITTLE_KEPT:
+        concerns.append(
+            f"The latents keep {model.explained:.0%} of the fluctuation. Use more of them for "
+            "snapshots."
+        )
+    ranges = zip(model.conditions, values.min(axis=0), values.max(axis=0), strict=True)
+    spans = ", ".join(f"{name} from {low:.4g} to {high:.4g}" for name, low, high in ranges)
+    return Verdict(
+        " ".join(sentences) or "One case says nothing of the error at another condition.",
+        f"It holds for {spans}, between the cases and on their grid.",
+        concerns,
+        "Nothing: the error is small, and no worse than a spline's.",
+    )

@@ -1,0 +1,56 @@
+"""What the plots share. None of them touches pyplot or its settings."""
+
+import io
+import math
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from jaxsurr._display import printable
+from jaxsurr._types import Indices
+
+BLUE, ORANGE, RED, GREY = "#1f66ad", "#e08a1e", "#c22f2f", "#6b7280"
+WIDTH = 10.0
+MOST_DOTS = 4000
+DOTS: dict[str, Any] = {
+    "marker": "o",
+    "linestyle": "",
+    "markersize": 3.5,
+    "markeredgewidth": 0,
+    "alpha": 0.6,
+    "rasterized": True,
+}
+
+
+class Plot(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain figure only once pyplot has been imported."""
+        self.savefig(picture := io.BytesIO(), format="png")
+        return picture.getvalue()
+
+
+def panels(
+    count: int = 1, columns: int = 4, height: float = 3.2, **shared: Any
+) -> tuple[Figure, list[Any]]:
+    """`height` is that of one row of panels, in inches."""
+    rows = math.ceil(count / columns)
+    figure = Plot((WIDTH, rows * height), layout="constrained")
+    axes = list(figure.subplots(rows, math.ceil(count / rows), squeeze=False, **shared).flat)
+    for axis in axes:
+        axis.spines[["top", "right"]].set_visible(False)
+    for axis in axes[count:]:
+        axis.remove()
+    return figure, axes[:count]
+
+
+def label(text: Any, width: int = 36) -> str:
+    """A user's text, which matplotlib would otherwise read as mathematics between dollar signs."""
+    wrapped = textwrap.fill(printable(str(text)), width, max_lines=3, placeholder="…")
+    return wrapped.replace("$", r"\$")
+
+
+def some(count: int) -> Indices:
+    """As many of the rows as a scatter can show."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:MOST_DOTS])

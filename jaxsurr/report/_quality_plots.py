@@ -1,0 +1,78 @@
+"""How well a response model meets its rows, and how well they cover the inputs."""
+
+from itertools import combinations
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from jaxsurr.report._figures import BLUE, DOTS, GREY, ORANGE, RED, label, panels, some
+from jaxsurr.report._shape_plots import by_influence
+from jaxsurr.response import SUSPECT, Comparison, ResponseModel
+
+MOST_NAMED_ROWS, MOST_PAIRED_INPUTS = 8, 5
+
+
+def plot_residuals(model: ResponseModel) -> Figure:
+    """Held-out predictions against observations, and the studentized residuals."""
+    figure, (against, by_value, by_row) = panels(3, height=3.4)
+    rows, name = model.details.residuals, model.label(model.response)
+    predicted, shown = rows.observed - rows.held_out, some(len(rows.row))
+    suspects = np.argsort(-np.abs(rows.studentized))[: len(model.suspects)]
+    for axis, x, y in (
+        (against, rows.observed, predicted),
+        (by_value, predicted, rows.studentized),
+        (by_row, rows.row, rows.studentized),
+    ):
+        axis.plot(x[shown], y[shown], color=BLUE, **DOTS)
+        axis.plot(x[suspects], y[suspects], color=RED, **DOTS | {"alpha": 1, "markersize": 5})
+    for i in suspects[:MOST_NAMED_ROWS]:
+        place = predicted[i], rows.studentized[i]
+        by_value.annotate(rows.row[i], place, (3, 2), textcoords="offset points", color=RED, size=8)
+    against.axline((rows.observed[0],) * 2, slope=1, color=GREY, linewidth=1)
+    against.set(xlabel=label(f"observed {name}"), ylabel="predicted, held out")
+    by_value.set(xlabel=label(f"predicted {name}"), ylabel="studentized residual")
+    by_row.set(xlabel="row")
+    for axis in (by_value, by_row):
+        for level, style in ((0, "-"), (-SUSPECT, ":"), (SUSPECT, ":")):
+            axis.axhline(level, color=GREY, linewidth=1, linestyle=style)
+    return figure
+
+
+def plot_coverage(model: ResponseModel) -> Figure:
+    """The rows in each pair of the most influential inputs."""
+    x, names = (
+        model.points[some(len(model.points))],
+        [label(model.label(n), 24) for n in model.inputs],
+    )
+    pairs = list(combinations(sorted(by_influence(model)[:MOST_PAIRED_INPUTS]), 2))
+    figure, axes = panels(
+        len(pairs) or 1, 3 if len(pairs) < 7 else 4, 2.5 if len(pairs) > 1 else 3.5
+    )
+    for axis, (i, j) in zip(axes, pairs, strict=False):
+        axis.plot(x[:, i], x[:, j], color=BLUE, **DOTS | {"markersize": 2.5})
+        axis.set(xlabel=names[i], ylabel=names[j])
+    if not pairs:
+        axes[0].hist(x[:, 0], 30, color=BLUE)
+        axes[0].set(xlabel=names[0], ylabel="rows")
+    return figure
+
+
+def plot_candidates(comparison: Comparison) -> Figure:
+    """Each candidate's errors, the best at the top."""
+    table, model = comparison.table, next(iter(comparison.models.values()))
+    figure, (axis,) = panels(height=1 + 0.42 * len(table))
+    bars = {
+        "rmse": ("RMSE", "#b9c3d0"),
+        "press_rmse": ("PRESS RMSE", GREY),
+        "validation_rmse": ("validation RMSE", BLUE),
+        "external_rmse": ("external RMSE", ORANGE),
+    }
+    columns, places = [name for name in bars if name in table], np.arange(len(table))
+    for position, column in enumerate(columns):
+        (name, colour), thickness = bars[column], 0.8 / len(columns)
+        axis.barh(places + position * thickness, table[column], thickness, color=colour, label=name)
+    axis.set_yticks(places + 0.3, table.index)
+    axis.invert_yaxis()
+    axis.set(xlabel=label(f"error in {model.label(model.response)}", 80))
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    return figure

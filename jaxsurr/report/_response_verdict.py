@@ -1,0 +1,95 @@
+"""What a response model is good for, in plain words."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import spearmanr
+
+from jaxsurr.report._parts import Verdict
+from jaxsurr.response import Comparison, ResponseModel
+
+ROWS_FOR_AN_INPUT = 10
+MOST_LISTED_INPUTS = 8
+# A pattern is mentioned if its rank correlation is this strong, and chance this unlikely.
+PATTERN, CHANCE = 0.3, 1e-3
+
+
+def verdict(model: ResponseModel, indices: pd.DataFrame) -> Verdict:
+    rows, error = model.details.residuals, model.metrics.held_out_rmse
+    unit, spread = f" {model.units.get(model.response, '')}".rstrip(), np.ptp(rows.observed)
+    usual = np.hypot(
+        np.quantile(np.abs(rows.held_out), 0.95), 1.96 * model.summary.compression_error
+    )
+    expected = (
+        f"Expect an error of about {error:.3g}{unit} in {model.response} at new points among those "
+        f"measured, which is {error / (spread or 1.0):.1%} of its range. Nineteen in twenty should "
+        f"be within ±{usual:.3g}{unit}. That is from leaving out {model.metrics.held_out_method}."
+    )
+    spans = [f"{model.label(n)} from {a:.4g} to {b:.4g}" for n, (a, b) in model.ranges.items()]
+    more = ", and the ranges listed below" * (len(spans) > MOST_LISTED_INPUTS)
+    domain = (
+        f"It holds for {', '.join(spans[:MOST_LISTED_INPUTS])}{more}; and there only within the "
+        f"data, which fill about {max(1 - indices.attrs['outside'], 0.01):.0%} of that box."
+    )
+    all_clear = (
+        "Nothing: no row is suspect, and the residuals show no drift and no change of scatter."
+    )
+    return Verdict(expected, domain, _concerns(model), all_clear)
+
+
+def _concerns(model: ResponseModel) -> list[str]:
+    rows, suspects, concerns = model.details.residuals, list(model.suspects), []
+    if not np.ptp(rows.observed):
+        return ["The response is the same in every row."]
+    if (unexplained := (model.metrics.held_out_rmse / rows.observed.std()) ** 2) > 0.3:
+        concerns.append(
+            f"The model leaves {min(unexplained, 1):.0%} of the response's variance unexplained. "
+            "An input may be missing, or the rows too few or too noisy."
+        )
+    if suspects:
+        more = f" and {len(suspects) - 10} more" * (len(suspects) > 10)
+        concerns.append(
+            f"The other rows contradict row{'s' * (len(suspects) > 1)} "
+            f"{', '.join(map(str, suspects[:10]))}{more}. Check the measurements."
+        )
+    if len(rows.row) < ROWS_FOR_AN_INPUT * len(model.inputs):
+        concerns.append(
+            f"{len(rows.row)} rows are few for {len(model.inputs)} input(s), so the error is "
+            "itself uncertain."
+        )
+    scores = rows.studentized
+    if np.ptp(scores) and model.metrics.held_out_rmse > 1e-9 * np.ptp(rows.observed):
+        if _pattern(rows.row, scores) or _pattern(scores[1:], scores[:-1]) > 0:
+            concerns.append(
+                "Rows near each other in the file err alike, as when a sensor drifts or the "
+                "response lags behind the inputs."
+            )
+        if trend := _pattern(rows.observed - rows.held_out, np.abs(scores)):
+            concerns.append(
+                f"The scatter is larger at {'high' if trend > 0 else 'low'} values than the "
+                "intervals allow for, and smaller at the other end."
+            )
+    return concerns
+
+
+def _pattern(a: np.ndarray, b: np.ndarray) -> float:
+    strength, chance = spearmanr(a, b) if np.ptp(a) and np.ptp(b) else (0.0, 1.0)
+    return float(strength) if abs(strength) > PATTERN and chance < CHANCE else 0.0
+
+
+def why_it_won(comparison: Comparison) -> str:
+    table = comparison.table
+    errors, broken = table["validation_rmse"], table["broken_signs"]
+    rows = "the validation rows" if "validation_relative_error" in table else "refitted folds"
+    sentences = [f"{table.index[0]} has the least error on {rows}, {errors.iloc[0]:.4g}"]
+    if broken.all():
+        sentences[0] += ", but every candidate breaks an expected sign"
+    elif broken.any():
+        sentences[0] += ", among the candidates that keep the expected signs"
+        sentences.append(f"A wrong sign rules out {', '.join(table.index[broken != ''])}")
+    if len(table) > 1 and not broken.iloc[1]:
+        sentences.append(f"{table.index[1]} is next, with {errors.iloc[1]:.4g}")
+    sentences.append(
+        "“Needs %” is how far PRESS exceeds RMSE, or the validation error PRESS; the shortlist "
+        "prefers candidates whose errors agree"
+    )
+    return ". ".join(sentences) + "."

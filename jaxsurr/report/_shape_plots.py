@@ -1,0 +1,118 @@
+"""How a response model moves with its inputs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from jaxsurr import data
+from jaxsurr._errors import InputError
+from jaxsurr._types import Floats, Indices, Mask
+from jaxsurr.report._figures import BLUE, DOTS, ORANGE, label, panels, some
+from jaxsurr.response import ResponseModel
+
+SWEEP_STEPS, SURFACE_STEPS, MOST_TRENDS = 60, 90, 12
+
+
+def sweeps(model: ResponseModel, point: Floats, steps: int = SWEEP_STEPS) -> Floats:
+    """(inputs, steps, inputs): each input over its range, the others staying at the point."""
+    values = np.linspace(model.points.min(axis=0), model.points.max(axis=0), steps)
+    return np.where(np.eye(len(point), dtype=bool)[:, None], values, point)
+
+
+def by_influence(model: ResponseModel) -> Indices:
+    """The inputs, by how far each moves the response from the typical point."""
+    return np.argsort(
+        -np.ptp(model.predict(sweeps(model, model.typical, 9)), axis=1), kind="stable"
+    )
+
+
+def plot_trends(model: ResponseModel, at: Mapping[str, float] | None = None) -> Figure:
+    """The response to each input with its 95% interval, dashed where it extrapolates.
+
+    The other inputs are at `at`, or else at `model.typical`.
+    """
+    shown = sorted(by_influence(model)[:MOST_TRENDS])
+    figure, axes = panels(len(shown), height=2.9, sharey=True)
+    point, within = _point(model, at), []
+    for axis, j, x in zip(axes, shown, sweeps(model, point)[shown], strict=True):
+        mean, reach = model.predict(x), 1.96 * model.std(x)
+        axis.fill_between(x[:, j], mean - reach, mean + reach, color=BLUE, alpha=0.15, linewidth=0)
+        axis.plot(x[:, j], mean, "--", color=ORANGE, linewidth=1.2)
+        inside = model.inside(x)
+        within += [*(mean - reach)[inside], *(mean + reach)[inside]]
+        axis.plot(x[:, j], np.where(inside, mean, np.nan), color=BLUE, linewidth=2)
+        axis.plot(point[j], model.predict(point), "o", color=BLUE)
+        axis.set(xlabel=label(model.label(model.inputs[j]), 26))
+    if within and (margin := 0.15 * np.ptp(within)):
+        axes[0].set_ylim(min(within) - margin, max(within) + margin)
+    figure.supylabel(label(model.label(model.response)), size="medium")
+    return figure
+
+
+def plot_surface(
+    model: ResponseModel, inputs: Sequence[str] | None = None, at: Mapping[str, float] | None = None
+) -> Figure:
+    """The response and its `std` over two inputs, by default the most influential.
+
+    The line is the boundary of the data in this slice, and what lies beyond it is veiled.
+    """
+    names = data.match(inputs or [], model.inputs, noun="input")
+    pair = [model.inputs.index(str(name)) for name in names] or sorted(by_influence(model)[:2])
+    rows = model.points[:, pair]
+    if len(set(pair)) != 2 or not np.ptp(rows, axis=0).all():
+        raise InputError("A surface takes two inputs that vary.")
+    grid = np.meshgrid(*np.linspace(rows.min(axis=0), rows.max(axis=0), SURFACE_STEPS).T)
+    x = np.tile(_point(model, at), (SURFACE_STEPS, SURFACE_STEPS, 1))
+    x[..., pair] = np.stack(grid, axis=-1)
+    outside, coarse = (
+        ~model.inside(x),
+        np.ix_(*[np.linspace(0, SURFACE_STEPS - 1, 24, dtype=int)] * 2),
+    )
+
+    figure, (mean, doubt) = panels(2, height=4.0, sharey=True)
+    filled = _filled(mean, grid, model.predict(x), outside, "viridis")
+    figure.colorbar(filled, label=label(model.label(model.response)))
+    filled = _filled(
+        doubt, [g[coarse] for g in grid], model.std(x[coarse]), outside[coarse], "magma_r"
+    )
+    figure.colorbar(filled, label="standard deviation")
+    doubt.plot(*rows[some(len(rows))].T, color=BLUE, **DOTS | {"markersize": 2})
+    for axis in (mean, doubt):
+        axis.contourf(*grid, outside, [0.5, 1.5], colors="white", alpha=0.55)
+        if outside.any() and not outside.all():
+            axis.contour(*grid, outside, [0.5], colors="black", linewidths=1)
+        axis.set(xlabel=label(model.label(model.inputs[pair[0]])))
+    mean.set(ylabel=label(model.label(model.inputs[pair[1]])))
+    return figure
+
+
+def _filled(axis: Any, grid: Sequence[Floats], values: Floats, outside: Mask, colours: str) -> Any:
+    """The colours are spent on what is inside."""
+    within = values if outside.all() else values[~outside]
+    levels = MaxNLocator(14).tick_values(within.min(), within.max())
+    return axis.contourf(*grid, values, np.unique(levels), cmap=colours, extend="both")
+
+
+def plot_sensitivity(indices: pd.DataFrame) -> Figure:
+    """One response's result of `sensitivity`."""
+    largest = indices.nlargest(MOST_TRENDS, "total")[::-1]
+    figure, (axis,) = panels(height=1.1 + 0.32 * len(largest))
+    places, alone = np.arange(len(largest)), largest["first"]
+    axis.barh(places, alone, color=BLUE, label="alone")
+    axis.barh(places, largest["total"] - alone, left=alone, color=ORANGE, label="with other inputs")
+    axis.set_yticks(places, list(map(label, largest.index)))
+    axis.set(xlabel="share of the response's variance")
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def _point(model: ResponseModel, at: Mapping[str, float] | None) -> Floats:
+    names = map(str, data.match(list(at or {}), model.inputs, "at: ", "input"))
+    given = dict(zip(names, (at or {}).values(), strict=True))
+    return data.as_points(
+        dict(zip(model.inputs, model.typical, strict=True)) | given, model.summary.inputs
+    )

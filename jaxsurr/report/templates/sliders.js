@@ -1,0 +1,68 @@
+const dot = (a, b) => a.reduce((sum, value, j) => sum + value * b[j], 0);
+
+function contains(boundary, x) {
+  const { low, high, middle, stretch, normals, limits, whitening, anchors, radius } = boundary;
+  if (x.some((value, j) => value < low[j] || value > high[j])) return false;
+  const t = x.map((value, j) => (value - middle[j]) * stretch[j]);
+  if (normals.some((normal, face) => dot(normal, t) > limits[face])) return false;
+  if (!anchors) return true;
+  const white = whitening[0].map((_, k) => dot(t, whitening.map((row) => row[k])));
+  return anchors.some((a) => a.reduce((sum, v, k) => sum + (v - white[k]) ** 2, 0) <= radius ** 2);
+}
+
+function addSliders(parent, model, mean) {
+  const STEPS = 48;
+  const add = (to, tag, settings) => to.appendChild(Object.assign(document.createElement(tag), settings));
+  const shown = (value) => Number(value.toPrecision(5));
+  const x = [...model.start];
+  const answer = add(parent, "output");
+  const controls = x.map((value, j) => {
+    const label = add(parent, "label");
+    const canvas = add(label, "canvas", { width: 440, height: 260 });
+    const slider = add(label, "input", { type: "range", step: "any", min: model.low[j], max: model.high[j], value });
+    slider.oninput = () => {
+      x[j] = slider.valueAsNumber;
+      update();
+    };
+    return { canvas, caption: add(label, "span") };
+  });
+
+  function drawCurve(canvas, j, y) {
+    const [least, most] = model.observed;
+    const across = (value) => 12 + (canvas.width - 24) * (value - model.low[j]) / (model.high[j] - model.low[j] || 1);
+    const down = (value) => canvas.height * (0.9 - 0.8 * (value - least) / (most - least || 1));
+    const pen = canvas.getContext("2d");
+    pen.clearRect(0, 0, canvas.width, canvas.height);
+    pen.font = "20px sans-serif";
+    pen.fillStyle = "#6b7280";
+    for (const end of model.observed) pen.fillText(Number(end.toPrecision(3)), 4, down(end) + 7);
+    pen.lineWidth = 4;
+    let last;
+    for (let step = 0; step <= STEPS; ++step) {
+      const moved = [...x];
+      moved[j] = model.low[j] + (model.high[j] - model.low[j]) * step / STEPS;
+      const place = [across(moved[j]), down(mean(moved, model.table))];
+      pen.strokeStyle = contains(model.boundary, moved) ? "#1f66ad" : "#e08a1e";
+      pen.beginPath();
+      pen.moveTo(...(last ?? place));
+      pen.lineTo(...(last = place));
+      pen.stroke();
+    }
+    pen.fillStyle = "#1c2430";
+    pen.beginPath();
+    pen.arc(across(x[j]), down(y), 8, 0, 2 * Math.PI);
+    pen.fill();
+  }
+
+  function update() {
+    const y = mean(x, model.table);
+    const isInside = contains(model.boundary, x);
+    answer.textContent = `${model.response} = ${shown(y)}${isInside ? "" : ", outside the data"}`;
+    answer.className = isInside ? "" : "outside";
+    controls.forEach(({ canvas, caption }, j) => {
+      caption.textContent = `${model.inputs[j]} = ${shown(x[j])}`;
+      drawCurve(canvas, j, y);
+    });
+  }
+  update();
+}
