@@ -23,6 +23,7 @@ MODELS = ("auto", *KRIGING, *NETWORKS, "polynomial")
 TREND_DEGREES = {"constant": 0, "linear": 1, "quadratic": 2}
 
 MOST_KRIGING_ROWS = 15_000
+EXACT_ROWS, INDUCING_POINTS, MOST_INDUCING_POINTS = 4_000, 2_000, 4_000
 MOST_INTERPOLATED_ROWS = 5_000
 MOST_CENTRES = 1_000
 MOST_TERMS = 1_000
@@ -39,7 +40,10 @@ def check_options(name: str, options: Mapping[str, Any]) -> None:
         "shared_scale": (KRIGING, "matern32 and matern52"),
         "interpolate": (NETWORKS, "RBF models; Kriging interpolates with noise=0"),
         "width": (NETWORKS, "RBF models"),
-        "centres": (() if interpolating else NETWORKS, "RBF models that do not interpolate"),
+        "centres": (
+            () if interpolating or "noise" in options else ("auto", *KRIGING, *NETWORKS),
+            "Kriging of unknown noise, and RBF models that do not interpolate",
+        ),
         "degree": (("polynomial", *interpolating), "polynomial and to RBF interpolation"),
     }
     for option in options:
@@ -50,7 +54,7 @@ def check_options(name: str, options: Mapping[str, Any]) -> None:
     if options.get("trend", "constant") not in TREND_DEGREES:
         raise InputError(f"trend is {', '.join(TREND_DEGREES)}; not {options['trend']!r}.")
     for option, kind, low, high in (
-        ("centres", Integral, 1, MOST_CENTRES),
+        ("centres", Integral, 1, MOST_CENTRES if name in NETWORKS else MOST_KRIGING_ROWS),
         ("degree", Integral, 0, 20),
         ("width", Real, 1e-6, 1e6),
     ):
@@ -60,14 +64,18 @@ def check_options(name: str, options: Mapping[str, Any]) -> None:
 def check_size(name: str, options: Mapping[str, Any], problem: Problem) -> None:
     rows, inputs = problem.sample.u.shape
     for applies, limit, what in (
-        (name in ("auto", *KRIGING), MOST_KRIGING_ROWS, name),
+        ("noise" in options, MOST_KRIGING_ROWS, "Kriging with known noise"),
         (options.get("interpolate"), MOST_INTERPOLATED_ROWS, "interpolation"),
     ):
         if applies and rows > limit:
             raise InputError(
                 f"{problem.observed.where}{what} takes at most {limit:,} rows, and there are "
-                f"{rows:,}. Fit a sample of them, or an RBF network such as hrbf-multiquadric."
+                f"{rows:,}. Fit a sample of them, or drop that option."
             )
+    if (inducing_points(name, options, rows) or 0) > MOST_INDUCING_POINTS:
+        raise InputError(
+            f"centres is at most {MOST_INDUCING_POINTS:,}; or, for exact Kriging, all {rows:,} rows."
+        )
     degree = _degree(name, options)
     if (terms := term_count(inputs, degree)) > MOST_TERMS:
         raise InputError(
@@ -75,6 +83,14 @@ def check_size(name: str, options: Mapping[str, Any], problem: Problem) -> None:
             f"the limit is {MOST_TERMS:,}."
         )
     problem.require_rows(terms + 1, f"a polynomial of degree {degree} in {inputs} input(s)")
+
+
+def inducing_points(name: str, options: Mapping[str, Any], rows: int) -> int | None:
+    """None unless the model is sparse Kriging."""
+    if name not in ("auto", *KRIGING) or "noise" in options:
+        return None
+    centres = options.get("centres", rows if rows <= EXACT_ROWS else INDUCING_POINTS)
+    return int(centres) if centres < rows else None
 
 
 def learner(name: str, options: Mapping[str, Any]) -> Learner[Any]:

@@ -11,7 +11,6 @@ from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Progress
 from jaxsurr.response import _catalogue
-from jaxsurr.response._learner import Learner
 from jaxsurr.response._model import ResponseModel
 from jaxsurr.response._polynomial import Polynomial
 from jaxsurr.response._problem import Problem
@@ -67,7 +66,8 @@ def fit(
             or one for each row. 0 interpolates. By default it is estimated.
         trend: Kriging. "constant" (the default), "linear" or "quadratic".
         shared_scale: Kriging. One length scale for all the inputs, each scaled to its range.
-        centres: RBF networks. The most centres and polynomial terms together; 100 by default.
+        centres: of an RBF network, with its polynomial terms: 100 by default. Kriging has one at
+            every row up to 4,000 rows, and then 2,000 inducing points.
         width: RBF. The kernel's width as a share of each input's range; by default it is tuned.
         interpolate: RBF. Pass through every row, in place of a regression network.
         degree: of the polynomial model, or of an interpolant's polynomial.
@@ -127,11 +127,12 @@ def fit_problem(
     problem: Problem, name: str, options: Mapping[str, Any], refit: bool, progress: Progress
 ) -> ResponseModel:
     sample = problem.sample
-    learner: Learner[Any]
+    inducing = _catalogue.inducing_points(name, options, len(sample))
+    learner: Any
     if problem.is_constant:
         return problem.model(name, Polynomial().solve(sample, 0), None)
 
-    with threadpool_limits(1 if len(sample) <= SERIAL_ROWS else None, "blas"):
+    with threadpool_limits(1, "blas"):
         # A polynomial's degree is chosen on blocks already, and known noise is taken at its word.
         if problem.is_log and name != "polynomial" and not {"noise", "interpolate"} & set(options):
             progress("finding how closely the rows of the log repeat each other")
@@ -144,10 +145,18 @@ def fit_problem(
             learner = _catalogue.learner(name, options)
             progress(f"fitting {name}")
             settings, held_out = learner.search(sample.for_search(learner.search_rows)), None
-            if refit:
+            if refit and not inducing:
                 progress(f"cross-validating {name}")
                 held_out = refitted(learner, sample, settings)
-        if len(sample) > learner.search_rows:
+        if inducing:
+            from jaxsurr.response.kriging import SparseKriging
+
+            progress("refining the length scales on neighbouring rows")
+            learner, held_out = SparseKriging(learner.structure, inducing), None
+            settings = learner.search(sample.for_search(learner.search_rows), settings)
+
+    with threadpool_limits(1 if len(sample) <= SERIAL_ROWS else None, "blas"):
+        if len(sample) > SERIAL_ROWS:
             progress(f"solving for all {len(sample):,} rows")
         return problem.model(name, learner.solve(sample, settings), held_out)
 

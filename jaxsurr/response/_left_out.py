@@ -4,10 +4,20 @@ With a set B of rows left out, their residuals are (Q_BB)⁻¹ α_B, of covarian
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from jaxsurr._types import Floats, Indices
+
+
+TILE_VALUES = 2**22
+
+
+def tiles(rows: Indices, width: int) -> list[Indices]:
+    """The rows, a few megabytes of their basis at a time."""
+    size = 256 * max(1, TILE_VALUES // (256 * max(width, 1)))
+    return np.split(rows, range(size, len(rows), size))
 
 
 class Smoother(ABC):
@@ -20,14 +30,14 @@ class Smoother(ABC):
         order = np.argsort(labels, kind="stable")
         wanted, sizes = np.unique(labels[rows]), np.bincount(labels)
         ends = np.cumsum(sizes)
-        for label in wanted[sizes[wanted] > 1]:
-            members = order[ends[label] - sizes[label] : ends[label]]
-            residuals[members], variances[members] = self._block(members)
+        blocks = [order[ends[label] - sizes[label] : ends[label]] for label in wanted[sizes[wanted] > 1]]
+        for members, found in zip(blocks, self._blocks(blocks), strict=True):
+            residuals[members], variances[members] = found
         return residuals[rows], np.abs(variances[rows])
 
     @abstractmethod
-    def _block(self, rows: Indices) -> tuple[Floats, Floats]:
-        """(Q_BB)⁻¹ α_B and the diagonal of (Q_BB)⁻¹."""
+    def _blocks(self, blocks: list[Indices]) -> Iterable[tuple[Floats, Floats]]:
+        """For each block B: (Q_BB)⁻¹ α_B and the diagonal of (Q_BB)⁻¹."""
 
 
 class KernelSmoother(Smoother):
@@ -37,27 +47,51 @@ class KernelSmoother(Smoother):
         self._factor, self._signs = factor[:, : len(weights)], signs
         super().__init__(weights, -np.einsum("ij,ij,i->j", self._factor, self._factor, signs))
 
-    def _block(self, rows: Indices) -> tuple[Floats, Floats]:
-        columns = self._factor[:, rows]
-        inverse = _inverse(-(columns.T * self._signs) @ columns)
-        return inverse @ self.weights[rows], inverse.diagonal()
+    def _blocks(self, blocks: list[Indices]) -> Iterator[tuple[Floats, Floats]]:
+        for rows in blocks:
+            columns = self._factor[:, rows]
+            inverse = _inverse(-(columns.T * self._signs) @ columns)
+            yield inverse @ self.weights[rows], inverse.diagonal()
 
 
 class RegressionSmoother(Smoother):
-    """Q = I - root rootᵀ, for a tall `root`. Its weights are the residuals."""
+    """Q = I - RRᵀ, for a tall R whose rows `root` makes on demand. Its weights are the residuals."""
 
-    def __init__(self, y: Floats, root: Floats) -> None:
-        self._root = root
-        super().__init__(y - root @ (y @ root), 1 - np.vecdot(root, root))
+    def __init__(self, y: Floats, root: Callable[[Indices], Floats], overlaps: Floats) -> None:
+        """`overlaps` is Rᵀy."""
+        self._root, self._width = root, len(overlaps)
+        parts = map(root, tiles(np.arange(len(y)), self._width))
+        sums = [(np.einsum("ij,j->i", p, overlaps), np.einsum("ij,ij->i", p, p)) for p in parts]
+        fitted, leverage = np.hstack(sums)
+        super().__init__(y - fitted, 1 - leverage)
 
-    def _block(self, rows: Indices) -> tuple[Floats, Floats]:
-        root, weights = self._root[rows], self.weights[rows]
-        if len(rows) <= root.shape[1]:
+    def _blocks(self, blocks: list[Indices]) -> Iterator[tuple[Floats, Floats]]:
+        short = [rows for rows in blocks if len(rows) <= self._width]
+        # Many short blocks share one call of `root`.
+        ready = map(self._root, tiles(np.concatenate(short), self._width) if short else [])
+        waiting = np.empty((0, self._width))
+        for rows in blocks:
+            if len(rows) > self._width:
+                yield self._long_block(rows)
+                continue
+            while len(waiting) < len(rows):
+                waiting = np.vstack([waiting, next(ready)])
+            root, waiting = waiting[: len(rows)], waiting[len(rows) :]
             inverse = _inverse(np.eye(len(rows)) - root @ root.T)
-            return inverse @ weights, inverse.diagonal()
-        # Woodbury's identity makes a long block as cheap as the basis is small.
-        spread = root @ _inverse(np.eye(root.shape[1]) - root.T @ root)
-        return weights + spread @ (weights @ root), 1 + np.vecdot(spread, root)
+            yield inverse @ self.weights[rows], inverse.diagonal()
+
+    def _long_block(self, rows: Indices) -> tuple[Floats, Floats]:
+        """Woodbury's identity makes it as cheap as the basis is small."""
+        rest, pull, parts = np.eye(self._width), np.zeros(self._width), tiles(rows, self._width)
+        for part in parts:
+            root = self._root(part)
+            rest, pull = rest - root.T @ root, pull + self.weights[part] @ root
+        inverse, found = _inverse(rest), []
+        for root in map(self._root, parts):
+            spread = root @ inverse
+            found.append((spread @ pull, np.vecdot(spread, root)))
+        shifts, excess = np.hstack(found)
+        return self.weights[rows] + shifts, 1 + excess
 
 
 def _inverse(block: Floats) -> Floats:

@@ -39,7 +39,8 @@ def outline(x: Floats) -> Boundary:
         # Short of full whitening, which would blow a nearly flat direction up into pure noise.
         whitening = solid.T / np.hypot(spreads[: len(solid)], 0.05 * spreads[0])
         anchors = t @ whitening
-        distance_rule = {"whitening": whitening, "anchors": anchors, "radius": _reach(anchors)}
+        radius = _reach(anchors)
+        distance_rule = {"whitening": whitening, "anchors": _thinned(anchors, radius), "radius": radius}
 
     normals = np.vstack([normals, flat, -flat])
     bands = np.array_split(normals, 1 + len(normals) * len(t) // 2**22)
@@ -76,6 +77,14 @@ def _cut_corners(t: Floats) -> Floats:
         if 1 - hull.volume / 4 > by_chance:
             normals.append(hull.equations[:, :2] @ np.eye(t.shape[1])[pair])
     return np.vstack(normals)
+
+
+def _thinned(anchors: Floats, radius: float) -> Floats:
+    """Later rows are needed only where the first leave a gap."""
+    first, later = anchors[:MOST_ANCHORS], anchors[MOST_ANCHORS:]
+    if not len(later):
+        return first
+    return np.vstack([first, later[KDTree(first).query(later, eps=1.0)[0] > 0.75 * radius]])
 
 
 def _reach(anchors: Floats) -> float:

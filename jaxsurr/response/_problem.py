@@ -18,7 +18,7 @@ from jaxsurr.response._model import Details, Residuals, ResponseModel, Summary
 from jaxsurr.response._outline import outline, varying
 from jaxsurr.response._validation import HeldOut, closed_form
 
-MOST_ROWS = 200_000
+MOST_ROWS = 2_000_000
 MOST_INPUTS = 200
 
 

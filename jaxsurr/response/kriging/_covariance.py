@@ -18,7 +18,7 @@ from jaxsurr._compiled import jit
 from jaxsurr._types import Floats
 from jaxsurr.response._kernels import TINY
 
-SMALL_TILE, TILE = 64, 160
+SMALL_TILE, TILE, CROSS_TILE = 64, 160, 256
 GPJAX_KERNELS = {
     "matern32": gpx.kernels.Matern32,
     "matern52": gpx.kernels.Matern52,
@@ -79,6 +79,27 @@ def _tile_gradient(
         return jnp.sum(weights * _prior(kernel, share).kernel.cross_covariance(a.T, b.T))
 
     return jax.grad(weighted, argnums=(0, 1, 2))(a, b, share)
+
+
+@partial(jit, static_argnums=0)
+def _cross_tile(kernel: str, share: Array | None, a: Array, b: Array) -> Array:
+    return _prior(kernel, share).kernel.cross_covariance(a.T, b.T)
+
+
+def cross_covariance(kernel: str, share: Floats | None, a: Floats, b: Floats) -> Floats:
+    """Between any two sets of points."""
+
+    def split(points: Floats) -> list[Floats]:
+        padded = np.pad(points, ((0, -len(points) % CROSS_TILE), (0, 0)))
+        return [part.T.copy() for part in np.split(padded, len(padded) // CROSS_TILE)]
+
+    matrix, columns = np.empty((len(a), len(b))), split(b)
+    with jax.enable_x64(True):
+        for i, down in enumerate(split(a)):
+            for j, tile in enumerate([_cross_tile(kernel, share, down, across) for across in columns]):
+                target = matrix[i * CROSS_TILE :, j * CROSS_TILE :][:CROSS_TILE, :CROSS_TILE]
+                target[:] = np.asarray(tile)[: target.shape[0], : target.shape[1]]
+    return matrix
 
 
 def compile_ahead(kernel: str, product: bool, points: Floats) -> None:

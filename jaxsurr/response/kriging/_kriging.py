@@ -1,7 +1,9 @@
 """Kriging as a learner: hyperparameters by search, then the fitted form."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,48 +29,86 @@ class Kriging:
         return search(self.structure, sample, start)
 
     def solve(self, sample: Sample, settings: Optimum) -> Solution:
-        theta, structure, n = Parameters.of(settings.vector), self.structure, len(sample)
-        if abs(theta.response_bend) < 0.01:  # a straight line, which exp would only round
-            structure = replace(structure, transformed=False)
-        likelihood = Likelihood(structure, sample)
+        theta, n = Parameters.of(settings.vector), len(sample)
+        likelihood = Likelihood(straightened(self.structure, theta), sample)
         at = _evaluate_surely(likelihood, theta)
-        weights, factor = at.system.weights, at.system.inverse_factor()
+        weights, factor, level = at.system.weights, at.system.inverse_factor(), at.signal_variance
         signs = np.where(np.arange(len(factor)) < n, -1.0, 1.0)
         smoother = KernelSmoother(weights, factor, signs)
-
-        # The likelihood saw the logarithm rescaled to [-1, 1]; the form holds the logarithm itself.
-        unit, origin = (theta.response_bend / 2, 1.0) if structure.transformed else (1.0, 0.0)
-        level = at.signal_variance * unit**2
         new_noise = NUGGET + np.exp(theta.log_noise) if sample.noise is None else at.noise.mean()
 
         def left_out(labels: Indices, rows: Indices) -> tuple[Floats, Floats]:
             errors, variances = smoother.left_out(labels, rows)
             surplus = (at.noise - new_noise)[rows] if sample.noise is None else 0.0
-            return unit * errors, level * np.maximum(variances - surplus, NUGGET)
+            return errors, level * np.maximum(variances - surplus, NUGGET)
 
-        form = Form(
-            kernel=structure.kernel,
-            bend=nonzero(theta.bend) if structure.warped else None,
-            scale=np.exp(theta.log_scale) * DISTANCE_FACTORS[structure.kernel],
-            share=at.share,
+        solved = Weights(
             centres=at.u,
-            weights=unit * weights,
+            share=at.share,
+            weights=weights,
             terms=likelihood.terms,
-            coefficients=unit * (at.system.coefficients + origin * np.eye(1, len(factor) - n)[0]),
-        )
-        solution = Solution(
-            form=form,
+            coefficients=at.system.coefficients,
             variance=Variance(factor, signs, prior=1.0, noise=new_noise, level=level),
-            target=unit * (at.z + origin),
-            residuals=unit * at.noise * weights,
+            z=at.z,
+            residuals=at.noise * weights,
             parameters=n - float(at.noise @ smoother.diagonal),
             left_out=left_out,
-            description=_describe(structure),
+            noise_share=min(1.0, new_noise * np.median(smoother.diagonal)),
         )
-        if structure.transformed:
-            noise_share = min(1.0, new_noise * np.median(smoother.diagonal))
-            return _exponentiated(solution, sample, theta.response_bend, noise_share)
-        return solution
+        return solution(likelihood.structure, theta, sample, solved)
+
+
+class Weights(NamedTuple):
+    """Kriging equations solved for z, the response as the likelihood sees it."""
+
+    centres: Floats
+    share: Floats | None
+    weights: Floats
+    terms: Indices
+    coefficients: Floats
+    variance: Variance
+    z: Floats
+    residuals: Floats
+    parameters: float
+    left_out: Callable[[Indices, Indices], tuple[Floats, Floats]]
+    noise_share: float  # of a held-out error's variance
+
+
+def straightened(structure: Structure, theta: Parameters) -> Structure:
+    """Without a transform that is a straight line, which exp would only round."""
+    return replace(structure, transformed=False) if abs(theta.response_bend) < 0.01 else structure
+
+
+def solution(structure: Structure, theta: Parameters, sample: Sample, solved: Weights) -> Solution:
+    # The likelihood saw the logarithm rescaled to [-1, 1]; the form holds the logarithm itself.
+    unit, origin = (theta.response_bend / 2, 1.0) if structure.transformed else (1.0, 0.0)
+
+    def left_out(labels: Indices, rows: Indices) -> tuple[Floats, Floats]:
+        errors, variances = solved.left_out(labels, rows)
+        return unit * errors, unit**2 * variances
+
+    form = Form(
+        kernel=structure.kernel,
+        bend=nonzero(theta.bend) if structure.warped else None,
+        scale=np.exp(theta.log_scale) * DISTANCE_FACTORS[structure.kernel],
+        share=solved.share,
+        centres=solved.centres,
+        weights=unit * solved.weights,
+        terms=solved.terms,
+        coefficients=unit * (solved.coefficients + origin * np.eye(1, len(solved.terms))[0]),
+    )
+    plain = Solution(
+        form=form,
+        variance=replace(solved.variance, level=unit**2 * solved.variance.level),
+        target=unit * (solved.z + origin),
+        residuals=unit * solved.residuals,
+        parameters=solved.parameters,
+        left_out=left_out,
+        description=_describe(structure),
+    )
+    if structure.transformed:
+        return _exponentiated(plain, sample, theta.response_bend, solved.noise_share)
+    return plain
 
 
 def _evaluate_surely(likelihood: Likelihood, theta: Parameters) -> Evaluation:

@@ -21,6 +21,11 @@ def nonzero(bend: Floats | float) -> Floats:
     return np.where(np.abs(bend) < 1e-6, 1e-6, bend)
 
 
+def log_slope(bend: Floats, z: Floats) -> float:
+    """The mean of log dz/dy, where z = bent(y, bend)."""
+    return float(np.log(np.expm1(bend) / bend) - bend * np.mean(z + 1) / 2)
+
+
 def _by_bend(t: Floats, bend: Floats, value: Floats) -> Floats:
     """∂ bent(t, bend) / ∂ bend within [-1, 1], given bent's value."""
     return ((t + 1) * np.exp(bend - bend * (value + 1) / 2) - (value + 1)) / bend
@@ -102,6 +107,5 @@ class Likelihood:
         system, variance = at.system, at.signal_variance
         value = (system.freedom * np.log(variance) + system.misfit / variance) / 2
         if self.structure.transformed:
-            bend = nonzero(theta.response_bend)
-            value -= system.freedom * (np.log(np.expm1(bend) / bend) - bend * np.mean(at.z + 1) / 2)
+            value -= system.freedom * log_slope(nonzero(theta.response_bend), at.z)
         return float(value + system.half_log_determinant)

@@ -1,5 +1,6 @@
 """The search for the most probable hyperparameters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from jaxsurr.response.kriging._parameters import Parameters, Prior, Structure, f
 
 # Where a search on few rows gets close at little cost: two tiles of the covariance.
 PILOT_ROWS = 320
+PATCHES = 12
 FAILED = 1e12
 
 
@@ -25,14 +27,18 @@ class Optimum:
 
 
 class Posterior:
-    def __init__(self, structure: Structure, sample: Sample) -> None:
-        self._likelihood, self.prior = Likelihood(structure, sample), Prior(sample)
-        self.rows, self._known_noise = len(sample), sample.noise is not None
+    """Of a sample; or of `parts` of it, taken to be independent."""
+
+    def __init__(self, structure: Structure, sample: Sample, parts: Sequence[Sample] = ()) -> None:
+        self._likelihoods = [Likelihood(structure, part) for part in parts or [sample]]
+        self.prior, self._known_noise = Prior(sample), sample.noise is not None
+        self.rows = sum(len(each.sample) for each in self._likelihoods)
         self.directions = free_directions(structure, sample.u.shape[1])
 
     def cost(self, vector: Floats) -> float:
         try:
-            return self._likelihood.value(Parameters.of(vector)) + self.prior.penalty(vector)[0]
+            values = [each.value(Parameters.of(vector)) for each in self._likelihoods]
+            return sum(values) + self.prior.penalty(vector)[0]
         except np.linalg.LinAlgError:
             return FAILED
 
@@ -40,9 +46,10 @@ class Posterior:
         penalty, pull = self.prior.penalty(vector)
         safe = np.clip(vector, self.prior.low - 2, self.prior.high + 2)
         try:
-            value, gradient = self._likelihood.value_and_gradient(Parameters.of(safe))
+            pairs = [each.value_and_gradient(Parameters.of(safe)) for each in self._likelihoods]
         except np.linalg.LinAlgError:
             return FAILED, pull
+        value, gradient = map(sum, zip(*pairs, strict=True))
         return value + penalty, gradient * (safe == vector) + pull
 
     def fresh_starts(self) -> list[Floats]:
@@ -94,6 +101,16 @@ class Posterior:
         return Optimum(
             origin + steps @ found.x, found.fun, self.rows, steps @ found.hess_inv @ steps.T
         )
+
+
+def search_locally(structure: Structure, sample: Sample, start: Optimum) -> Optimum:
+    """On patches of neighbouring rows, which are as dense as the whole table at a small cost."""
+    points = sample.u * np.exp(Parameters.of(start.vector).log_scale)
+    size = min(PILOT_ROWS, len(sample))
+    nearest = (np.argpartition(np.sum((points - p) ** 2, axis=1), size - 1)[:size] for p in points[:PATCHES])
+    # A patch in which the response does not vary would prove that there is no noise.
+    patches = [sample[rows] for rows in nearest if np.ptp(sample.y[rows])]
+    return Posterior(structure, sample, [sample[:size], *patches]).descend_from(start.vector)
 
 
 def search(structure: Structure, sample: Sample, start: Optimum | None = None) -> Optimum:
