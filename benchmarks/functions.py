@@ -82,3 +82,13 @@ def engine(unit: Floats) -> Floats:
     speed, load, pressure, temperature, egr = unit.T
     base = 150 + 900 * load**1.5 * (1 - 0.35 * speed) + 60 * np.sin(5 * speed) * load
     return base * np.exp(-1.4 * egr + 0.3 * temperature) * (1 + 0.25 * pressure)
+
+
+def wing_weight(unit: Floats) -> Floats:
+    """Of a light aircraft, in the six of its ten inputs that matter most."""
+    area, aspect, sweep, thickness, load, gross = _within(
+        unit, (150, 200), (6, 10), (-10, 10), (0.08, 0.18), (2.5, 6), (1700, 2500)
+    )
+    cosine = np.cos(np.radians(sweep))
+    shape = (aspect / cosine**2) ** 0.6 * (100 * thickness / cosine) ** -0.3
+    return 0.0371 * area**0.758 * shape * (load * gross) ** 0.49 + 0.05 * area

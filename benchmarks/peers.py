@@ -91,6 +91,65 @@ def gpjax(x: Floats, y: Floats) -> Predictor:
     return predict
 
 
+def gpytorch(x: Floats, y: Floats, points: int = 500, steps: int = 60) -> Predictor:
+    """Titsias's sparse model, by Adam in float32 as GPyTorch's manual has it."""
+    import gpytorch
+    import torch
+    from gpytorch import kernels
+
+    class Sparse(gpytorch.models.ExactGP):
+        def __init__(self) -> None:
+            super().__init__(inputs, targets, likelihood)
+            matern = kernels.ScaleKernel(kernels.MaternKernel(1.5, ard_num_dims=x.shape[1]))
+            self.kernel = kernels.InducingPointKernel(matern, inputs[:points].clone(), likelihood)
+            self.mean = gpytorch.means.ConstantMean()
+
+        def forward(self, at: torch.Tensor) -> Any:
+            return gpytorch.distributions.MultivariateNormal(self.mean(at), self.kernel(at))
+
+    def tensor(values: Floats) -> torch.Tensor:
+        return torch.tensor((values - x.mean(axis=0)) / x.std(axis=0), dtype=torch.float32)
+
+    inputs, targets = tensor(x), torch.tensor(y, dtype=torch.float32)
+    likelihood = gpytorch.likelihoods.GaussianLikelihood()
+    model = Sparse()
+    bound = gpytorch.mlls.ExactMarginalLogLikelihood(likelihood, model)
+    optimiser = torch.optim.Adam(model.parameters(), 0.1)
+    with gpytorch.settings.cholesky_max_tries(6):
+        for _ in range(steps):
+            optimiser.zero_grad()
+            (-bound(model(inputs), targets)).backward()
+            optimiser.step()
+
+    def predict(at: Floats) -> Floats:
+        with torch.no_grad(), gpytorch.settings.cholesky_max_tries(6):
+            return model.eval()(tensor(at)).mean.numpy()
+
+    return predict
+
+
+def kernel_ridge(x: Floats, y: Floats) -> Predictor:
+    """A Gaussian RBF model whose width and ridge are tuned, as a network's are."""
+    from sklearn.kernel_approximation import Nystroem
+    from sklearn.linear_model import RidgeCV
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.pipeline import make_pipeline
+
+    features = Nystroem(n_components=min(100, len(x) // 2), random_state=0)
+    model = make_pipeline(features, RidgeCV(np.logspace(-8, 0, 9)))
+    return GridSearchCV(model, {"nystroem__gamma": np.logspace(-2, 1, 7)}).fit(x, y).predict
+
+
+def polynomial(x: Floats, y: Floats) -> Predictor:
+    from sklearn.linear_model import LinearRegression
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import PolynomialFeatures
+
+    model = make_pipeline(PolynomialFeatures(), LinearRegression())
+    return GridSearchCV(model, {"polynomialfeatures__degree": range(1, 6)}).fit(x, y).predict
+
+
 PEERS: dict[str, tuple[str, Fitter]] = {
     "scikit-learn": ("sklearn", scikit_learn),
     "libKriging": ("pylibkriging", libkriging),

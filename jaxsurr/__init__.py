@@ -7,7 +7,7 @@ from jaxsurr._lazy import on_first_use
 
 if TYPE_CHECKING:
     from jaxsurr.cycle import Replay, Vehicle, drive_cycle, replay
-    from jaxsurr.data import read_field, read_table
+    from jaxsurr.data import read_field, read_table, resample
     from jaxsurr.deploy import Export, Latency, export, latency, load, save
     from jaxsurr.doe import Quality, design, design_quality, evaluate
     from jaxsurr.field import FieldModel, Modes, Spectra, dmd, fit_field, spectra
@@ -61,6 +61,7 @@ __all__ = [
     "read_table",
     "refine",
     "replay",
+    "resample",
     "save",
     "sensitivity",
     "spectra",
@@ -71,7 +72,7 @@ __getattr__ = on_first_use(
     __name__,
     {
         ".cycle": ["Replay", "Vehicle", "drive_cycle", "replay"],
-        ".data": ["read_field", "read_table"],
+        ".data": ["read_field", "read_table", "resample"],
         ".deploy": ["Export", "Latency", "export", "latency", "load", "save"],
         ".doe": ["Quality", "design", "design_quality", "evaluate"],
         ".field": ["FieldModel", "Modes", "Spectra", "dmd", "fit_field", "spectra"],

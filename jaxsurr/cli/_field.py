@@ -1,5 +1,6 @@
 """The commands for field models: field fit, field predict and field spectra."""
 
+import re
 import shutil
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,7 +22,8 @@ Step = Annotated[float | None, Option(help="The time step, if the file has no ti
 
 def fit(
     paths: Annotated[
-        list[Path], Argument(metavar="FILES", help="A file for each case, or one with them all.")
+        list[Path],
+        Argument(metavar="FILES", help="A file or folder for each case, or one with them all."),
     ],
     condition: Annotated[
         list[str], Option(help="yaw=2.5,5,10; or yaw, to read it from the files. Repeat for more.")
@@ -30,6 +32,9 @@ def fit(
     variable: Variable = None,
     dims: Dims = None,
     channels: Annotated[str | None, Option(help="Names along an array's last axis: u,v.")] = None,
+    grid: Annotated[
+        str | None, Option(help="Resample onto so many cells: 128,64; or auto.")
+    ] = None,
     steady: Annotated[bool, Option("--steady", help="Each case is one field.")] = False,
     dt: Step = None,
     discard: Annotated[int | None, Option(help="Snapshots to drop from each start.")] = None,
@@ -52,10 +57,17 @@ def fit(
     files = [js.read_field(path, opt.names(variable), dims=opt.names(dims)) for path in paths]
     conditions = resolved(stated(condition), paths, files)
     is_stack = len(files) == 1 and any(len(values) > 1 for values in conditions.values())
-    test = {}
+    test: dict[str, Any] = {}
     if truth:
         case = js.read_field(truth, None if truth.suffix.lower() == ".npy" else opt.names(variable))
         test = {"truth": case, "at": resolved(stated(at or list(conditions)), [truth], [case])}
+    if grid or (preset and "point" in files[0].dims):
+        sizes = None if grid in (None, "auto") else re.findall(r"\d+", grid or "")
+        files = js.resample(files, sizes and list(map(int, sizes)))
+        axes = {name: files[0][name] for name in "xyz" if name in files[0].dims}
+        tell(f"Resampled onto {' × '.join(str(axis.size) for axis in axes.values())} cells.")
+        if truth and "x" in test["truth"].coords:
+            test["truth"] = js.resample(test["truth"], axes)
     run = out.with_name(f"{out.name}.training")
     with progress() as stage:
         fitted = js.fit_field(
@@ -105,7 +117,7 @@ def _spectra_of(
 def predict(
     model_path: opt.ModelPath,
     at: Annotated[list[str], Option(help="yaw=7.5, or yaw=6,7,8. Repeat for more conditions.")],
-    out: Annotated[Path, Option(help="A netCDF, HDF5, npz or npy file.")],
+    out: Annotated[Path, Option(help="A netCDF, HDF5, VTK, npz or npy file.")],
     snapshots: Annotated[int, Option(min=0, help="Also draw this many snapshots.")] = 0,
     seed: Annotated[int, Option(min=0, help="Decides the snapshots.")] = 0,
 ) -> None:
@@ -132,10 +144,25 @@ def predict(
     taken = {*model.grid.coords, *model.grid.dims, *result}
     keys = [f"{key}_condition" if key in taken else key for key in model.conditions]
     coords = {key: (along, values) for key, values in zip(keys, where.T, strict=True)}
-    data.write_field(xr.Dataset(result | {"inside": (along, inside)}, coords), out)
+    data.write_field(xr.Dataset(result | {"inside": (along, inside)}, coords), model.grid.dims, out)
     if outside := np.size(inside) - np.count_nonzero(inside):
         tell(f"Warning: {outside} of {len(points)} condition(s) are outside the model's cases.")
     tell(f"Saved {out}")
+
+
+def _with_forces(file: Any, table: Any, names: list[str]) -> Any:
+    import numpy as np
+
+    time, *columns = data.numbers(table, [table.columns[0], *names]).T
+    wanted = file["time"].values if "time" in file.coords else np.array([np.nan])
+    if not (time[0] <= wanted[0] and wanted[-1] <= time[-1] and (np.diff(time) > 0).all()):
+        raise js.InputError(
+            f"{data.where(table)}its times, {time[0]:g} to {time[-1]:g}, must rise and cover "
+            "those of the snapshots."
+        )
+    return file.assign(
+        {n: ("time", np.interp(wanted, time, c)) for n, c in zip(names, columns, strict=True)}
+    )
 
 
 def spectra(
@@ -143,6 +170,9 @@ def spectra(
     model: Annotated[Path | None, Option(help="Encodes them. By default two POD modes do.")] = None,
     at: Annotated[list[str] | None, Option(help="yaw=5, if the file does not say.")] = None,
     signal: Annotated[str | None, Option(help="Other series in the file: cd,cs.")] = None,
+    forces: Annotated[
+        Path | None, Option(help="Or in this table, whose first column is time.")
+    ] = None,
     variable: Variable = None,
     dims: Dims = None,
     dt: Step = None,
@@ -155,6 +185,8 @@ def spectra(
     file = js.read_field(path, opt.names(variable), dims=opt.names(dims))
     fitted = opt.load(model, "field") if model else None
     given = stated(at or (fitted.conditions if fitted else []))
+    if forces:
+        file = _with_forces(file, js.read_table(forces), opt.names(signal) or [])
     series = [name for name, item in file.items() if item.ndim == 1]
     names = data.match(opt.names(signal) or [], series, f"{path.name}: ", noun="signal")
     result = js.spectra(

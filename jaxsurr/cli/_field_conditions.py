@@ -57,7 +57,10 @@ def _lookup(name: str, path: Path, file: "xr.Dataset") -> list[float]:
     # A hyphen straight after the name could be a separator or a sign, so it is not read.
     in_name = re.search(
         rf"(?<![a-z]){re.escape(name)}(?:[_= ](-?{NUMBER})|({NUMBER}))(?![.,pe]?\d)",
-        path.stem,
+        path.name if path.is_dir() else path.stem,
         re.IGNORECASE,
     )
-    return [float(in_name[1] or in_name[2])] if in_name else []
+    if in_name:
+        return [float(in_name[1] or in_name[2])]
+    # As in yaw_5/postProcessing/surfaces.
+    return _lookup(name, path.parent, file) if path.parent.name else []

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
     from jaxsurr._types import Mask
 
-TablePath = Annotated[Path, Argument(metavar="TABLE", help="A CSV file or a workbook.")]
+TablePath = Annotated[
+    Path, Argument(metavar="TABLE", help="Text, a workbook, Parquet, MATLAB or MDF.")
+]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
 Response = Annotated[str, Option(help="The column to predict.")]
 Inputs = Annotated[str | None, Option(help="The columns to predict it from: A,B,C, or all.")]

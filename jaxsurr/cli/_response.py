@@ -34,7 +34,7 @@ def fit(
     shared_scale: Annotated[
         bool, Option("--shared-scale", help="Kriging: one length scale.")
     ] = False,
-    centres: Annotated[int | None, Option(help="RBF: the most centres.")] = None,
+    centres: Annotated[int | None, Option(help="The most centres, or inducing points.")] = None,
     width: Annotated[float | None, Option(help="RBF: as a share of each input's range.")] = None,
     interpolate: Annotated[bool, Option("--interpolate", help="RBF: meet every row.")] = False,
     degree: Annotated[int | None, Option(help="Of the polynomial.")] = None,
@@ -79,25 +79,40 @@ def predict(
     missing: opt.Missing = None,
     sheet: opt.Sheet = None,
     decimal: opt.Decimal = None,
+    out: opt.Out = None,
+    std: Annotated[bool, Option(help="It takes most of the time on a long table.")] = True,
 ) -> None:
     """Write CSV: the inputs, the predicted response, its std, and whether it is inside the data."""
     import numpy as np
     import pandas as pd
 
     model = js.ResponseModels.of(opt.load(model_path, "response"))
-    x = data.numbers(opt.read(path, sheet, decimal), model.inputs)
-    x[np.isin(x, opt.missing_values(missing) or [])] = np.nan
-    empty, inside = np.isnan(x).any(axis=1), model.inside(x)
-    header, columns = model.inputs, list(x.T)
-    for name, each in model.items():
-        header += [name, f"{name}_std"]
-        columns += [each.predict(x), each.std(x)]
-    header, columns = [*header, "inside"], [*columns, pd.arrays.BooleanArray(inside, empty)]
-    data.write_table(pd.DataFrame(dict(enumerate(columns))).set_axis(header, axis=1))
-    if empty.any():
-        tell(f"Warning: {empty.sum()} of {len(x)} rows have an empty input, and so no result.")
-    if outside := np.count_nonzero(~inside & ~empty):
-        tell(f"Warning: {outside} of {len(x)} rows are outside the model's data.")
+    if out and out.exists() and path.exists() and out.samefile(path):
+        raise js.InputError(f"--out would replace {out}. Choose another name.")
+    rows = blank = outside = 0
+    with data.writing(out) as stream:
+        for part, table in enumerate(data.read_runs(path, sheet=sheet or 0, decimal=decimal)):
+            x = data.numbers(table, model.inputs)
+            x[np.isin(x, opt.missing_values(missing) or [])] = np.nan
+            empty, inside = np.isnan(x).any(axis=1), model.inside(x)
+            columns = list(zip(model.inputs, x.T, strict=True))
+            for name, each in model.items():
+                columns.append((name, each.predict(x)))
+                columns += [(f"{name}_std", each.std(x))] if std else []
+            header, cells = zip(
+                *columns, ("inside", pd.arrays.BooleanArray(inside, empty)), strict=True
+            )
+            results = pd.DataFrame(dict(enumerate(cells))).set_axis(list(header), axis=1)
+            data.write_rows(results, stream, header=not part)
+            rows, blank, outside = (
+                rows + len(x),
+                blank + empty.sum(),
+                outside + np.sum(~inside & ~empty),
+            )
+    if blank:
+        tell(f"Warning: {blank} of {rows} rows have an empty input, and so no result.")
+    if outside:
+        tell(f"Warning: {outside} of {rows} rows are outside the model's data.")
 
 
 def compare(

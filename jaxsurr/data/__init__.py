@@ -16,21 +16,24 @@ if TYPE_CHECKING:
         where,
     )
     from jaxsurr.data._field_files import read_field, write_field
-    from jaxsurr.data._files import read_table
+    from jaxsurr.data._files import read_runs, read_table
     from jaxsurr.data._grid import Grid
     from jaxsurr.data._names import check_suffix, match
     from jaxsurr.data._observations import Observations, excluded, has_clock, observations
-    from jaxsurr.data._output import replacing, write_rows, write_table
+    from jaxsurr.data._output import replacing, write_rows, write_table, writing
     from jaxsurr.data._plans import as_plan, flags
     from jaxsurr.data._points import as_points
     from jaxsurr.data._ranges import check_range
+    from jaxsurr.data._resample import resample
     from jaxsurr.data._snapshots import opened
+    from jaxsurr.data._spool import Spool, runs
     from jaxsurr.data._trace import Trace
     from jaxsurr.data._units import bracketed_unit, split_unit, unit_of
 
 __all__ = [
     "Grid",
     "Observations",
+    "Spool",
     "Trace",
     "as_conditions",
     "as_fields",
@@ -52,9 +55,12 @@ __all__ = [
     "on_one_grid",
     "opened",
     "read_field",
+    "read_runs",
     "read_table",
     "replacing",
+    "resample",
     "row_numbers",
+    "runs",
     "split_cases",
     "split_unit",
     "unit_of",
@@ -62,6 +68,7 @@ __all__ = [
     "write_field",
     "write_rows",
     "write_table",
+    "writing",
 ]
 
 __getattr__ = on_first_use(
@@ -78,15 +85,17 @@ __getattr__ = on_first_use(
             "where",
         ],
         "._field_files": ["read_field", "write_field"],
-        "._files": ["read_table"],
+        "._files": ["read_runs", "read_table"],
         "._grid": ["Grid"],
         "._names": ["check_suffix", "match"],
         "._observations": ["Observations", "excluded", "has_clock", "observations"],
-        "._output": ["replacing", "write_rows", "write_table"],
+        "._output": ["replacing", "write_rows", "write_table", "writing"],
         "._plans": ["as_plan", "flags"],
         "._points": ["as_points"],
         "._ranges": ["check_range"],
+        "._resample": ["resample"],
         "._snapshots": ["opened"],
+        "._spool": ["Spool", "runs"],
         "._trace": ["Trace"],
         "._units": ["bracketed_unit", "split_unit", "unit_of"],
     },

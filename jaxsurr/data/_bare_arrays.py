@@ -33,7 +33,8 @@ def labelled(arrays: dict[str, Array], fields: list[str], dims: Sequence[str] | 
         raise InputError(f"{listed(dims)} do not name the axes of a field of shape {shape}")
     dims = list(dims or _guessed_dims(shape, others))
 
-    dataset = xr.Dataset({name: (dims, arrays[name]) for name in fields})
+    dataset = xr.Dataset({name: arrays[name] for name in fields})
+    dataset = dataset.rename(dict(zip(arrays[fields[0]].dims, dims, strict=True)))
     for name, array in others.items():
         if is_coordinate(name):
             along = [name] if name in dims and array.ndim == 1 else _along(array.shape, shape, dims)

@@ -9,10 +9,12 @@ import numpy as np
 
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Array, Floats, Mask
+from jaxsurr.data._alignment import on_grid
 from jaxsurr.data._areas import cell_areas, default_dims, given_coordinates
 from jaxsurr.data._grid import Grid
 from jaxsurr.data._names import listed
-from jaxsurr.data._snapshots import Snapshots, as_snapshots, on_grid, opened
+from jaxsurr.data._snapshots import Snapshots, as_snapshots, opened
+from jaxsurr.data._spool import MOST_LOADED_BYTES, Source, runs
 
 MOST_CASES = 2_000
 MOST_CONDITIONS = 30
@@ -85,8 +87,9 @@ def on_one_grid(
         found = [replace(case, dims=()) for case in found]
     areas = cell_areas(weights, dims, own, space)
     grid = Grid(first.name, first.units, dims, first.channels, own, areas, np.ones(shape, bool))
+    spooled = _is_too_much(found)
     aligned = [
-        replace(case, values=on_grid(case, grid, who))
+        replace(case, values=on_grid(case, grid, who, spooled))
         for case, who in zip(found, labels, strict=True)
     ]
     return replace(grid, valid=_valid(aligned, labels)), aligned
@@ -95,12 +98,38 @@ def on_one_grid(
 def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Array, bool]:
     """Snapshots (time, *shape) on a model's grid, and whether a lone field was given."""
     fields = opened(fields)
-    axes = len(fields.sizes) if hasattr(fields, "sizes") else np.ndim(fields)
+    axes = (
+        len(fields.sizes)
+        if hasattr(fields, "sizes")
+        else len(getattr(fields, "shape", None) or np.shape(fields))
+    )
     lone = axes + (hasattr(fields, "data_vars") and bool(grid.channels)) <= len(grid.shape)
-    values = on_grid(as_snapshots(fields, who, steady=lone), grid, who)
-    if (~np.isfinite(values.sum(axis=0)) & grid.valid).any():
+    case = as_snapshots(fields, who, steady=lone)
+    values = on_grid(case, grid, who, _is_too_much([case]))
+    if (
+        ~np.isfinite(sum(np.sum(np.asarray(values[r]), axis=0) for r in runs(values))) & grid.valid
+    ).any():
         raise InputError(f"{who} has NaN or infinity in a cell that the model uses.")
     return values, lone
+
+
+def _is_too_much(cases: Sequence[Snapshots]) -> bool:
+    return sum(c.values.nbytes for c in cases if isinstance(c.values, Source)) > MOST_LOADED_BYTES
+
+
+def _squares(values: Array, who: str) -> Floats:
+    """Summed over time, and so NaN in a cell that ever is."""
+    total = np.zeros(values.shape[1:])
+    for rows in runs(values):
+        part = np.asarray(values[rows])
+        total += (squares := np.einsum("t...,t...->...", part, part))
+        if (squares >= HUGE).any() and (np.abs(part) >= HUGE).any():
+            place = np.argwhere(np.abs(part) >= HUGE)[0]
+            raise InputError(
+                f"{who} has {part[*place]:g} in snapshot {rows.start + place[0]}, at index "
+                f"{tuple(place[1:].tolist())}. Mark cells that have no value with NaN."
+            )
+    return total
 
 
 def _case_dimension(stack: Any, conditions: Any) -> Any:
@@ -119,15 +148,8 @@ def _valid(cases: Sequence[Snapshots], labels: Sequence[str]) -> Mask:
     valid = np.ones(cases[0].values.shape[1:], bool)
     seen = ~valid
     for case, who in zip(cases, labels, strict=True):
-        squares = np.einsum("t...,t...->...", case.values, case.values)
-        if (squares >= HUGE).any() and (np.abs(case.values) >= HUGE).any():
-            place = np.argwhere(np.abs(case.values) >= HUGE)[0]
-            raise InputError(
-                f"{who} has {case.values[*place]:g} in snapshot {place[0]}, at index "
-                f"{tuple(place[1:].tolist())}. Mark cells that have no value with NaN."
-            )
-        full = ~np.isnan(squares)
-        ever = ~np.isnan(case.values[[0, len(case.values) // 2, -1]]).all(axis=0)
+        full = ~np.isnan(_squares(case.values, who))
+        ever = ~np.isnan(np.asarray(case.values[[0, len(case.values) // 2, -1]])).all(axis=0)
         if not full.any() or 2 * full.sum() < ever.sum():
             gaps = [np.isnan(snapshot).sum() for snapshot in case.values]
             raise InputError(

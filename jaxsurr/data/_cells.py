@@ -7,6 +7,18 @@ import pandas as pd
 EMPTY = {"", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none"}
 
 
+FORMULA = re.compile(r"'*(\s*[-+=@]|[\t\r])")
+
+
+def guarded(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    return f"'{text}" if FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text[:1] == "'" and FORMULA.match(text) else text
+
+
 def typed(cells: pd.Series, decimal: str | None) -> pd.Series:
     """A numeric column if every cell is a number or empty. Otherwise the other cells stay text."""
     if cells.dtype.kind != "O":
@@ -36,6 +48,6 @@ def _value(cell: object, decimal: str | None) -> object:
     if text.lower() in EMPTY:
         return None
     if not SPELLINGS[decimal].fullmatch(text):
-        return text
+        return unguarded(text)
     plain = re.sub(rf"[^-+\deE{decimal or ''}]", "", text.replace("−", "-")).replace(",", ".")
     return int(plain) if plain.lstrip("-+").isdigit() else float(plain)

@@ -1,4 +1,4 @@
-"""Reading and writing fields as netCDF, HDF5, npy and npz."""
+"""Reading and writing fields in any kind of file."""
 
 import os
 from collections.abc import Sequence
@@ -9,12 +9,17 @@ from zipfile import BadZipFile
 import numpy as np
 import xarray as xr
 
-from jaxsurr._errors import InputError
+from jaxsurr._errors import InputError, ToolMissing
 from jaxsurr.data._bare_arrays import is_coordinate, labelled
-from jaxsurr.data._names import listed, match
+from jaxsurr.data._matlab import variables
+from jaxsurr.data._names import check_suffix, listed, match
 from jaxsurr.data._output import replacing
+from jaxsurr.data._points_files import TABLES, read_points
+from jaxsurr.data._time_folders import is_series
+from jaxsurr.data._vtk import VTK, WRITTEN, write_vtk
 
 NUMPY = (".npy", ".npz")
+LOADED_BYTES = 2**24
 NETCDF = (".nc", ".nc4", ".cdf", ".h5", ".hdf5")
 
 
@@ -24,20 +29,27 @@ def read_field(
     *,
     dims: Sequence[str] | None = None,
 ) -> xr.Dataset:
-    """Read a field from netCDF, HDF5, npy or npz, with its coordinates and any smaller signals.
+    """Read a field with its coordinates and any smaller signals. Large ones are read on demand.
 
     Args:
+        path: netCDF, HDF5, npy, npz, MATLAB, VTK, OpenFOAM's raw, or a table of points and values;
+            or a folder or pattern of such files, one for each time.
         variable: the field, or several as channels. By default, the largest arrays in the file.
         dims: the names of the field's axes, in a file that does not name them.
     """
     path = Path(path)
     try:
+        wanted = [variable] if isinstance(variable, str) else variable
+        if is_series(path) or path.suffix.lower() in VTK + TABLES:
+            return read_points(path, wanted)
         found = _variables(path)
-        names = _chosen(found, [variable] if isinstance(variable, str) else variable)
+        names = _chosen(found, wanted)
         field = found[names[0]]
         if dims or all(str(dim).startswith(("phony_dim", "unnamed")) for dim in field.dims):
             arrays = {
-                name: item.values for name, item in found.items() if item.dtype.kind in "fiub"
+                name: item.variable if name in names else item.values
+                for name, item in found.items()
+                if item.dtype.kind in "fiub"
             }
             return labelled(arrays, names, dims)
         kept = {
@@ -50,16 +62,21 @@ def read_field(
         }
         coords = [name for name in placed if name not in names and name not in field.coords]
         return xr.Dataset(kept | {name: placed[name] for name in coords}).set_coords(coords)
+    except ToolMissing:
+        raise
     except (OSError, ValueError, RuntimeError, EOFError, BadZipFile) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"Cannot read {path}: {cause.rstrip('.')}.") from error
 
 
-def write_field(dataset: xr.Dataset, path: Path) -> None:
+def write_field(dataset: xr.Dataset, space: tuple[str, ...], path: Path) -> None:
     """Atomically. An npy file takes only the first variable, and no coordinates."""
-    if (suffix := path.suffix.lower()) not in NUMPY + NETCDF:
-        raise InputError(f"{path.name}: a field is written as {', '.join(NETCDF + NUMPY)}.")
+    check_suffix(path, "field", NETCDF + WRITTEN + NUMPY)
+    suffix = path.suffix.lower()
     with replacing(path) as staged:
+        if suffix in WRITTEN:
+            write_vtk(dataset, space, staged)
+            return
         if suffix in NETCDF:
             dataset.to_netcdf(staged, engine="netcdf4")
             return
@@ -73,10 +90,8 @@ def write_field(dataset: xr.Dataset, path: Path) -> None:
 
 def _variables(path: Path) -> dict[str, xr.DataArray]:
     """A file's numeric attributes count as variables, since conditions are often kept there."""
-    if path.suffix.lower() in NUMPY:
-        with path.open("rb") as file:
-            saved = np.load(file, allow_pickle=False)
-            arrays = {"field": saved} if isinstance(saved, np.ndarray) else dict(saved)
+    if path.suffix.lower() in (*NUMPY, ".mat"):
+        arrays = variables(path) if path.suffix.lower() == ".mat" else _numpy_arrays(path)
         return {
             name: xr.DataArray(array, dims=[f"unnamed_{i}" for i in range(array.ndim)])
             for name, array in arrays.items()
@@ -90,8 +105,18 @@ def _variables(path: Path) -> dict[str, xr.DataArray]:
                 k: xr.DataArray(v) for k, v in dataset.attrs.items() if isinstance(v, np.number)
             }
             for name, item in (numbers | dict(dataset.data_vars) | dict(dataset.coords)).items():
-                found[f"{group}/{name}".lstrip("/") if name in found else str(name)] = item.load()
+                found[f"{group}/{name}".lstrip("/") if name in found else str(name)] = (
+                    item.load() if item.nbytes < LOADED_BYTES else item
+                )
     return found
+
+
+def _numpy_arrays(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() == ".npy" and path.stat().st_size > LOADED_BYTES:
+        return {"field": np.load(path, "r")}
+    with path.open("rb") as file:
+        saved = np.load(file, allow_pickle=False)
+        return {"field": saved} if isinstance(saved, np.ndarray) else dict(saved)
 
 
 def _chosen(found: dict[str, xr.DataArray], wanted: Sequence[str] | None) -> list[str]:

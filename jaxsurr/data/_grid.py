@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxsurr._types import Array, Floats, Mask
+from jaxsurr.data._spool import Spool
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -37,6 +38,8 @@ class Grid:
 
     def cells(self, fields: Array) -> Array:
         """(..., *shape) to (..., cells), without a copy if nothing is masked."""
+        if isinstance(fields, Spool):
+            return fields.cells(self.valid)
         flat = fields.reshape(*fields.shape[: fields.ndim - len(self.shape)], self.valid.size)
         return flat if self._is_full else flat.compress(self.valid.ravel(), axis=-1)
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from jaxsurr._errors import InputError
 from jaxsurr.data._cells import SPELLINGS
 
 Rows = list[list[str]]
@@ -51,6 +52,14 @@ def find_separator(lines: list[str]) -> str:
         return fits and numeric > 0, width > 1, numeric, _usual_width(rows)
 
     return max(SEPARATORS, key=merit)
+
+
+def header(head: Rows) -> Layout:
+    if layout := find_layout(head):
+        return layout
+    if not any(map(any, head)):
+        raise InputError("the table is empty")
+    raise InputError(f"there is no row of column names in the first {HEAD_ROWS} rows")
 
 
 def find_layout(rows: Rows) -> Layout | None:

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,8 +12,9 @@ from typing import Any, TextIO
 import pandas as pd
 
 from jaxsurr._errors import InputError
+from jaxsurr.data._cells import guarded
 
-ROWS_AT_A_TIME = 50_000
+ROWS_AT_A_TIME, FEW_ROWS = 50_000, 1_000
 
 
 @contextmanager
@@ -35,11 +35,19 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise InputError(f"Cannot write {path}: {cause}.") from error
 
 
+@contextmanager
+def writing(path: str | os.PathLike[str] | None) -> Iterator[TextIO]:
+    """A text file that appears once it is whole, or else stdout."""
+    if path is None:
+        yield sys.stdout
+        return
+    with replacing(path) as file, file.open("w", encoding="utf-8", newline="") as stream:
+        yield stream
+
+
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str] | None = None) -> None:
     """As CSV, by default to stdout. Numbers keep every digit, and text cannot run as a formula."""
-    if path is None:
-        return write_rows(table, sys.stdout)
-    with replacing(path) as file, file.open("w", encoding="utf-8", newline="") as stream:
+    with writing(path) as stream:
         write_rows(table, stream)
 
 
@@ -47,9 +55,33 @@ def write_rows(table: pd.DataFrame, stream: TextIO, header: bool = True) -> None
     writer = csv.writer(stream, lineterminator="\n")
     if header:
         writer.writerow(map(_as_text, table.columns))
+    is_numbers = table.shape[1] > 1 and all(dtype.kind in "fiub" for dtype in table.dtypes)
     for start in range(0, len(table), ROWS_AT_A_TIME):
-        part = table.iloc[start : start + ROWS_AT_A_TIME]
-        writer.writerows(zip(*(_cells(column) for _, column in part.items()), strict=True))
+        columns = [column for _, column in table.iloc[start : start + ROWS_AT_A_TIME].items()]
+        if is_numbers and len(table) > FEW_ROWS:
+            stream.write(_numbers_as_csv(columns))
+        else:
+            writer.writerows(zip(*map(_cells, columns), strict=True))
+
+
+def _numbers_as_csv(columns: list[pd.Series]) -> str:
+    """Arrow spells numbers ten times as fast as Python does."""
+    import pyarrow as pa
+    import pyarrow.csv
+
+    def spelled(column: pd.Series) -> Any:
+        cells = pa.array(column)
+        if column.dtype.kind == "b":
+            return pa.array(["False", "True"]).take(cells.cast("int8"))
+        # Without their ".0", whole numbers would be read back as integers.
+        if column.dtype.kind == "f" and not column.hasnans and column.round().eq(column).all():
+            return pa.array(map(repr, column.tolist()))
+        return cells
+
+    table = pa.table(list(map(spelled, columns)), list(map(str, range(len(columns)))))
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+    pyarrow.csv.write_csv(table, written := pa.BufferOutputStream(), options)
+    return str(written.getvalue(), "ascii")
 
 
 def _cells(column: pd.Series) -> list[Any]:
@@ -58,7 +90,6 @@ def _cells(column: pd.Series) -> list[Any]:
 
 
 def _as_text(cell: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     if hasattr(cell, "tolist"):  # an array's own text leaves out digits and elements
         return cell.tolist()
-    return re.sub(r"^(?=\s*[-+=@]|[\t\r])", "'", cell) if isinstance(cell, str) else cell
+    return guarded(cell) if isinstance(cell, str) else cell

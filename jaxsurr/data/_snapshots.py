@@ -1,5 +1,7 @@
 """The snapshots of one case, from an array, a DataArray or a Dataset."""
 
+import math
+import mmap
 import os
 import re
 from collections.abc import Sequence
@@ -10,10 +12,12 @@ import numpy as np
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
-from jaxsurr.data._grid import Coordinates, Grid
+from jaxsurr.data._grid import Coordinates
 from jaxsurr.data._names import listed
+from jaxsurr.data._spool import Source, Spool, mapping
 
 TIME = re.compile(r"t|t_s|zeit|times?(_?(s|steps?|stamps?))?|steps?|snapshots?|frames?", re.I)
+MOST_CELLS = 50_000_000
 CHANNEL = re.compile(r"channels?|components?|variables?", re.IGNORECASE)
 
 
@@ -38,13 +42,12 @@ def as_snapshots(
     channels: Sequence[str] | None = None,
 ) -> Snapshots:
     """`who` starts each message. The values are not copied if they are float32 or float64."""
-    if hasattr(case := opened(case), "data_vars"):
-        case = _stacked(case, who)
-    if hasattr(case, "dims") and hasattr(case, "coords"):
-        found = _labelled(case, who, steady, channels)
+    if isinstance(case := opened(case), Spool):
+        found = Snapshots(case, channels=tuple(channels or ()))
+    elif not steady and _is_on_disk(case):
+        found = _unread(case, who, channels)
     else:
-        values = _floats(case, who)
-        found = Snapshots(values[None] if steady else values, channels=tuple(channels or ()))
+        found = _read(case, who, steady, channels)
     shape = found.values.shape
     if len(shape) < 2 + bool(found.channels) or 0 in shape:
         expected = "(*space)" if steady else "(time, *space), or (*space) with steady=True"
@@ -62,6 +65,71 @@ def as_snapshots(
     return found if times is None else replace(found, times=_times(times, shape[0], who))
 
 
+def check_cells(shape: Sequence[int], who: str) -> None:
+    if (cells := math.prod(shape)) > MOST_CELLS:
+        raise InputError(f"{who} has {cells:,} values in a snapshot; the limit is {MOST_CELLS:,}.")
+
+
+def _read(case: Any, who: str, steady: bool, channels: Sequence[str] | None) -> Snapshots:
+    try:
+        for each in _fields(case) if steady else ():
+            check_cells(getattr(each, "shape", ()), who)
+        if hasattr(case, "data_vars"):
+            case = _stacked(case, who)
+        if hasattr(case, "dims") and hasattr(case, "coords"):
+            return _labelled(case, who, steady, channels)
+    except (OSError, RuntimeError) as error:  # of a file that is read only now
+        raise InputError(f"{who} cannot be read: {error}.") from error
+    values = _floats(case, who)
+    return Snapshots(values[None] if steady else values, channels=tuple(channels or ()))
+
+
+def _fields(case: Any) -> list[Any]:
+    return list(case.values()) if hasattr(case, "data_vars") else [case]
+
+
+def _is_on_disk(case: Any) -> bool:
+    def is_unread(field: Any) -> bool:
+        if hasattr(field, "variable"):  # xarray has no public test that does not read the values
+            return not field.variable._in_memory or mapping(field.data) is not None
+        return mapping(field) is not None or hasattr(field, "chunks")  # h5py, Zarr or Dask
+
+    return any(is_unread(field) and field.ndim > 1 for field in _fields(case))
+
+
+def _unread(case: Any, who: str, channels: Sequence[str] | None) -> Snapshots:
+    """All but the values, from the first snapshot."""
+    fields = _fields(case)
+    field = max(fields, key=lambda each: each.ndim)
+    time = _time_dim(field.dims) if hasattr(field, "coords") else None
+    count = field.sizes[time] if time else len(field)
+    check_cells([field.size // max(count, 1)], who)
+    loaded = (f.data if hasattr(f, "variable") and f.variable._in_memory else f for f in fields)
+    files = [file for file in map(mapping, loaded) if file and hasattr(mmap, "MADV_DONTNEED")]
+
+    def part(rows: slice) -> Snapshots:
+        for file in files:  # or every page that was read would stay in the process
+            file.madvise(mmap.MADV_DONTNEED)
+        return _read(case.isel({time: rows}) if time else case[rows], who, False, channels)
+
+    first = part(slice(1))
+    source = Source((count, *first.values.shape[1:]), first.values.dtype, lambda r: part(r).values)
+    return replace(first, values=source, times=_clock(field, time) if time else None)
+
+
+def _time_dim(dims: Sequence[Any]) -> Any:
+    return next((dim for dim in dims if TIME.fullmatch(str(dim))), dims[0])
+
+
+def _clock(array: Any, time: Any) -> Floats | None:
+    clocks = (
+        c
+        for n, c in array.coords.items()
+        if c.dims == (time,) and (n == time or TIME.fullmatch(str(n)))
+    )
+    return next((clock.values for clock in clocks), None)
+
+
 def opened(case: Any) -> Any:
     """A path stands for the field in its file."""
     if not isinstance(case, str | os.PathLike):
@@ -69,37 +137,6 @@ def opened(case: Any) -> Any:
     from jaxsurr.data._field_files import read_field
 
     return read_field(case)
-
-
-def on_grid(case: Snapshots, grid: Grid, who: str) -> Array:
-    """The values with their axes, points and channels in the grid's order."""
-    values, dims = case.values, case.dims
-    if set(dims) == set(grid.dims):
-        order = [0, *(1 + dims.index(dim) for dim in grid.dims)]
-        values = values.transpose(*order, *range(len(order), values.ndim))
-    elif set(dims) & set(grid.dims):
-        raise InputError(f"{who} lies along {listed(dims)}, not {listed(grid.dims)}.")
-    if values.shape[1:] != grid.shape:
-        raise InputError(f"{who} has fields of shape {values.shape[1:]}, not {grid.shape}.")
-    if case.channels and grid.channels and case.channels != grid.channels:
-        if set(case.channels) != set(grid.channels):
-            raise InputError(f"{who} has {listed(case.channels)}, not {listed(grid.channels)}.")
-        values = values[..., [case.channels.index(name) for name in grid.channels]]
-    for name in sorted(set(case.coords) & set(grid.coords)):
-        (along, theirs), (ours_along, ours) = case.coords[name], grid.coords[name]
-        if set(along) == set(ours_along):
-            theirs = theirs.transpose([along.index(dim) for dim in ours_along])
-        if _same(theirs, ours):
-            continue
-        if ours_along != (name,) or not _same(theirs[::-1], ours):
-            raise InputError(f"{who} is on another grid: its coordinate {name!r} differs.")
-        values = np.flip(values, 1 + grid.dims.index(name))
-    return values
-
-
-def _same(theirs: Array, ours: Array) -> bool:
-    """To the digits that a text file keeps."""
-    return theirs.shape == ours.shape and np.allclose(theirs, ours, 1e-6, 1e-4 * np.ptp(ours), True)
 
 
 def _stacked(dataset: Any, who: str) -> Any:
@@ -124,20 +161,15 @@ def _labelled(array: Any, who: str, steady: bool, channels: Sequence[str] | None
             f"{who} has no time among {listed(array.dims)}. Name that dimension 'time', or pass "
             "steady=True (--steady)."
         )
-    time = [] if steady else list(named or array.dims)[:1]
+    time = [] if steady or not array.dims else [_time_dim(array.dims)]
     last = [dim for dim in array.dims if CHANNEL.fullmatch(str(dim))]
     last = (last or list(array.dims[-1:] if channels else ()))[:1]
     array = array.transpose(*time, ..., *last)
     space = [dim for dim in array.dims if dim not in time + last]
-    clocks = [
-        clock.values
-        for name, clock in array.coords.items()
-        if time and clock.dims == (*time,) and (name in time or TIME.fullmatch(str(name)))
-    ]
     values = _floats(array.values, who)
     return Snapshots(
         values[None] if steady else values,
-        times=clocks[0] if clocks else None,
+        times=_clock(array, time[0]) if time else None,
         channels=tuple(map(str, channels or (array[last[0]].values if last else ()))),
         dims=tuple(map(str, space)),
         coords={

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from jaxsurr._types import Array, Floats
-from jaxsurr.data import Grid
+from jaxsurr.data import Grid, runs
 from jaxsurr.field._pod import Pod
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ class ImageCoder:
     vae: Vae
 
     def encode(self, cells: Array, mean: Floats, point: Floats) -> Floats:
-        parts = np.array_split(cells, 1 + len(cells) // 64)
+        parts = (np.asarray(cells[rows]) for rows in runs(cells))
         return np.vstack([self.vae.encode(self.canvas.images(part), point) for part in parts])
 
     def decode(self, z: Floats, mean: Floats, point: Floats) -> Array:

@@ -1,16 +1,18 @@
 """Exact dynamic mode decomposition, through the snapshots' Gram matrix."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh, lapack
 
 from jaxsurr import data
 from jaxsurr._display import Described, Facts, listing
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
-from jaxsurr.field._products import gram_matrix
+from jaxsurr.field._products import gram_matrix, scaled_bands
 
 DEFAULT_RANK = 20
 # The Gram matrix squares the singular values, so those below this share of the first are rounding.
@@ -113,14 +115,11 @@ def dmd(
         )
 
     cells, root = grid.cells(case.values), np.sqrt(grid.cell_areas / grid.cell_areas.mean())
-    if (offset := _excess_mean(cells)).any():
-        cells = cells - offset
+    offset = _excess_mean(cells)
     if cells.shape[1] <= count:
-        states = cells * root
+        states = (np.asarray(cells) - offset) * root
     else:
-        sizes, axes = np.linalg.eigh(gram_matrix([cells], root, np.float64))
-        kept = sizes > sizes[-1] * RESOLUTION**2
-        states = axes[:, kept] * np.sqrt(sizes[kept])
+        states = _states(gram_matrix([cells], root, np.float64, [offset] if offset.any() else None))
     if not states.any():
         raise InputError("The record is zero everywhere, so it has no modes.")
 
@@ -132,7 +131,13 @@ def dmd(
             best = other if other.error < best.error / 2 else best
 
     parts = np.vstack([best.mixtures.real, best.mixtures.imag])
-    real, imaginary = np.split((parts.astype(cells.dtype) @ cells).astype(float), 2)
+    parts, summed = parts.astype(cells.dtype), np.zeros((len(parts), cells.shape[1]))
+    if offset.any() or isinstance(cells, data.Spool):
+        for band, part in scaled_bands([cells], np.ones(len(root)), cells.dtype, [offset]):
+            summed[:, band] = parts @ part
+    else:
+        summed[:] = parts @ cells
+    real, imaginary = np.split(summed, 2)
     terms = real + 1j * imaginary
     terms[np.abs(best.eigenvalues - 1).argmin()] += offset
     amplitude = np.linalg.norm(terms * root, axis=1)
@@ -150,6 +155,13 @@ def dmd(
     )
 
 
+def _states(gram: Floats) -> Floats:
+    """The snapshots in an orthonormal basis of their span, by a pivoted Cholesky factorisation."""
+    least = RESOLUTION**2 * gram.diagonal().max()
+    lower, pivots, rank, _ = lapack.dpstrf(gram.T, tol=least, lower=True, overwrite_a=True)
+    return np.asarray(np.tril(lower[:, :rank])[np.argsort(pivots)])
+
+
 def _excess_mean(cells: Array) -> Array:
     """The part of a huge mean, such as atmospheric pressure, that would drown the fluctuation.
 
@@ -164,28 +176,38 @@ def _excess_mean(cells: Array) -> Array:
 def _fit(states: Floats, rank: int, delays: int) -> _Fit:
     """`states` are the snapshots in any orthonormal basis."""
     count = len(states) - delays
-    stacked = np.hstack([states[lag : lag + count + 1] for lag in range(delays)])
-    before, after = stacked[:-1], stacked[1:]
-    is_wide = before.shape[1] >= count
-    gram = before @ before.T if is_wide else before.T @ before
-    sizes, axes = np.linalg.eigh(gram)
-    kept = np.flatnonzero(sizes > sizes[-1] * RESOLUTION**2)[-rank:]
+    lags = [states[lag : lag + count] for lag in range(delays + 1)]
+    gram: Any
+    if is_wide := delays * states.shape[1] >= count:
+        gram = sum(lagged @ lagged.T for lagged in lags[:-1])
+    else:
+        gram = (before := np.hstack(lags[:-1])).T @ before
+    sizes, axes = eigh(
+        gram.T, subset_by_index=[max(len(gram) - rank, 0), len(gram) - 1], overwrite_a=True
+    )
+    kept = np.flatnonzero(sizes > sizes[-1] * RESOLUTION**2)
     singular = np.sqrt(sizes[kept])
     inverse = (axes[:, kept] if is_wide else before @ axes[:, kept] / singular) / singular
-    eigenvalues, vectors = np.linalg.eig((inverse.T @ before) @ (after.T @ inverse))
+    eigenvalues, vectors = np.linalg.eig(
+        sum(a @ b.T for a, b in pairwise(inverse.T @ lagged for lagged in lags))
+    )
     alive = np.abs(eigenvalues) > RESOLUTION
     eigenvalues = eigenvalues[alive].astype(complex)
     mixtures = np.pad((inverse @ vectors[:, alive]).T, ((0, 0), (1, delays - 1)))
 
     # Least squares over every snapshot. Growing powers count back from the end, to stay finite.
-    shapes, logs = mixtures @ states, np.log(eigenvalues)[:, None]
+    shapes, logs = _times_real(mixtures, states), np.log(eigenvalues)[:, None]
     peak = np.maximum(logs.real, 0) * (len(states) - 1)
     powers = np.exp(logs * np.arange(len(states)) - peak)
     normal = (shapes.conj() @ shapes.T) * (powers.conj() @ powers.T)
-    overlap = np.sum(shapes.conj() * (powers.conj() @ states), axis=1)
+    overlap = np.sum(shapes.conj() * _times_real(powers.conj(), states), axis=1)
     amplitudes = np.linalg.lstsq(normal, overlap)[0]
-    missed = np.linalg.norm(states - ((powers.T * amplitudes) @ shapes).real)
-    fluctuation = max(np.linalg.norm(states - states.mean(0)), RESOLUTION * np.linalg.norm(states))
+    terms, mean = powers.T * amplitudes, states.mean(axis=0)
+    parts = ((states[r] - (terms[r] @ shapes).real, states[r] - mean) for r in data.runs(states))
+    missed, fluctuation = np.linalg.norm(
+        [list(map(np.linalg.norm, part)) for part in parts], axis=0
+    )
+    fluctuation = max(fluctuation, RESOLUTION * np.linalg.norm(states))
     peak = np.minimum(peak, 300)
     return _Fit(
         eigenvalues,
@@ -194,6 +216,11 @@ def _fit(states: Floats, rank: int, delays: int) -> _Fit:
         float(missed / fluctuation),
         delays,
     )
+
+
+def _times_real(left: Array, right: Floats) -> Array:
+    """Without the complex copy of `right` that @ would make."""
+    return left.real @ right + 1j * (left.imag @ right)
 
 
 def required_times(times: Floats | None) -> Floats:

@@ -183,7 +183,8 @@ def _check_fit(flow: Flow, options: Options) -> None:
     if options.preset and len(flow.grid.space) != 2:
         raise InputError(
             f"preset='paper' needs a 2-D grid, not one of shape {flow.grid.space}. Name the "
-            "channels if the last axis holds them, or drop the preset."
+            "channels if the last axis holds them, resample scattered points (--grid), or drop the "
+            "preset."
         )
     if options.preset and (min(lengths) < 3 or not flow.rms.any()):
         raise InputError("preset='paper' needs unsteady cases of 3 snapshots or more.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxsurr._types import Array, Floats
+from jaxsurr.data import runs
 from jaxsurr.field._products import gram_matrix, scaled_bands
 
 # The modes are learnt from at most about this many snapshots, drawn at random.
@@ -25,9 +26,10 @@ class Pod:
     def project(self, cells: Array, mean: Floats) -> tuple[Floats, Floats]:
         """Each snapshot's coefficients, and its whole squared distance from the mean."""
         z, energies = np.zeros((len(cells), len(self.modes))), np.zeros(len(cells))
-        for band, part in scaled_bands([cells], self.root, self.modes.dtype, [mean]):
-            z += part @ self.modes[:, band].T
-            energies += np.vecdot(part, part)
+        for rows in runs(cells):
+            for band, part in scaled_bands([cells[rows]], self.root, self.modes.dtype, [mean]):
+                z[rows] += part @ self.modes[:, band].T
+                energies[rows] += np.vecdot(part, part)
         return z, energies
 
     def decode(self, z: Floats, mean: Floats, point: Floats) -> Array:

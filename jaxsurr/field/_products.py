@@ -8,20 +8,26 @@ from numpy.typing import DTypeLike
 from jaxsurr._types import Array, Floats
 
 BAND_VALUES = 2**22
+# With narrower bands, adding up their products takes as long as forming them.
+GRAM_WIDTH = 4096
 
 
-def bands(rows: int, cells: int) -> Iterator[slice]:
-    width = max(256, BAND_VALUES // max(rows, 1))
+def bands(rows: int, cells: int, least: int = 256) -> Iterator[slice]:
+    width = max(least, BAND_VALUES // max(rows, 1))
     return (slice(start, start + width) for start in range(0, cells, width))
 
 
 def scaled_bands(
-    records: Sequence[Array], root: Floats, dtype: DTypeLike, means: Sequence[Floats] | None = None
+    records: Sequence[Array],
+    root: Floats,
+    dtype: DTypeLike,
+    means: Sequence[Floats] | None = None,
+    least: int = 256,
 ) -> Iterator[tuple[slice, Array]]:
     """(snapshot - its record's mean) × root, the records stacked. Each band overwrites the last."""
     ends = np.cumsum([len(record) for record in records])
     buffer = None
-    for band in bands(ends[-1], len(root)):
+    for band in bands(ends[-1], len(root), least):
         width = len(root[band])
         buffer = np.empty(ends[-1] * width, dtype) if buffer is None else buffer
         stacked = buffer[: ends[-1] * width].reshape(-1, width)
@@ -40,6 +46,6 @@ def gram_matrix(
     records: Sequence[Array], root: Floats, dtype: DTypeLike, means: Sequence[Floats] | None = None
 ) -> Floats:
     total = np.zeros((sum(map(len, records)),) * 2)
-    for _, stacked in scaled_bands(records, root, dtype, means):
+    for _, stacked in scaled_bands(records, root, dtype, means, GRAM_WIDTH):
         total += stacked @ stacked.T
     return total

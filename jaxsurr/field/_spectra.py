@@ -101,11 +101,11 @@ def spectra(
         ):
             raise InputError(f"Signal {name!r} needs a number for each of {len(clock)} snapshots.")
 
-    table, cells = np.column_stack(list(series.values())), grid.cells(case.values)
+    table, fields = np.column_stack(list(series.values())), case.values
     if len(uneven_steps(clock)):
-        table, cells = (_resampled(values, clock) for values in (table, cells))
+        table, fields = _resampled(table, clock), grid.fields(_resampled(grid.cells(fields), clock))
     step, scale = np.ptp(clock) / (len(clock) - 1), length / speed
-    modes = dmd(grid.fields(cells), dt=step, rank=rank, weights=grid.areas, channels=grid.channels)
+    modes = dmd(fields, dt=step, rank=rank, weights=grid.areas, channels=grid.channels)
     strouhal, density = periodogram(table, scale / step, "hann", PADDING * len(clock), axis=0)
     power = pd.DataFrame(density, pd.Index(strouhal, name="strouhal"), list(series))
     resolution = scale / (step * len(clock))
@@ -114,7 +114,7 @@ def spectra(
 
 def _resampled(values: Array, clock: Floats) -> Array:
     even = np.linspace(clock[0], clock[-1], len(clock))
-    return make_interp_spline(clock, values, k=1)(even)
+    return make_interp_spline(clock, np.asarray(values), k=1)(even)
 
 
 def _peaks(power: pd.DataFrame, modes: Modes, scale: float, resolution: float) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxsurr._types import Array, Floats
-from jaxsurr.data import Grid
+from jaxsurr.data import Grid, runs
 from jaxsurr.field._products import bands
 
 PROBES = 400
@@ -37,15 +37,16 @@ def statistics(cells: Array, times: Floats | None) -> Statistics:
         mean_error = error / (np.linalg.norm(probes.std(axis=0)) or 1.0)
 
     weights = _weights(durations, is_tapered).astype(cells.dtype)
-    mean, variance = np.empty((2, cells.shape[1]))
-    for band in bands(16 * len(cells), cells.shape[1]):
-        # Differences from the first snapshot keep float32's digits under a large offset.
-        offsets = cells[:, band] - cells[0, band]
-        shift = weights @ offsets
-        offsets -= shift
-        mean[band] = cells[0, band] + shift.astype(float)
-        variance[band] = weights @ np.square(offsets, out=offsets)
-    return Statistics(mean, np.sqrt(variance), float(mean_error))
+    # Differences from a snapshot keep float32's digits under a large offset.
+    origin, (shift, square) = cells[len(cells) // 2], np.zeros((2, cells.shape[1]))
+    for rows in runs(cells):
+        part = np.asarray(cells[rows])
+        for band in bands(16 * len(part), cells.shape[1]):
+            offsets = part[:, band] - origin[band]
+            shift[band] += weights[rows] @ offsets
+            square[band] += weights[rows] @ np.square(offsets, out=offsets)
+    rms = np.sqrt(np.maximum(square - shift**2, 0.0))
+    return Statistics(origin + shift, rms, float(mean_error))
 
 
 def channel_moments(grid: Grid, means: Floats, rms: Floats) -> tuple[Floats, Floats]:
@@ -77,7 +78,7 @@ def transient_length(cells: Array) -> int:
 
 def _probes(cells: Array) -> Floats:
     chosen = np.random.default_rng(0).choice(cells.shape[1], min(PROBES, cells.shape[1]), False)
-    return np.asarray(cells.take(np.sort(chosen), axis=1), dtype=float)
+    return np.asarray(cells[:, np.sort(chosen)], dtype=float)
 
 
 def _weights(durations: Floats, is_tapered: bool) -> Floats:

@@ -93,12 +93,13 @@ def by_image_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
     grid, case, latents = flow.grid, flow.case, options.least_latents
     middle, variance = channel_moments(grid, flow.means, flow.rms)
     canvas = Canvas(grid, middle, np.sqrt(np.where(variance > 0, variance, 1.0)))
-    rows = [*(row for record in flow.records for row in record), *flow.means]
+    rows = [(each, time) for each in (*flow.records, flow.means) for time in range(len(each))]
 
     def take(chosen: Indices) -> Array:
         images = np.empty((len(chosen), *canvas.shape), np.float32)
         for image, row in zip(images, chosen, strict=True):
-            image[:] = canvas.images(rows[row][None])[0]
+            record, time = rows[row]
+            image[:] = canvas.images(record[time][None])[0]
         return images
 
     # The same numbers from every case, four fifths to train on, and each case's mean field too.

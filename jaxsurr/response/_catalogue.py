@@ -74,7 +74,7 @@ def check_size(name: str, options: Mapping[str, Any], problem: Problem) -> None:
             )
     if (inducing_points(name, options, rows) or 0) > MOST_INDUCING_POINTS:
         raise InputError(
-            f"centres is at most {MOST_INDUCING_POINTS:,}; or, for exact Kriging, all {rows:,} rows."
+            f"centres is at most {MOST_INDUCING_POINTS:,}, or all {rows:,} rows for exact Kriging."
         )
     degree = _degree(name, options)
     if (terms := term_count(inputs, degree)) > MOST_TERMS:

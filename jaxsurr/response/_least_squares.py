@@ -22,7 +22,9 @@ def least_squares(form: Form, sample: Sample, ridges: Floats, description: str) 
     if len(parts) == 1:  # the orthogonal factor itself keeps leverages exact
         stacked = np.vstack([form.basis(sample.u, np), np.diag(np.sqrt(penalty))])
         orthogonal, triangle = qr(stacked, mode="economic")
-        smoother = RegressionSmoother(sample.y, orthogonal.__getitem__, overlaps := sample.y @ orthogonal[:n])
+        smoother = RegressionSmoother(
+            sample.y, orthogonal.__getitem__, overlaps := sample.y @ orthogonal[:n]
+        )
     else:
         both = np.diag(np.sqrt(np.r_[penalty, 0.0]))
         for rows in parts:
@@ -31,7 +33,9 @@ def least_squares(form: Form, sample: Sample, ridges: Floats, description: str) 
         triangle, overlaps = both[:-1, :-1], both[:-1, -1]
 
         def root(rows: Indices) -> Floats:
-            return np.asarray(solve_triangular(triangle, form.basis(sample.u[rows], np).T, trans="T").T)
+            return np.asarray(
+                solve_triangular(triangle, form.basis(sample.u[rows], np).T, trans="T").T
+            )
 
         smoother = RegressionSmoother(sample.y, root, overlaps)
     weights, coefficients = np.split(solve_triangular(triangle, overlaps), [centres])

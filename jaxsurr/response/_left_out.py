@@ -10,7 +10,6 @@ import numpy as np
 
 from jaxsurr._types import Floats, Indices
 
-
 TILE_VALUES = 2**22
 
 
@@ -30,7 +29,9 @@ class Smoother(ABC):
         order = np.argsort(labels, kind="stable")
         wanted, sizes = np.unique(labels[rows]), np.bincount(labels)
         ends = np.cumsum(sizes)
-        blocks = [order[ends[label] - sizes[label] : ends[label]] for label in wanted[sizes[wanted] > 1]]
+        blocks = [
+            order[ends[label] - sizes[label] : ends[label]] for label in wanted[sizes[wanted] > 1]
+        ]
         for members, found in zip(blocks, self._blocks(blocks), strict=True):
             residuals[members], variances[members] = found
         return residuals[rows], np.abs(variances[rows])
@@ -55,7 +56,7 @@ class KernelSmoother(Smoother):
 
 
 class RegressionSmoother(Smoother):
-    """Q = I - RRᵀ, for a tall R whose rows `root` makes on demand. Its weights are the residuals."""
+    """Q = I - RRᵀ, where `root` makes a tall R's rows on demand. The weights are the residuals."""
 
     def __init__(self, y: Floats, root: Callable[[Indices], Floats], overlaps: Floats) -> None:
         """`overlaps` is Rᵀy."""

@@ -40,7 +40,11 @@ def outline(x: Floats) -> Boundary:
         whitening = solid.T / np.hypot(spreads[: len(solid)], 0.05 * spreads[0])
         anchors = t @ whitening
         radius = _reach(anchors)
-        distance_rule = {"whitening": whitening, "anchors": _thinned(anchors, radius), "radius": radius}
+        distance_rule = {
+            "whitening": whitening,
+            "anchors": _thinned(anchors, radius),
+            "radius": radius,
+        }
 
     normals = np.vstack([normals, flat, -flat])
     bands = np.array_split(normals, 1 + len(normals) * len(t) // 2**22)

@@ -4,6 +4,7 @@ import zlib
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import jax
 import numpy as np
 import orbax.checkpoint as ocp
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ def write_arrays(folder: Path, arrays: Arrays) -> dict[str, Any]:
     """Returns the description that `read_arrays` needs."""
     # Orbax refuses an array without elements; its description says all there is to say.
     stored = {name: values for name, values in arrays.items() if values.size}
-    ocp.Checkpointer(ocp.PyTreeCheckpointHandler()).save(folder.resolve(), stored)
+    _checkpointer().save(folder.resolve(), stored)
     # Orbax writes the folder's full path here, which would tell a recipient about this machine.
     (folder / "commit_success.txt").write_text("")
     return {name: _description(values) for name, values in arrays.items()}
@@ -24,7 +25,7 @@ def write_arrays(folder: Path, arrays: Arrays) -> dict[str, Any]:
 
 def read_arrays(folder: Path, described: dict[str, Any]) -> Arrays:
     """Raises `ValueError` unless every array is as it was written."""
-    stored = ocp.Checkpointer(ocp.PyTreeCheckpointHandler()).restore(folder.resolve())
+    stored = _checkpointer().restore(folder.resolve())
     arrays = {}
     for name, expected in described.items():
         empty = 0 in expected["shape"]
@@ -33,6 +34,14 @@ def read_arrays(folder: Path, described: dict[str, Any]) -> Arrays:
         if _description(arrays[name]) != expected:
             raise ValueError(f"array {name!r} has changed")
     return arrays
+
+
+def _checkpointer() -> ocp.Checkpointer:
+    """For this process alone: by default Orbax waits for every host of a distributed run."""
+    own = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own})
+    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)
 
 
 def _description(values: NDArray[Any]) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def test_cases_are_aligned(change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda case: case.assign_coords(x=X + 0.1), "yaw = 5 is on another grid.*'x'"),
+        (lambda case: case.assign_coords(x=X + 0.1), "yaw = 5, by 'x', is on another grid"),
         (lambda case: case[:, 1:], r"shape \(19, 12\), not \(20, 12\)"),
         (lambda case: case.rename(y="z"), "lies along 'x', 'z'"),
         (lambda case: case[0], "no time among"),

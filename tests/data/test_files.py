@@ -136,5 +136,6 @@ def test_written_numbers_read_back_exactly(read, seed):
     values = random.standard_normal((3, 400)) * 10.0 ** random.integers(-20, 20, (3, 400))
     write_rows(pd.DataFrame(values.T, columns=["a", "b, c", "=SUM(A1)"]), stream)
     rows = read(stream.getvalue())
-    assert list(rows) == ["a", "b, c", "'=SUM(A1)"]
+    assert stream.getvalue().startswith('a,"b, c",\'=SUM(A1)')
+    assert list(rows) == ["a", "b, c", "=SUM(A1)"]
     assert np.array_equal(rows.to_numpy().T, values)

@@ -27,9 +27,9 @@ def test_bad_options_are_named(name, options, message):
 @pytest.mark.parametrize(
     ("rows", "inputs", "name", "options", "message"),
     [
-        (15_001, 2, "auto", {}, "at most 15,000 rows"),
+        (15_001, 2, "auto", {"noise": 0}, "at most 15,000 rows"),
         (5_001, 2, "rbf-gaussian", {"interpolate": True}, "at most 5,000 rows"),
-        (200_001, 2, "polynomial", {}, "limit of 200,000 rows"),
+        (2_000_001, 2, "polynomial", {}, "limit of 2,000,000 rows"),
         (300, 201, "polynomial", {}, "200 inputs"),
         (300, 30, "polynomial", {"degree": 9}, "limit is 1,000"),
     ],

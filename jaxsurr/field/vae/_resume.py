@@ -45,7 +45,8 @@ class Journal:
         return restored
 
     def record(self, run: object, surely: bool) -> None:
-        if self._path is not None and (surely or time.monotonic() >= self._due):
+        is_due = surely or time.monotonic() >= self._due
+        if self._path is not None and is_due and jax.process_index() == 0:
             from jaxsurr import store
 
             start = time.monotonic()

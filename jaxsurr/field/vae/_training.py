@@ -15,6 +15,7 @@ import numpy as np
 
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats, Indices, Progress
+from jaxsurr.field.vae._devices import Devices
 from jaxsurr.field.vae._networks import Network
 from jaxsurr.field.vae._resume import Journal
 from jaxsurr.field.vae._steps import (
@@ -69,23 +70,30 @@ class Trained(NamedTuple):
 
 def train(network: Network, examples: Examples, plan: Plan, progress: Progress) -> Trained:
     """Adam until the validation loss stops falling. Returns the weights at its lowest."""
+    devices = Devices(min(plan.batch_size, len(examples.training)))
     loss = jax.device_put(Loss(np.float32(examples.weights), np.float32(plan.kl_weight)))
+    shared_loss = devices.replicated(loss)
 
     def validate(state: State) -> Floats:
-        program = partial(assessed, network, state.variables, loss)
-        return np.asarray(_over(program, network, examples, examples.validation).mean(axis=0))
+        program = partial(assessed, network, devices.local(state.variables), loss)
+        return devices.agreed(_over(program, network, examples, examples.validation).mean(axis=0))
 
     progress("compiling the network")
     state = initial_state(network, examples.conditions.shape[1], jax.random.key(plan.seed))
     journal = Journal(plan, (network, examples.fingerprint))
     run = Run(state, _copy(state.variables), np.empty((0, 4)))
-    if not len((run := journal.restore(run)).history):
-        run = run._replace(history=np.r_[np.nan, validate(state)][None])
+    run = journal.restore(run)
+    devices.check_alike(len(run.history), len(examples.conditions))
+    run = run._replace(state=devices.replicated(run.state))
+    if not len(run.history):
+        run = run._replace(history=np.r_[np.nan, validate(run.state)][None])
 
     ends = []
     while not _is_over(run.history, plan):
         epoch = len(run.history)
-        state, training_loss = _epoch(network, loss, run.state, examples, plan, epoch)
+        state, training_loss = _epoch(
+            network, shared_loss, run.state, examples, plan, epoch, devices
+        )
         history = np.vstack([run.history, np.r_[training_loss, validate(state)]])
         best = _copy(state.variables) if _best_epoch(history) == epoch else run.best
         run = Run(state, best, history)
@@ -101,20 +109,25 @@ def train(network: Network, examples: Examples, plan: Plan, progress: Progress) 
 
 
 def _epoch(
-    network: Network, loss: Loss, state: State, examples: Examples, plan: Plan, epoch: int
+    network: Network,
+    loss: Loss,
+    state: State,
+    examples: Examples,
+    plan: Plan,
+    epoch: int,
+    devices: Devices,
 ) -> tuple[State, float]:
     """The shuffle depends only on the seed and the epoch, so a resumed run repeats it."""
     order = np.random.default_rng([plan.seed, epoch]).permutation(examples.training)
-    size = min(plan.batch_size, len(order))
+    size = devices.batch_size
     steps = len(order) // size
     chunks = math.ceil(steps / max(1, CHUNK_VALUES // (size * math.prod(network.shape))))
     each = math.ceil(steps / chunks)
-    rate, key, total = np.float32(plan.rates[epoch - 1]), jax.random.key(plan.seed), 0.0
+    rate, key, total = np.float32(plan.rates[epoch - 1]), devices.key(plan.seed), 0.0
     for done in range(0, steps, each):
-        rows = np.resize(order[done * size :], each * size)
+        rows = np.resize(order[done * size :], (each, size))
         batches = [
-            np.asarray(values, np.float32).reshape(each, size, *values.shape[1:])
-            for values in (examples.take(rows), examples.conditions[rows])
+            devices.split(rows, take) for take in (examples.take, examples.conditions.__getitem__)
         ]
         state, part = train_steps(network, loss, rate, state, batches, min(each, steps - done), key)
         total += float(part)

@@ -96,7 +96,9 @@ def cross_covariance(kernel: str, share: Floats | None, a: Floats, b: Floats) ->
     matrix, columns = np.empty((len(a), len(b))), split(b)
     with jax.enable_x64(True):
         for i, down in enumerate(split(a)):
-            for j, tile in enumerate([_cross_tile(kernel, share, down, across) for across in columns]):
+            for j, tile in enumerate(
+                [_cross_tile(kernel, share, down, across) for across in columns]
+            ):
                 target = matrix[i * CROSS_TILE :, j * CROSS_TILE :][:CROSS_TILE, :CROSS_TILE]
                 target[:] = np.asarray(tile)[: target.shape[0], : target.shape[1]]
     return matrix

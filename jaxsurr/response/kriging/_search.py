@@ -107,7 +107,10 @@ def search_locally(structure: Structure, sample: Sample, start: Optimum) -> Opti
     """On patches of neighbouring rows, which are as dense as the whole table at a small cost."""
     points = sample.u * np.exp(Parameters.of(start.vector).log_scale)
     size = min(PILOT_ROWS, len(sample))
-    nearest = (np.argpartition(np.sum((points - p) ** 2, axis=1), size - 1)[:size] for p in points[:PATCHES])
+    nearest = (
+        np.argpartition(np.sum((points - p) ** 2, axis=1), size - 1)[:size]
+        for p in points[:PATCHES]
+    )
     # A patch in which the response does not vary would prove that there is no noise.
     patches = [sample[rows] for rows in nearest if np.ptp(sample.y[rows])]
     return Posterior(structure, sample, [sample[:size], *patches]).descend_from(start.vector)

@@ -82,7 +82,10 @@ class _Features:
         least = max(UNEXPLAINED * self.noise, 10 * NUGGET)
         lower, pivots, rank, _ = lapack.dpstrf(among.T, tol=least, lower=True, overwrite_a=True)
         self.size = m = max(1, min(rank, most))
-        self._centres, self._whitening = pool[pivots[:m] - 1], np.eye(m + len(self._terms), order="F")
+        self._centres, self._whitening = (
+            pool[pivots[:m] - 1],
+            np.eye(m + len(self._terms), order="F"),
+        )
         self._whitening[:m, :m] = lapack.dtrtri(np.tril(lower[:m, :m]), lower=True)[0]
 
         self._gram = np.zeros_like(self._whitening)
@@ -99,7 +102,9 @@ class _Features:
         What the inducing points miss acts as noise too, which the likelihood did not know.
         """
         m, gram, rows = self.size, self._gram, len(self._z)
-        on_terms = solve_triangular(cholesky(gram[m:, m:], lower=True), np.c_[gram[m:, :m], self._overlaps[m:]], lower=True)
+        on_terms = solve_triangular(
+            cholesky(gram[m:, m:], lower=True), np.c_[gram[m:, :m], self._overlaps[m:]], lower=True
+        )
         rest = gram[:m, :m] - on_terms[:, :m].T @ on_terms[:, :m]
         sizes, axes = eigh(rest, lower=True, driver="evd")
         sizes, ridges = np.maximum(sizes, 0.0), self.noise * NOISE_FACTORS[:, None]
@@ -116,10 +121,12 @@ class _Features:
         lower = cholesky(self._gram + np.diag(penalty), lower=True)
         solved = cho_solve((lower, True), self._overlaps)
         factor = np.asfortranarray(solve_triangular(lower, self._whitening, lower=True))
-        smoother = RegressionSmoother(self._z, lambda chosen: self._mapped(factor, chosen), lower.T @ solved)
+        smoother = RegressionSmoother(
+            self._z, lambda chosen: self._mapped(factor, chosen), lower.T @ solved
+        )
         freedom = float(smoother.diagonal.sum())
-        noise = max(smoother.weights @ smoother.weights / max(freedom, 1.0), 1e-24)
-        level = min(noise / ridge, self._z.var())
+        noise = max(float(smoother.weights @ smoother.weights) / max(freedom, 1.0), 1e-24)
+        level = min(noise / ridge, float(self._z.var()))
 
         def left_out(labels: Indices, chosen: Indices) -> tuple[Floats, Floats]:
             errors, variances = smoother.left_out(labels, chosen)

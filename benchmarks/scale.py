@@ -1,0 +1,137 @@
+"""Long tables, long predictions and snapshots on disk: time, error and peak memory."""
+
+import shutil
+import tempfile
+from contextlib import chdir
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+import numpy as np
+
+import jaxsurr as js
+from benchmarks import functions, peers, tables
+from benchmarks.accuracy import rmse
+from benchmarks.field_jobs import snapshots
+from benchmarks.interface_jobs import saved, table_of
+from benchmarks.report import heading, verdict
+from benchmarks.timing import in_fresh_process, peak_gib, timed
+from jaxsurr import data
+from jaxsurr.cli import app
+
+LONG = [(tables.POWER_PLANT, "PE"), (tables.GAS_TURBINE, "NOX"), (tables.GAS_TURBINE, "CO")]
+
+
+def _fitted(split: tables.Split, model: str, **options: Any) -> tuple[float, float, float]:
+    x, y, new, truth = split
+    table = {**dict(enumerate(x.T)), "y": y}
+    took, fitted = timed(partial(js.fit, table, response="y", inputs="all", model=model, **options))
+    return took, rmse(fitted.predict(new) - truth), peak_gib()
+
+
+def long_tables() -> None:
+    heading("Long public tables, a random fifth held out; imports and compiling included")
+    for file, response in LONG:
+        for table in tables.measured(file, response):
+            x, y, new, truth = in_order = table.splits[0]
+            order = np.random.default_rng(0).permutation(len(y))
+            x, y = x[order], y[order]
+            took, error, peak = in_fresh_process(_fitted, (x, y, new, truth), "auto")
+            verdict(f"{table.name}: RMSE {error:.3f} in {took:.0f} s, peak GiB", peak, most=3)
+            if find_spec("sklearn"):
+                from sklearn.ensemble import HistGradientBoostingRegressor
+
+                trees = rmse(
+                    HistGradientBoostingRegressor(random_state=0).fit(x, y).predict(new) - truth
+                )
+                verdict(f"  over gradient boosting's {trees:.3f}", error / trees, most=1)
+                verdict(
+                    "  the same, rows in the file's order",
+                    _fitted(in_order, "auto")[1] / trees,
+                    most=1,
+                )
+            if find_spec("gpytorch"):
+                theirs, predict = timed(
+                    partial(peers.rescaled, partial(peers.gpytorch, points=1000), x, y)
+                )
+                verdict(
+                    f"  times faster than GPyTorch, at {rmse(predict(new) - truth):.3f}",
+                    theirs / took,
+                    least=2,
+                )
+
+
+def growth() -> None:
+    heading("Fitting a noisy function of 9 inputs")
+    for model in ("auto", "hrbf-multiquadric"):
+        times = []
+        for rows in (50_000, 500_000):
+            split = tables.sample(functions.friedman, 9, rows, noise=0.1, seed=0)
+            took, error, peak = in_fresh_process(_fitted, split, model)
+            verdict(
+                f"{model}, {rows:,} rows: RMSE {error:.3f} in {took:.0f} s, peak GiB", peak, most=3
+            )
+            times.append(took)
+        verdict(f"{model}: time for ten times the rows", times[1] / times[0], most=10)
+
+
+def _command(line: str) -> tuple[float, float]:
+    return timed(partial(app, line.split(), standalone_mode=False))[0], peak_gib()
+
+
+def _predicted(rows: int) -> tuple[float, float]:
+    x = np.random.default_rng(0).random((rows, 5))
+    return timed(partial(js.load("m").predict, x))[0], peak_gib()
+
+
+def long_predictions() -> None:
+    heading("Predicting with 920 centres: peak GiB")
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        saved()
+        part = table_of(1_000_000)
+        for millions in (1, 10):
+            with data.writing("t.csv") as stream:
+                for index in range(millions):
+                    data.write_rows(part, stream, header=not index)
+            for option in ("--std", "--no-std"):
+                took, peak = in_fresh_process(_command, f"predict m t.csv --out p.csv {option}")
+                verdict(
+                    f"jaxsurr predict {option}, {millions} million rows in {took:.0f} s",
+                    peak,
+                    most=1,
+                )
+        took, peak = in_fresh_process(_predicted, 10**7)
+        verdict(f"predict, 10 million rows of 0.37 GiB, in {took:.0f} s", peak, most=1)
+
+
+def _from_disk(files: list[Path], options: dict[str, Any] | None) -> tuple[float, float]:
+    if options is None:
+        return timed(partial(js.dmd, files[0], dt=0.1))[0], peak_gib()
+    return timed(partial(js.fit_field, files, {"yaw": [2.5, 5, 10]}, **options))[0], peak_gib()
+
+
+def long_records() -> None:
+    heading("Three netCDF files of 6,600 × 352 × 256 in float32, 7.1 GB: peak GiB")
+    if shutil.disk_usage(tempfile.gettempdir()).free < 16e9:
+        print("Skipped: it needs 16 GB of scratch space.")
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{case}.nc") for case in range(3)]
+        for case, file in enumerate(files):
+            with netCDF4.Dataset(file, "w") as dataset:
+                dims = [
+                    dataset.createDimension(*d) for d in (("time", 6600), ("x", 352), ("y", 256))
+                ]
+                field = dataset.createVariable("p", "f4", dims)
+                for first in range(0, 6600, 660):
+                    field[first : first + 660] = snapshots((660, 352, 256), case, first) + case
+        for name, options in {
+            "POD": {},
+            "The default VAE": {"model": "vae"},
+            "An epoch of the paper preset": {"model": "vae", "preset": "paper", "epochs": 1},
+            "DMD of one file": None,
+        }.items():
+            took, peak = in_fresh_process(_from_disk, files, options)
+            verdict(f"{name}, in {took:.0f} s", peak, most=4)

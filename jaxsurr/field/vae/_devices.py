@@ -1,0 +1,59 @@
+"""Data parallelism: each batch is split over every host's devices, which all hold the weights."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxsurr._errors import InputError
+from jaxsurr._types import Floats, Indices
+
+
+class Devices:
+    def __init__(self, batch_size: int) -> None:
+        self.batch_size, self._hosts = batch_size, jax.process_count()
+        devices = jax.devices()
+        if self._hosts > 1 and batch_size % len(devices):
+            raise InputError(f"batch_size must be a multiple of the {len(devices)} devices.")
+        count = max(n for n in range(1, len(devices) + 1) if batch_size % n == 0)
+        mesh = Mesh(np.array(devices[:count]), ("batch",))
+        self._whole = NamedSharding(mesh, PartitionSpec())
+        self._split = NamedSharding(mesh, PartitionSpec(None, "batch"))
+
+    def replicated(self, tree: Any) -> Any:
+        def place(leaf: Any) -> jax.Array:
+            return jax.make_array_from_process_local_data(self._whole, np.array(leaf))
+
+        return jax.tree.map(place, tree)
+
+    def key(self, seed: int) -> jax.Array:
+        return jax.random.wrap_key_data(self.replicated(jax.random.key_data(jax.random.key(seed))))
+
+    def local(self, tree: Any) -> Any:
+        return jax.tree.map(lambda leaf: leaf.addressable_data(0), tree)
+
+    def split(self, rows: Indices, take: Callable[[Indices], Any]) -> jax.Array:
+        """Batches (steps, batch, ...). A host reads only the examples of its own devices."""
+        shape = take(rows[0, :1]).shape[1:]
+
+        def part(index: Any) -> Any:
+            own = rows[index[:2]]
+            return np.asarray(take(own.ravel()), np.float32).reshape(*own.shape, *shape)
+
+        return jax.make_array_from_callback((*rows.shape, *shape), self._split, part)
+
+    def agreed(self, values: Floats) -> Floats:
+        """The first host's, so that rounding cannot make one stop while the others wait for it."""
+        return np.asarray(
+            multihost_utils.broadcast_one_to_all(values) if self._hosts > 1 else values
+        )
+
+    def check_alike(self, *counts: int) -> None:
+        if (
+            self._hosts > 1
+            and np.ptp(multihost_utils.process_allgather(np.array(counts)), axis=0).any()
+        ):
+            raise InputError("Every host needs the same cases, and must see the same checkpoint.")

@@ -1,0 +1,48 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+SCRIPT = """
+import json, sys, jax, numpy as np
+if len(sys.argv) > 2:
+    address, host = sys.argv[2:]
+    jax.distributed.initialize(address, 2, int(host), coordinator_bind_address=address)
+import jaxsurr as js
+t, x, y = np.ogrid[:40, :6:0.2, :3:0.2]
+cases = [a * y + np.sin(x - t / 2) for a in (1, 2)]
+options = dict(model="vae", epochs=4, batch_size=8, **json.loads(sys.argv[1]))
+model = js.fit_field(cases, {"a": [1, 2]}, **options)
+assert model.decode(model.encode(cases[0], 1), 1).shape == cases[0].shape
+print(json.dumps(model.history[1:].to_numpy().tolist()))
+"""
+
+
+def started(options, *place, **environment):
+    command = [sys.executable, "-c", SCRIPT, json.dumps(options), *place]
+    environment = os.environ | environment | {"JAX_PLATFORMS": "cpu"}
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
+
+
+def losses(processes):
+    try:
+        return [json.loads(p.communicate(timeout=240)[0].splitlines()[-1]) for p in processes]
+    finally:
+        for process in processes:
+            process.kill()
+
+
+@pytest.mark.parametrize("preset", [None, pytest.param("paper", marks=pytest.mark.slow)])
+def test_two_processes_and_four_devices_match_one(preset, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    options = {"preset": preset}
+    hosts = [started(options | {"checkpoint": str(tmp_path / "run")}, address, n) for n in "01"]
+    first, second = losses(hosts)
+    one, four = losses([started(options), started(options, JAX_NUM_CPU_DEVICES="4")])
+    assert first == second
+    np.testing.assert_allclose([first, four], [one, one], rtol=2e-2 if preset else 1e-4)
