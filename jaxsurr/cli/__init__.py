@@ -1,5 +1,9 @@
 """The command line: results on stdout, progress and warnings on stderr."""
 
+import atexit
+import gc
+import sys
+
 import typer
 
 from jaxsurr.cli import _cycle, _demo, _deploy, _experiments, _field, _questions, _response
@@ -34,4 +38,8 @@ app.add_typer(field, name="field")
 
 
 def main() -> None:
+    # Imports make a million lasting objects, which the collector would walk time and again.
+    if "latency" not in sys.argv:
+        gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     app(prog_name="jaxsurr")

@@ -13,9 +13,11 @@ Rows = list[list[str]]
 
 # How far down the header may be.
 HEAD_ROWS = 300
+DECISIVE_LEAD = 200
 SEPARATORS = (";", "\t", ",", "|", " ")
 
 
+NUMBER = re.compile("|".join(spelling.pattern for spelling in SPELLINGS.values()))
 TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 UNIT = re.compile(
     r"[\[(].*[\])]|[-–%‰°]|.*[/°%].*|rpm|mph|kph|kmh|sec|min|ppmv?|deg\w*|fsn|min-1|"
@@ -51,7 +53,15 @@ def find_separator(lines: list[str]) -> str:
         fits = layout is not None and len(layout.names) >= width
         return fits and numeric > 0, width > 1, numeric, _usual_width(rows)
 
-    return max(SEPARATORS, key=merit)
+    merits, text = {}, "".join(lines)
+    for separator in [each for each in SEPARATORS if each in text] or SEPARATORS[:1]:
+        merits[separator] = merit(separator)
+        if merits[separator][:3] == (True, True, 1.0):
+            return separator
+    # A lone column needs a separator that is not in it.
+    absent = next((each for each in SEPARATORS if each not in text), SEPARATORS[0])
+    merits[absent] = merit(absent)
+    return max(filter(merits.__contains__, SEPARATORS), key=merits.__getitem__)
 
 
 def header(head: Rows) -> Layout:
@@ -86,12 +96,15 @@ def find_layout(rows: Rows) -> Layout | None:
 
 def find_decimal(cells: Iterable[str], separator: str) -> str | None:
     """The decimal mark that most numbers prove. None if they leave it open."""
-    marked = [cell for cell in cells if ("." in cell or "," in cell) and _is_number(cell)]
     proofs: Counter[str] = Counter()
-    for cell in marked:
+    marked = []
+    for cell in (cell for cell in cells if ("." in cell or "," in cell) and _is_number(cell)):
+        marked.append(cell)
         last = max(".,", key=cell.rfind)
         if not TWO_READINGS.fullmatch(cell):
             proofs[last if cell.count(last) == 1 else ".,".replace(last, "")] += 1
+        if abs(proofs["."] - proofs[","]) > DECISIVE_LEAD:
+            break
     if proofs:
         return proofs.most_common(1)[0][0]
     # Semicolons are what spreadsheets write where the point separates thousands.
@@ -100,10 +113,12 @@ def find_decimal(cells: Iterable[str], separator: str) -> str | None:
 
 
 def _is_number(cell: str) -> bool:
-    return any(spelling.fullmatch(cell) for spelling in SPELLINGS.values())
+    return NUMBER.fullmatch(cell) is not None
 
 
 def _width(row: list[str]) -> int:
+    if row and row[-1]:
+        return len(row)
     return max((position for position, cell in enumerate(row, 1) if cell), default=0)
 
 

@@ -22,15 +22,14 @@ OPENFOAM_HEADER = re.compile(r"^# Time\s.*\t.*\n(?=\s*[-\d])", re.MULTILINE)
 
 
 def text_sheets(path: Path, decimal: str | None, in_runs: bool) -> Iterator[Sheet]:
-    blocks = (
-        _blocks(path)
-        if in_runs and path.stat().st_size > BLOCK_CHARACTERS
-        else iter([_decoded(path.read_bytes()).unicode_markup or ""])
-    )
-    if "\0" in (text := next(blocks)):
+    is_long = in_runs and path.stat().st_size > BLOCK_CHARACTERS
+    blocks = _blocks(path) if is_long else iter([_as_utf8(path.read_bytes())])
+    if b"\0" in (content := next(blocks)):
         raise InputError("this is neither a workbook nor text in UTF-8, UTF-16 or Windows-1252")
+    text = content[:HEAD_CHARACTERS].decode(errors="ignore")
     if (header := OPENFOAM_HEADER.search(text, 0, 2**14)) and "(" in text[header.end() :][:200]:
-        text = _without_brackets(header[0], text, header.start())
+        text = _without_brackets(header[0], content.decode(), header.start())
+        content = text.encode()
     lines = list(islice(io.StringIO(text[:HEAD_CHARACTERS], newline=""), _layout.HEAD_ROWS))
     separator = _layout.find_separator(lines)
     head = _layout.split(lines, separator)
@@ -40,7 +39,8 @@ def text_sheets(path: Path, decimal: str | None, in_runs: bool) -> Iterator[Shee
     # Rows are skipped by the reader that counted them: a quoted title can span lines.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     list(islice(reader, layout.first_row))
-    bodies = chain([text[sum(map(len, lines[: reader.line_num])) :]], blocks, [None])
+    first = memoryview(content)[len("".join(lines[: reader.line_num]).encode()) :]
+    bodies = chain([first], map(memoryview, blocks), [None])
     width, widest, done = len(layout.names), max(map(len, head)), 0
     for body, following in pairwise(bodies):
         assert body is not None
@@ -56,7 +56,11 @@ def _decoded(content: bytes) -> UnicodeDammit:
     return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
 
 
-def _blocks(path: Path) -> Iterator[str]:
+def _as_utf8(content: bytes) -> bytes:
+    return content if content.isascii() else (_decoded(content).unicode_markup or "").encode()
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
     """Whole rows, in the encoding of the file's head."""
     with path.open("rb") as file:
         head = file.read(HEAD_CHARACTERS)
@@ -68,7 +72,7 @@ def _blocks(path: Path) -> Iterator[str]:
                 block += (line := file.readline())
                 if line.count('"') % 2:
                     break
-            yield block.removeprefix("\ufeff")
+            yield block.removeprefix("\ufeff").encode()
 
 
 def _without_brackets(header: str, text: str, start: int) -> str:
@@ -79,14 +83,14 @@ def _without_brackets(header: str, text: str, start: int) -> str:
 
 
 def _only_numbers(
-    body: str, separator: str, width: int, decimal: str | None
+    body: memoryview, separator: str, width: int, decimal: str | None
 ) -> pd.DataFrame | None:
     """Arrow is several times quicker than pandas, but takes only rows that are all alike."""
-    if decimal in (None, separator) or len(body) < 2**16:
+    if decimal in (None, separator) or not len(body):
         return None
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(body.encode()),
+            pa.py_buffer(body),
             pyarrow.csv.ReadOptions(column_names=list(map(str, range(width)))),
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(decimal_point=decimal),
@@ -101,10 +105,10 @@ def _only_numbers(
 
 
 def _any_cells(
-    body: str, separator: str, width: int, widest: int, decimal: str | None, first_row: int
+    body: memoryview, separator: str, width: int, widest: int, decimal: str | None, first_row: int
 ) -> pd.DataFrame:
     cells = pd.read_csv(
-        io.BytesIO(body.encode()),
+        io.BytesIO(body),
         sep=r"\s+" if separator == " " else separator,
         names=range(max(width, widest) + 1),
         dtype=None if decimal and decimal != separator else str,
@@ -116,7 +120,9 @@ def _any_cells(
     # An extra cell, or a missing one between spaces, shifts values into the wrong columns.
     ragged = cells.iloc[:, width:].notna().any(axis=1).to_numpy()
     if separator == " ":
-        counts = np.array([len(row) for row in _layout.split(io.StringIO(body, newline=""), " ")])
+        counts = np.array(
+            [len(row) for row in _layout.split(io.StringIO(str(body, "utf-8"), newline=""), " ")]
+        )
         ragged = ~np.isin(counts, (0, width))
     if ragged.any():
         row = first_row + 1 + np.argmax(ragged)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import eigh, lapack
 
 from jaxsurr import data
+from jaxsurr._blas import serial_blas
 from jaxsurr._display import Described, Facts, listing
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
@@ -18,7 +19,7 @@ DEFAULT_RANK = 20
 # The Gram matrix squares the singular values, so those below this share of the first are rounding.
 RESOLUTION = 1e-6
 LARGEST_MEAN = 100  # over the fluctuation
-MOST_SNAPSHOTS = 10_000
+SERIAL_SNAPSHOTS, MOST_SNAPSHOTS = 1_500, 10_000
 # Past this share of the fluctuation left unexplained, delay embedding is tried.
 POOR_FIT = 0.3
 
@@ -116,19 +117,15 @@ def dmd(
 
     cells, root = grid.cells(case.values), np.sqrt(grid.cell_areas / grid.cell_areas.mean())
     offset = _excess_mean(cells)
-    if cells.shape[1] <= count:
+    is_narrow = cells.shape[1] <= count
+    if is_narrow:
         states = (np.asarray(cells) - offset) * root
     else:
-        states = _states(gram_matrix([cells], root, np.float64, [offset] if offset.any() else None))
-    if not states.any():
-        raise InputError("The record is zero everywhere, so it has no modes.")
-
-    rank = rank or DEFAULT_RANK
-    best = _fit(states, rank, delays or 1)
-    for more in () if delays else (2, 4, 8):
-        if best.error > POOR_FIT and 3 * more <= count:
-            other = _fit(states, rank, more)
-            best = other if other.error < best.error / 2 else best
+        states = gram_matrix([cells], root, np.float64, [offset] if offset.any() else None)
+    # NumPy and SciPy each have a BLAS, and on small matrices their idle threads fight.
+    with serial_blas(count <= SERIAL_SNAPSHOTS):
+        states = states if is_narrow else _states(states)
+        best = _best_fit(states, rank or DEFAULT_RANK, delays)
 
     parts = np.vstack([best.mixtures.real, best.mixtures.imag])
     parts, summed = parts.astype(cells.dtype), np.zeros((len(parts), cells.shape[1]))
@@ -171,6 +168,17 @@ def _excess_mean(cells: Array) -> Array:
     spread, size = np.linalg.norm(some.std(axis=0)), np.linalg.norm(some[0])
     share = 1 - LARGEST_MEAN * spread / size if size > LARGEST_MEAN * spread > 0 else 0.0
     return (share * cells[0].astype(float)).astype(cells.dtype)
+
+
+def _best_fit(states: Floats, rank: int, delays: int | None) -> _Fit:
+    if not states.any():
+        raise InputError("The record is zero everywhere, so it has no modes.")
+    best = _fit(states, rank, delays or 1)
+    for more in () if delays else (2, 4, 8):
+        if best.error > POOR_FIT and 3 * more <= len(states):
+            other = _fit(states, rank, more)
+            best = other if other.error < best.error / 2 else best
+    return best
 
 
 def _fit(states: Floats, rank: int, delays: int) -> _Fit:

@@ -47,8 +47,12 @@ def fit_pod(
     least: int,
     most: int,
     kept: float,
-) -> Pod:
-    """As many modes, from `least` to `most`, as keep the share `kept` of the variance."""
+) -> tuple[Pod, Floats, Floats]:
+    """As many modes, from `least` to `most`, as keep the share `kept` of the variance.
+
+    With them comes every snapshot's `project`.
+    """
+    whole = records
     if (share := max(MOST_SNAPSHOTS, 2 * most) / sum(map(len, records))) < 1:
         random = np.random.default_rng(0)
         records = [r[random.choice(len(r), int(np.ceil(share * len(r))), False)] for r in records]
@@ -63,9 +67,13 @@ def fit_pod(
     modes = np.empty((axes.shape[1], len(root)), dtype, order="C")
     for band, part in scaled_bands(records, root, dtype, means):
         modes[:, band] = axes.T @ part
-    if sizes[-1] > np.finfo(dtype).eps ** 0.5 * sizes[0]:
+    if is_exact := sizes[-1] > np.finfo(dtype).eps ** 0.5 * sizes[0]:
         modes /= np.sqrt(sizes[:, None])
     else:  # the Gram matrix leaves weak modes inexact
         modes = np.linalg.qr(modes.T)[0].T
     peaks = np.take_along_axis(modes, np.abs(modes).argmax(axis=1)[:, None], axis=1)
-    return Pod(np.ascontiguousarray(modes * np.sign(peaks)), root)
+    pod = Pod(np.ascontiguousarray(modes * np.sign(peaks)), root)
+    if is_exact and records is whole:  # the Gram matrix has it already
+        return pod, axes * np.sqrt(sizes) * np.sign(peaks.T), gram.diagonal()
+    z, energies = zip(*map(pod.project, whole, means), strict=True)
+    return pod, np.vstack(z), np.concatenate(energies)

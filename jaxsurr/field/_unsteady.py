@@ -130,9 +130,8 @@ def _modes(
     flow: Flow, least: int, most: int, kept: float, progress: Progress
 ) -> tuple[Pod, Floats, Floats]:
     progress("finding the POD modes")
-    pod = fit_pod(flow.records, list(flow.means), flow.root, least, min(most, len(flow.root)), kept)
-    z, energies = zip(*map(pod.project, flow.records, flow.means), strict=True)
-    return pod, np.vstack(z), np.concatenate(energies)
+    most = min(most, len(flow.root))
+    return fit_pod(flow.records, list(flow.means), flow.root, least, most, kept)
 
 
 def _plan(options: Options, rates: Floats, patience: int) -> "Plan":

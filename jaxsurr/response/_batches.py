@@ -1,6 +1,7 @@
 """Evaluating a form at any number of points, in tiles that share one compilation."""
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
@@ -42,31 +43,42 @@ def batch_mean(form: Form, x: Floats) -> Floats:
     tile = block * BLOCKS_PER_TILE
     means = np.empty(len(x))
 
-    def fill(starts: range) -> None:
-        with jax.enable_x64(True):
-            for start in starts:
-                part = x[start : start + tile]
-                blocks = _padded(part, tile).reshape(BLOCKS_PER_TILE, block, -1)
-                values = _mean(form, blocks, -(-len(part) // block))
-                means[start : start + tile] = np.asarray(values).ravel()[: len(part)]
+    def fill(start: int) -> None:
+        part = x[start : start + tile]
+        blocks = _padded(part, tile).reshape(BLOCKS_PER_TILE, block, -1)
+        values = _mean(form, blocks, -(-len(part) // block))
+        means[start : start + tile] = np.asarray(values).ravel()[: len(part)]
 
-    starts = range(0, len(x), tile)
-    workers = max(1, min(len(starts), THREADS))
-    others = [_POOL.submit(fill, starts[worker::workers]) for worker in range(1, workers)]
-    fill(starts[::workers])
-    for share in others:
-        share.result()
+    _on_every_core(fill, range(0, len(x), tile))
     return means
 
 
 def batch_std(form: Form, device_form: Form, variance: Variance, x: Floats) -> Floats:
+    from jaxsurr._blas import serial_blas  # SciPy is slow to import
+
     stds = np.empty(len(x))
-    with jax.enable_x64(True):
-        for start in range(0, len(x), STD_TILE):
-            part = x[start : start + STD_TILE]
-            basis = np.asarray(_basis(device_form, _padded(part, STD_TILE)))[: len(part)]
-            stds[start : start + STD_TILE] = std_from_basis(form, variance, basis)
+
+    def fill(start: int) -> None:
+        part = x[start : start + STD_TILE]
+        basis = np.asarray(_basis(device_form, _padded(part, STD_TILE)))[: len(part)]
+        stds[start : start + STD_TILE] = std_from_basis(form, variance, basis)
+
+    with serial_blas():
+        _on_every_core(fill, range(0, len(x), STD_TILE))
     return stds
+
+
+def _on_every_core(fill: Callable[[int], None], starts: range) -> None:
+    def work(share: range) -> None:
+        with jax.enable_x64(True):
+            for start in share:
+                fill(start)
+
+    workers = max(1, min(len(starts), THREADS))
+    others = [_POOL.submit(work, starts[worker::workers]) for worker in range(1, workers)]
+    work(starts[::workers])
+    for share in others:
+        share.result()
 
 
 def std_from_basis(form: Form, variance: Variance, basis: Floats) -> Floats:

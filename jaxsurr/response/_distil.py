@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.optimize import minimize
 from scipy.spatial import KDTree
-from threadpoolctl import threadpool_limits
 
+from jaxsurr._blas import serial_blas
 from jaxsurr._compiled import jit
 from jaxsurr._types import Array, Floats
 from jaxsurr.response._form import Form
@@ -70,7 +70,7 @@ class Distillery:
         self._root = slope / (np.linalg.norm(slope * (self._target - self._target.mean())) or 1.0)
 
     def form(self, size: int) -> Form:
-        with jax.enable_x64(True), threadpool_limits(1, "blas"):
+        with jax.enable_x64(True), serial_blas():
             start = self._greedy(size)
             steps = 1 / np.maximum(start.scale, 0.5)
 

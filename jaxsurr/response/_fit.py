@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from jaxsurr import data
+from jaxsurr._blas import serial_blas
 from jaxsurr._errors import InputError
 from jaxsurr._types import Progress
 from jaxsurr.response import _catalogue
@@ -132,7 +132,7 @@ def fit_problem(
     if problem.is_constant:
         return problem.model(name, Polynomial().solve(sample, 0), None)
 
-    with threadpool_limits(1, "blas"):
+    with serial_blas(len(sample) <= SERIAL_ROWS or not options.get("interpolate")):
         # A polynomial's degree is chosen on blocks already, and known noise is taken at its word.
         if problem.is_log and name != "polynomial" and not {"noise", "interpolate"} & set(options):
             progress("finding how closely the rows of the log repeat each other")
@@ -155,7 +155,7 @@ def fit_problem(
             learner, held_out = SparseKriging(learner.structure, inducing), None
             settings = learner.search(sample.for_search(learner.search_rows), settings)
 
-    with threadpool_limits(1 if len(sample) <= SERIAL_ROWS else None, "blas"):
+    with serial_blas(len(sample) <= SERIAL_ROWS):
         if len(sample) > SERIAL_ROWS:
             progress(f"solving for all {len(sample):,} rows")
         return problem.model(name, learner.solve(sample, settings), held_out)

@@ -4,9 +4,8 @@ import zlib
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import jax
 import numpy as np
-import orbax.checkpoint as ocp
+import tensorstore
 from numpy.typing import NDArray
 
 # NumPy's, because Orbax would restore a float64 jax.Array as float32.
@@ -25,22 +24,39 @@ def write_arrays(folder: Path, arrays: Arrays) -> dict[str, Any]:
 
 def read_arrays(folder: Path, described: dict[str, Any]) -> Arrays:
     """Raises `ValueError` unless every array is as it was written."""
-    stored = _checkpointer().restore(folder.resolve())
+    # Through the store that Orbax writes with, which spares every load Orbax's slow import.
+    base = {"driver": "file", "path": f"{folder.resolve()}/"}
+    context = tensorstore.Context()
+    stored = {
+        name: tensorstore.open(
+            {"driver": "zarr", "kvstore": {"driver": "ocdbt", "base": base, "path": name}},
+            read=True,
+            context=context,
+        )
+        for name, expected in described.items()
+        if 0 not in expected["shape"]
+    }
     arrays = {}
     for name, expected in described.items():
-        empty = 0 in expected["shape"]
-        values = np.empty(expected["shape"], expected["dtype"]) if empty else stored[name]
-        arrays[name] = np.asarray(values)
+        if name in stored:
+            arrays[name] = np.asarray(stored[name].result().read().result())
+        else:
+            arrays[name] = np.empty(expected["shape"], expected["dtype"])
         if _description(arrays[name]) != expected:
             raise ValueError(f"array {name!r} has changed")
     return arrays
 
 
-def _checkpointer() -> ocp.Checkpointer:
+def _checkpointer() -> Any:
     """For this process alone: by default Orbax waits for every host of a distributed run."""
+    import jax
+    import orbax.checkpoint as ocp
+
     own = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own})
-    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    handler = ocp.PyTreeCheckpointHandler(
+        use_ocdbt=True, use_zarr3=False, multiprocessing_options=alone
+    )
     return ocp.Checkpointer(handler, multiprocessing_options=alone)
 
 

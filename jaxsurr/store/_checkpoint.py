@@ -111,7 +111,7 @@ class Checkpoint:
             yield
         except InputError:
             raise
-        except Exception as error:  # Orbax wraps what goes wrong in a bare Exception
+        except Exception as error:  # a manifest can be wrong in any way
             cause = str(error).partition("\n")[0][:200]
             raise InputError(f"{self._path} is damaged or incomplete ({cause}).") from error
 

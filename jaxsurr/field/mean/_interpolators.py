@@ -1,7 +1,7 @@
 """Ways to interpolate between cases. Conditions u are (cases, d), in [-1, 1], sorted if d is 1."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
@@ -85,7 +85,13 @@ class Spline(Weighted):
         cases = _about(self.u, self._others(without), point, self.REACH)
         if len(cases) == 1:
             return self._spread(cases, np.ones(1))
-        return self._spread(cases, CubicSpline(self.u[cases, 0], np.eye(len(cases)))(point[0]))
+        return self._spread(cases, _cardinal(tuple(self.u[cases, 0]))(point[0]))
+
+
+@lru_cache(maxsize=64)
+def _cardinal(knots: tuple[float, ...]) -> CubicSpline:
+    """For each knot, the spline that is 1 there and 0 at the others."""
+    return CubicSpline(knots, np.eye(len(knots)))
 
 
 class Monotone(Interpolator):

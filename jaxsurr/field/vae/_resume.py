@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 import jax
 import numpy as np
 
+from jaxsurr import store
 from jaxsurr._errors import InputError
 
 if TYPE_CHECKING:
@@ -29,8 +30,6 @@ class Journal:
     def restore(self, fresh: Tree) -> Tree:
         if self._path is None:
             return fresh
-        from jaxsurr import store  # Orbax is slow to import
-
         if not store.check_destination(self._path):
             return fresh
         checkpoint = store.Checkpoint(self._path)
@@ -47,8 +46,6 @@ class Journal:
     def record(self, run: object, surely: bool) -> None:
         is_due = surely or time.monotonic() >= self._due
         if self._path is not None and is_due and jax.process_index() == 0:
-            from jaxsurr import store
-
             start = time.monotonic()
             leaves = {f"leaf_{i}": np.array(leaf) for i, leaf in enumerate(jax.tree.leaves(run))}
             store.write(self._path, self._metadata, {"run": leaves})
