@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import platform
+import sys
 import warnings
 from importlib.metadata import distributions
 from pathlib import Path
@@ -32,7 +33,7 @@ STUDIES = {
     for study in (
         *(accuracy.reference, accuracy.development, accuracy.unseen, designs.designs),
         *(field_accuracy.steady, field_accuracy.wake, field_accuracy.lattice_wake),
-        *(deployment.latencies, deployment.exports, training.training),
+        *(deployment.latencies, deployment.exports, deployment.transients, training.training),
         *(scale.long_tables, scale.growth, scale.long_predictions, scale.long_records),
     )
 }
@@ -78,6 +79,7 @@ def speed(only: str, quick: bool) -> list[dict[str, object]]:
     rows = []
     for feature in (feature for feature in FEATURES if only in feature.name):
         for size in feature.sizes[: 1 if quick else None]:
+            print(f"{feature.name} {size}", file=sys.stderr)
             job = timing.measured, feature, size, quick
             rows.append(job[0](*job[1:]) if quick else timing.in_fresh_process(*job))
     table = pd.DataFrame(rows).drop(columns="peers", errors="ignore")

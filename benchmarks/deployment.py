@@ -1,5 +1,6 @@
-"""Latency against deadlines, and the speed of exported code."""
+"""A model at work: latency against deadlines, exported code, and a measured transient."""
 
+import os
 import subprocess
 import tempfile
 from functools import partial
@@ -101,3 +102,16 @@ def exports() -> None:
                 after / before,
                 most=1.1,
             )
+
+
+def transients() -> None:
+    heading("A static model of Bosch Research's transient record, replayed on another: R²")
+    if "JAXSURR_DATA" not in os.environ:
+        print("Skipped: JAXSURR_DATA is not set.")
+        return
+    folder = Path(os.environ["JAXSURR_DATA"], "bosch-engine-transient")
+    train, test = (js.read_table(folder / f"gengine1_{k}.csv") for k in ("train_10", "test_53"))
+    for name, model in js.fit(train, response=train.columns[6:], inputs=train.columns[1:6]).items():
+        run = js.replay(model, test)
+        about = f"{name}, delay {run.errors.delay:.1f} s, {run.outside:.0%} outside"
+        verdict(about, run.errors.r_squared)

@@ -8,6 +8,11 @@ import pytest
 import jaxsurr as js
 
 ROOT = Path(__file__).parents[1]
+PAGES = [
+    str(page.relative_to(ROOT))
+    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+    if "```python" in page.read_text("utf-8")
+]
 
 
 def run(code, cwd=None):
@@ -21,6 +26,15 @@ def test_every_public_name_resolves():
     assert issubclass(js.InputError, ValueError)
     with pytest.raises(AttributeError, match="nonsense"):
         _ = js.nonsense
+
+
+def test_the_manual_lists_every_public_name_and_its_links_lead_somewhere():
+    listed = (ROOT / "docs/api.md").read_text("utf-8")
+    assert [name for name in dir(js) if not re.search(rf"`{name}\b", listed)] == []
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+            content = (page.parent / (file or page.name)).read_bytes().lower().replace(b" ", b"-")
+            assert not anchor or f"#-{anchor}\n".encode() in content, (page.name, anchor)
 
 
 def test_the_command_line_starts_without_heavy_imports():
@@ -40,7 +54,7 @@ print([name for name, value in before.items() if jax.config.values[name] != valu
     assert run(code) == "[]"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/models.md", "docs/fields.md"])
+@pytest.mark.parametrize("page", PAGES)
 def test_examples_in_the_docs_run(page, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert run("\n".join(blocks), cwd=tmp_path)

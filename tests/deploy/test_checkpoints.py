@@ -22,7 +22,7 @@ def test_a_fresh_process_predicts_bit_for_bit(tmp_path):
 import json, sys, numpy as np, jaxsurr as js
 x = np.array({points(20).tolist()})
 print(json.dumps([{results} for m in map(js.load, {list(models)})]))
-assert not {{"gpjax", "flax", "pandas"}} & set(sys.modules)
+assert not {{"gpjax", "flax", "pandas", "orbax.checkpoint"}} & set(sys.modules)
 """
     expected = [eval(results, {"m": model, "x": points(20)}) for model in models.values()]
     assert json.loads(run(code, cwd=tmp_path)) == expected
@@ -86,3 +86,13 @@ def test_kept_checkpoints_open_whole(path):
     assert model.description == expected["description"]
     assert model.metrics.held_out_rmse == expected["held_out_rmse"]
     assert len(model.residuals) == model.metrics.rows
+    assert model.units == expected.get("units", {})
+    assert model.inside(model.typical)
+
+
+def test_a_kept_checkpoint_of_several_responses_opens_whole():
+    path = Path(__file__).parent / "checkpoints/format-2/several.models"
+    models, expected = js.load(path), json.loads(path.with_suffix(".json").read_text("utf-8"))
+    assert models.responses == expected["responses"]
+    np.testing.assert_allclose(models.predict(expected["x"]), expected["mean"], rtol=1e-8)
+    np.testing.assert_allclose(models.std(expected["x"]), expected["std"], rtol=1e-5)

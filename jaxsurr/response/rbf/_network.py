@@ -21,6 +21,8 @@ FIRST_RIDGE = 1e-7
 # The prior spread of a polynomial coefficient: it reins in a term that few rows determine.
 TERM_SIZE = 3.0
 RELEVANCE_ROUNDS = 4
+# Counting each effective parameter as more than one keeps cross-validation from undersmoothing.
+RIDGE_COST = 1.3
 
 
 @dataclass(frozen=True)
@@ -121,10 +123,22 @@ class _Trials:
             order, count = jax.device_get(
                 forward_selection(gram, penalty, allowed, m, self._rows, most=network.centres)
             )
-        chosen = np.sort(order[:count])
+        gram[m:-1, m:-1] += np.diag(penalty[m:])
+        selected = np.sort(order[:count])
+        trials = [(selected, SELECTION_COST * (len(selected) - 1), 1.0)]
+        if not network.hybrid and network.centres > 1:
+            # Selection has many ways to fit noise. Centres taken as they come have none.
+            trials.append(
+                (np.r_[: min(self._real_centres, network.centres - 1), m], 0.0, RIDGE_COST)
+            )
+        (ridge, score, solved), chosen = min(
+            (
+                (_best_ridge(gram, c[c < m], c[c >= m], RIDGES * unit, self._rows, *cost), c)
+                for c, *cost in trials
+            ),
+            key=lambda trial: trial[0][1],
+        )
         centres, polynomial = chosen[chosen < m], chosen[chosen >= m]
-        gram[polynomial, polynomial] += penalty[polynomial]
-        ridge, score, solved = _best_ridge(gram, centres, polynomial, RIDGES * unit, self._rows)
         form = replace(
             candidates,
             centres=self._centres[centres],
@@ -137,7 +151,13 @@ class _Trials:
 
 
 def _best_ridge(
-    gram: Floats, centres: Indices, terms: Indices, ridges: Floats, rows: int
+    gram: Floats,
+    centres: Indices,
+    terms: Indices,
+    ridges: Floats,
+    rows: int,
+    fixed_cost: float,
+    rate: float,
 ) -> tuple[float, float, Floats]:
     """The ridge with the least generalised cross-validation score, that score, and the weights."""
     others = np.r_[centres, len(gram) - 1]
@@ -148,7 +168,7 @@ def _best_ridge(
     weights = overlaps / (sizes + ridges[:, None])
     misfit = remainder[-1, -1] - np.sum(weights * (2 * overlaps - sizes * weights), axis=1)
     used = len(terms) + np.sum(sizes / (sizes + ridges[:, None]), axis=1)
-    scores = gcv(misfit, used + SELECTION_COST * (len(centres) + len(terms) - 1), rows, np)
+    scores = gcv(misfit, rate * used + fixed_cost, rows, np)
     best = np.argmin(scores)
     solved = axes @ weights[best]
     return ridges[best], scores[best], np.r_[solved, on_terms @ np.r_[-solved, 1.0]]
