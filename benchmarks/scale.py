@@ -54,7 +54,7 @@ def long_tables() -> None:
                 )
             if find_spec("gpytorch"):
                 theirs, predict = timed(
-                    partial(peers.rescaled, partial(peers.gpytorch, points=1000), x, y)
+                    partial(peers.rescaled, partial(peers.gpytorch, points=1000, steps=40), x, y)
                 )
                 verdict(
                     f"  times faster than GPyTorch, at {rmse(predict(new) - truth):.3f}",

@@ -129,6 +129,7 @@ def assessed(network: Network, variables: Variables, loss: Loss, x: Any, conditi
 
 def _in_tiles(program: Callable[..., Array], network: Network, *arrays: Any) -> Any:
     tile, count = int(np.clip(TILE_VALUES // math.prod(network.shape), 1, 256)), len(arrays[0])
+    tile = 1 if count == 1 else tile  # a control loop should not wait for the padding
     rows = (
         np.minimum(np.arange(start, start + tile), count - 1) for start in range(0, count, tile)
     )
