@@ -11,7 +11,7 @@ import xarray as xr
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices
-from jaxsurr.data._columns import numbers
+from jaxsurr.data._columns import cell_error, numbers
 from jaxsurr.data._files import read_table
 from jaxsurr.data._names import listed, match
 from jaxsurr.data._on_demand import on_demand
@@ -27,6 +27,7 @@ POSITION = re.compile(
     r"|points[:_]([012])",
     re.I,
 )
+DIGITS = r"^\s*[-+]?[\d.,]+(?:[eE][-+]?\d+)?\s*$"  # a column with no such cell is a label
 NUMBERING = re.compile(
     r"(node|cell|point|vtkOriginal\w+?)?[ _]?(number|ids?|index)|vtk.*|unnamed.*|node", re.I
 )
@@ -130,13 +131,20 @@ def _frames(path: Path) -> list[Frame]:
     if not axes:
         raise InputError(f"no column is a position, such as x; they are {listed(table)}")
     clock = [name for name, stem in stems.items() if TIME.fullmatch(stem) and stem != "T"][:1]
+    placing = [*(axes[axis] for axis in sorted(axes)), *clock]
+    names = [n for n in table if n not in placing and not NUMBERING.fullmatch(stems[n])]
     names = [
-        n for n in table if n not in [*axes.values(), *clock] and not NUMBERING.fullmatch(stems[n])
+        n
+        for n in names
+        if table[n].dtype.kind in "fiu" or table[n].astype(str).str.contains(DIGITS).any()
     ]
-    points, values = numbers(table, [axes[a] for a in sorted(axes)]), numbers(table, names)
-    times = numbers(table, clock)[:, 0] if clock else np.zeros(len(table))
-    if np.isnan(points).any() or np.isnan(times).any():
-        raise InputError("a position or a time is empty")
+    places, values = numbers(table, placing), numbers(table, names)
+    for name, empty in zip(placing, np.isnan(places).T, strict=True):
+        if empty.any():
+            raise cell_error(table, table[name], empty, "no value", "Correct or delete the row.")
+    if not len(table):
+        raise InputError("it has no rows")
+    points, times = places[:, : len(axes)], places[:, -1] if clock else np.zeros(len(table))
     order = np.argsort(times, kind="stable")
     return [
         Frame(

@@ -67,6 +67,6 @@ def uncertainty(blend: Blend, left_out: LeftOut | None, floor: Floats, grid: Gri
     typical = grid.channel_means(total / cases)
     some = slice(None, None, 1 + len(total) // 5_000)
     expected = (np.maximum(total[some] - squares[:, some], 0) + typical[some]) / cases
-    scores = squares[:, some] / np.maximum(expected, 1e-300)
+    scores = squares[:, some] / np.maximum(expected, 1e-30 * total.max() + 1e-300)
     factor = np.quantile(scores, 0.95) / ndtri(0.975) ** 2
     return Uncertainty(floor, factor * (total + typical) / (cases + 1))

@@ -21,7 +21,8 @@ def field_chapter(
         raise InputError("Give truth together with at, the condition that it belongs to.")
     sections, errors, tested = [Section("The model", facts=model.facts())], model.errors, None
     if truth is not None:
-        truth, predicted = model.mean_of(truth), model.predict(at)
+        model.cases.one(at)  # refuses several
+        truth, predicted = model.mean_of(truth), model.predict(at).reshape(model.grid.shape)
         tested = model.error(predicted, truth).relative_l2
         baselines = {
             name: model.error(f, truth).relative_l2 for name, f in model.baselines(at).items()

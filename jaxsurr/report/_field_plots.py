@@ -53,7 +53,7 @@ def plot_latents(model: FieldModel) -> Figure:
     )
     figure, axes = panels(2 * len(z) - 1)
     for j, (axis, values) in enumerate(zip(axes, z, strict=False)):
-        axis.plot(condition, values, color=BLUE, **DOTS | {"alpha": 0.15})
+        axis.plot(condition, values, color=BLUE, **DOTS | {"alpha": 0.3})
         axis.set(xlabel=name, ylabel=f"z{j + 1}")
         if line := model.line:
             at = model.encoded_means.index.get_level_values(0)

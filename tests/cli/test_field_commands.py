@@ -45,6 +45,33 @@ def test_several_conditions_at_once(run):
     assert written["inside"].values.tolist() == [True, False]
 
 
+def test_a_report_on_a_test_case_and_a_file_for_paraview(run, tmp_path):
+    np.save("true.npy", mean(7.5))
+    run(f"field fit {FILES} --condition yaw --out m --report r.html --truth true.npy --at yaw=7.5")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "test case is 0.00% off" in page
+    assert "<h2>Spectra</h2>" in page
+    run("field predict m --at yaw=7.5 --out mean.vtu")
+    written = js.read_field("mean.vtu", "cp")["cp"]
+    np.testing.assert_allclose(np.sort(written), np.sort(mean(7.5), axis=None))
+
+
+def test_folders_of_scattered_points_with_forces(run, tmp_path):
+    x, y = np.random.default_rng(0).random((2, 100))
+    for yaw in (2.5, 10):
+        for time in range(16):
+            (folder := tmp_path / f"yaw_{yaw}" / "surfaces" / str(time)).mkdir(parents=True)
+            p = yaw * y + np.sin(3 * x - np.pi * time / 2)
+            pd.DataFrame({"x": x, "y": y, "p": p}).to_csv(folder / "plane.csv", index=False)
+    fitted = run("field fit yaw_10/surfaces yaw_2.5/surfaces --condition yaw --grid 9,8 --out m")
+    assert "p on 9 x, 8 y" in fitted.stdout
+    assert "yaw 2.5 to 10" in fitted.stdout
+    time = np.arange(-1, 17, 0.5)
+    pd.DataFrame({"Time": time, "Cs": np.sin(np.pi * time / 2)}).to_csv("f.csv", index=False)
+    peaks = pd.read_csv(io.StringIO(run("field spectra yaw_10 --forces f.csv --signal Cs").stdout))
+    assert peaks.set_index("signal")["strouhal"]["Cs"] == pytest.approx(0.25, abs=0.005)
+
+
 def test_one_file_of_steady_cases(run):
     at = np.random.default_rng(0).uniform(2, 10, (30, 2))
     np.savez("all.npz", p=[mean(a) + b for a, b in at], params=at)

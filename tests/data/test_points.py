@@ -44,7 +44,9 @@ def test_a_solvers_tables(tmp_path, names):
     frames = [snapshot(t, seed).set_axis([*names, "p"], axis=1) for seed, t in enumerate(TIMES)]
     (tmp_path / "run").mkdir()
     for time, frame in zip(TIMES, frames, strict=True):
-        frame.to_csv(tmp_path / "run" / f"plane2_{time}.csv", index_label="nodenumber")
+        frame.assign(zone="wall 2").to_csv(
+            tmp_path / "run" / f"plane2_{time}.csv", index_label="nodenumber"
+        )
     pd.concat(frames, keys=TIMES, names=["Time"]).reset_index(0).to_csv(
         tmp_path / "all.csv", index=False
     )

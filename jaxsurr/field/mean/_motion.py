@@ -116,12 +116,12 @@ def _register(first: Floats, second: Floats) -> tuple[Floats, float, float]:
     basis = _kron([_splines(size, knots) for size in space])
     penalty = np.kron(np.eye(len(space)), _penalty(len(space), knots))
     step = np.zeros((len(space), *[knots] * len(space)))
-    misfits, smooth = [], {}
+    misfits, smooth, rounding = [], {}, 1e-24 * np.sum(first**2) + 1e-200
     for blur in (0, *BLURS):
         if blur not in smooth:
             widths = (0, *(blur * np.array(space)))
             pair = [ndimage.gaussian_filter(f, widths, mode="nearest") for f in (first, second)]
-            smooth[blur] = np.sum((pair[1] - pair[0]) ** 2) + 1e-300, *map(_coefficients, pair)
+            smooth[blur] = np.sum((pair[1] - pair[0]) ** 2) + rounding, *map(_coefficients, pair)
         change, *pair = smooth[blur]
         half = _displacement(step, space) / 2
         products: Array = sum(

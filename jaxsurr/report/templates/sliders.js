@@ -60,7 +60,7 @@ function addSliders(parent, model, mean) {
     answer.textContent = `${model.response} = ${shown(y)}${isInside ? "" : ", outside the data"}`;
     answer.className = isInside ? "" : "outside";
     controls.forEach(({ canvas, caption }, j) => {
-      caption.textContent = `${model.inputs[j]} = ${shown(x[j])}`;
+      caption.textContent = `${model.inputs[j]} = ${shown(Math.abs(x[j]) < 1e-6 * (model.high[j] - model.low[j]) ? 0 : x[j])}`;
       drawCurve(canvas, j, y);
     });
   }
