@@ -18,6 +18,8 @@ from jaxsurr.data import _layout
 from jaxsurr.data._sheets import Sheet, decimal_of
 
 HEAD_CHARACTERS, BLOCK_CHARACTERS = 2**22, 2**24
+# Arrow would read these identifiers as numbers, and round the long ones.
+CODE = re.compile(rb"0[xX]|(?<![\d.])\d{17}")
 OPENFOAM_HEADER = re.compile(r"^# Time\s.*\t.*\n(?=\s*[-\d])", re.MULTILINE)
 
 
@@ -86,7 +88,7 @@ def _only_numbers(
     body: memoryview, separator: str, width: int, decimal: str | None
 ) -> pd.DataFrame | None:
     """Arrow is several times quicker than pandas, but takes only rows that are all alike."""
-    if decimal in (None, separator) or not len(body):
+    if decimal in (None, separator) or not len(body) or CODE.search(body[: 2**13]):
         return None
     try:
         table = pyarrow.csv.read_csv(

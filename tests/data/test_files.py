@@ -52,6 +52,11 @@ def test_names_keep_their_symbols(read, names):
     assert list(read(",".join(names) + "\n1,2\n")) == names
 
 
+@pytest.mark.parametrize("code", ["0x10", "12345678901234567891"])
+def test_identifiers_are_not_retyped(read, code):
+    assert str(read(f"id,b\n{code},1.5\n2,2.5\n")["id"][0]) == code
+
+
 def test_a_partly_empty_row_keeps_its_place(read):
     rows = read("a,b,c\n,,3\n1,n/a,3\n4,5,6\n")
     assert np.isnan(numbers(rows, ["a", "b"])).tolist() == [[1, 1], [0, 1], [0, 0]]
