@@ -1,4 +1,8 @@
+import re
+import subprocess
+import sys
 from functools import cache
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -130,3 +134,11 @@ def test_flames_and_their_no_agree_with_detailed_chemistry(richness):
         state = (flame.T, flame.P, 1 - 15.5 * fuel, 15.5 * fuel)
         assert formed(0.0, *state, 1e3) == pytest.approx(gas["NO"].X[0], rel=0.3)
         assert 0.5 < formed(0.0, *state, 1e-9) / 1e-9 / at_first < 2
+
+
+@pytest.mark.slow
+def test_the_engine_study_meets_its_targets(tmp_path):
+    study = Path(__file__).parents[2] / "experiments" / "engine_nox.py"
+    printed = subprocess.check_output([sys.executable, study, "--out", tmp_path], text=True)
+    assert float(re.search(r"validation NRMSE of ([\d.]+)%", printed)[1]) < 0.5
+    assert abs(float(re.search(r"predicted is (\S+)% off", printed)[1])) < 2

@@ -43,4 +43,5 @@ def test_the_study_takes_a_users_files(tmp_path, monkeypatch, capsys):
     )
     lines = capsys.readouterr().out.splitlines()
     assert next(line for line in lines if line.startswith("POD")).split()[1] == "0.000"
-    assert len(list(tmp_path.glob("results/*.png"))) == 3
+    assert len(list(tmp_path.glob("results/*.png"))) == 4
+    assert "test case is 0.00% off" in (tmp_path / "results/yawed_wake.html").read_text("utf-8")
