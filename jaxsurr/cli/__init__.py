@@ -6,7 +6,16 @@ import sys
 
 import typer
 
-from jaxsurr.cli import _cycle, _demo, _deploy, _experiments, _field, _questions, _response
+from jaxsurr.cli import (
+    _cycle,
+    _demo,
+    _deploy,
+    _experiments,
+    _field,
+    _field_spectra,
+    _questions,
+    _response,
+)
 from jaxsurr.cli._console import reporting
 
 app = typer.Typer(
@@ -32,7 +41,7 @@ for command in (
     app.command()(reporting(command))
 
 field = typer.Typer(help="Surrogates of flow fields.", no_args_is_help=True)
-for field_command in (_field.fit, _field.predict, _field.spectra):
+for field_command in (_field.fit, _field.predict, _field_spectra.spectra):
     field.command()(reporting(field_command))
 app.add_typer(field, name="field")
 

@@ -39,6 +39,11 @@ Out = Annotated[Path | None, Option(help="A file to write, in place of stdout.")
 Report = Annotated[Path | None, Option(help="Also write a report: FILE.html.")]
 Pick = Annotated[str | None, Option(help="One of the responses, if the model has several.")]
 Seed = Annotated[int, Option(min=0, help="Decides the folds.")]
+Variable = Annotated[
+    str | None, Option(help="The field, or channels: u,v. The largest by default.")
+]
+Dims = Annotated[str | None, Option(help="The axes, if the file does not name them: time,y,x.")]
+Step = Annotated[float | None, Option(help="The time step, if the file has no times.")]
 
 
 def read(path: Path, sheet: str | None, decimal: str | None) -> "pd.DataFrame":
