@@ -18,12 +18,12 @@ cases = [a * y + np.sin(x - t / 2) for a in (1, 2)]
 options = dict(model="vae", epochs=4, batch_size=8, **json.loads(sys.argv[1]))
 model = js.fit_field(cases, {"a": [1, 2]}, **options)
 assert model.decode(model.encode(cases[0], 1), 1).shape == cases[0].shape
-print(json.dumps(model.history[1:].to_numpy().tolist()))
+print(json.dumps(model.history[1:].to_numpy()[:, :2].tolist()))
 """
 
 
-def started(options, *place, **environment):
-    command = [sys.executable, "-c", SCRIPT, json.dumps(options), *place]
+def started(options, *place, script=SCRIPT, **environment):
+    command = [sys.executable, "-c", script, json.dumps(options), *place]
     environment = os.environ | environment | {"JAX_PLATFORMS": "cpu"}
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
 
@@ -45,6 +45,28 @@ def test_two_processes_and_four_devices_match_one(preset, tmp_path):
     first, second = losses(hosts)
     one, four = losses([started(options), started(options, JAX_NUM_CPU_DEVICES="4")])
     assert first == second
-    # The convolutional network amplifies rounding about tenfold with each epoch.
+    # Adam makes a full step of a gradient that is only rounding, so deep networks drift apart.
     epochs, tolerance = (2, 1e-3) if preset else (4, 1e-4)
     np.testing.assert_allclose([first[:epochs], four[:epochs]], [one[:epochs]] * 2, tolerance)
+
+
+GRADIENT = """
+import json, jax, numpy as np
+from jaxsurr.field.vae import ConvolutionalVae
+from jaxsurr.field.vae._devices import Devices
+from jaxsurr.field.vae._steps import Loss, initial_state, train_steps
+network, devices = ConvolutionalVae(2, (32, 32, 1), "float32"), Devices(8)
+x = np.random.default_rng(0).standard_normal((8, 32, 32, 1))
+batches = [devices.split(np.arange(8)[None], each.__getitem__) for each in (x, np.zeros((8, 1)))]
+loss = devices.replicated(Loss(np.full((32, 32, 1), 1e-3, np.float32), np.float32(1e-3)))
+state = devices.replicated(initial_state(network, 1, jax.random.key(0)))
+state, _ = train_steps(network, loss, np.float32(0), state, batches, 1, devices.key(0))
+print(json.dumps([np.ravel(leaf)[:2000].tolist() for leaf in jax.tree.leaves(state.optimiser.mu)]))
+"""
+
+
+@pytest.mark.slow
+def test_the_convolutional_gradient_is_the_same_on_four_devices():
+    one, four = losses([started({}, script=GRADIENT, JAX_NUM_CPU_DEVICES=n) for n in "14"])
+    for ours, expected in zip(four, one, strict=True):
+        np.testing.assert_allclose(ours, expected, 0, 1e-4 * np.abs(expected).max() + 1e-9)
