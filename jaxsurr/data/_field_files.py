@@ -78,7 +78,10 @@ def write_field(dataset: xr.Dataset, space: tuple[str, ...], path: Path) -> None
             write_vtk(dataset, space, staged)
             return
         if suffix in NETCDF:
-            dataset.to_netcdf(staged, engine="netcdf4")
+            try:
+                dataset.to_netcdf(staged, engine="netcdf4")
+            except ValueError as error:  # such as a name with a slash in it
+                raise InputError(f"Cannot write {path}: {error}") from error
             return
         arrays: Any = {str(name): item.values for name, item in dataset.variables.items()}
         with staged.open("wb") as file:  # given a name, NumPy would add its own suffix

@@ -4,6 +4,7 @@ import pytest
 import xarray as xr
 
 import jaxsurr as js
+from jaxsurr.data import write_field
 from tests.flows import X, Y, labelled, snapshots
 
 CASE = labelled(5)
@@ -101,3 +102,11 @@ def test_a_pickle_is_not_loaded(tmp_path):
     np.save(tmp_path / "a.npy", np.array([{}], dtype=object))
     with pytest.raises(js.InputError, match="Cannot read"):
         js.read_field(tmp_path / "a.npy")
+
+
+def test_a_name_that_netcdf_refuses_is_a_clear_error_and_the_old_file_stays(tmp_path):
+    path = tmp_path / "wake.nc"
+    path.write_bytes(b"earlier")
+    with pytest.raises(js.InputError, match=r"Cannot write .*wake\.nc.*m/s"):
+        write_field(xr.Dataset({"u [m/s]": ("x", np.ones(3))}), ("x",), path)
+    assert path.read_bytes() == b"earlier"
