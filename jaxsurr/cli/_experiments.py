@@ -43,8 +43,7 @@ def design(
     bounds, constraint = opt.limits(limits), _constraint(where, below)
     if model and (validation or around):
         raise js.InputError("--model goes with neither --validation nor --around.")
-    if out and out.exists() and any(out.samefile(each) for each in (extend, around) if each):
-        raise js.InputError(f"--out would replace {out}. Choose another name.")
+    opt.check_not_replaced(out, extend, around)
     if model:
         fitted = opt.load_one(model, response)
         plan = js.next_runs(fitted, bounds, runs, constraint=constraint, avoid=extend, seed=seed)

@@ -74,6 +74,11 @@ def check_outputs(model: Path | None, report: Path | None) -> None:
         data.check_suffix(report, "report", (".html", ".htm"))
 
 
+def check_not_replaced(out: Path | None, *sources: Path | None) -> None:
+    if out and out.exists() and any(s and s.exists() and out.samefile(s) for s in sources):
+        raise js.InputError(f"--out would replace {out}. Choose another name.")
+
+
 def write_report(subject: Any, path: Path | None, **options: Any) -> None:
     if path:
         tell(f"Saved {js.write_report(subject, path, **options)}")

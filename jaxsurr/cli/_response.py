@@ -87,8 +87,7 @@ def predict(
     import pandas as pd
 
     model = js.ResponseModels.of(opt.load(model_path, "response"))
-    if out and out.exists() and path.exists() and out.samefile(path):
-        raise js.InputError(f"--out would replace {out}. Choose another name.")
+    opt.check_not_replaced(out, path)
     rows = blank = outside = 0
     with data.writing(out) as stream:
         for part, table in enumerate(data.read_runs(path, sheet=sheet or 0, decimal=decimal)):

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,9 @@ from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats
 from jaxsurr.cycle import _alignment, _emissions, _inputs
 from jaxsurr.cycle._alignment import Errors
-from jaxsurr.cycle._cosimulation import cosimulate
+from jaxsurr.cycle._cosimulation import Plant, cosimulate
 from jaxsurr.cycle._cycles import road_speed
 from jaxsurr.response import ResponseModel, ResponseModels
-
-if TYPE_CHECKING:
-    from jaxsurr.cycle._cosimulation import Plant
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,7 +102,7 @@ def replay(
     measured: str | None = None,
     delay: float | None = None,
     missing: Sequence[float] | None = None,
-    plant: "Plant | None" = None,
+    plant: Plant | None = None,
 ) -> Replay:
     """Predict each row of a trace, and add the rate up over time.
 

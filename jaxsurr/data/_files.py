@@ -16,7 +16,7 @@ from jaxsurr.data._matlab import matlab_table
 from jaxsurr.data._recordings import mdf_table, parquet_tables
 from jaxsurr.data._sheets import tabled
 from jaxsurr.data._text_tables import text_sheets
-from jaxsurr.data._time_folders import timed_files
+from jaxsurr.data._time_folders import all_series
 from jaxsurr.data._workbooks import workbook_sheet
 
 MOST_TEXT_BYTES = 2**32
@@ -85,7 +85,8 @@ def _tables(
 def _restarts(folder: Path) -> pd.DataFrame:
     """Each restart of a solver begins a time folder, whose rows supersede those before."""
     tables, end = [], np.inf
-    for file in reversed(timed_files(folder)[1]):
+    _, files = all_series(folder, suffixes=(), variables=(), most=1)[0]
+    for file in reversed(files):
         table = read_table(file)
         time = numbers(table, table.columns[:1])[:, 0]
         tables.append(table[time < end])

@@ -19,17 +19,10 @@ def is_series(path: Path) -> bool:
     return path.is_dir() or ("*" in str(path) and not path.exists())
 
 
-def timed_files(
-    path: Path, suffixes: Collection[str] = (), variables: Sequence[str] = ()
-) -> tuple[Floats, list[Path]]:
-    """From a folder or a pattern. A time is a folder's name, or the last number in a file's."""
-    (series,) = all_series(path, suffixes, variables, most=1)
-    return series
-
-
 def all_series(
     path: Path, suffixes: Collection[str], variables: Sequence[str], most: int
 ) -> list[tuple[Floats, list[Path]]]:
+    """From a folder or a pattern. A time is a folder's name, or the last number in a file's."""
     files = path.rglob("*") if path.is_dir() else map(Path, glob.glob(str(path)))
     found: dict[str, list[tuple[float, Path]]] = defaultdict(list)
     for file in files:

@@ -22,16 +22,13 @@ class Triangles:
             ) from None
         starts, neighbours = mesh.vertex_neighbor_vertices
         own = np.repeat(np.arange(len(points)), np.diff(starts))
-        edges = pd.Series(np.linalg.norm(points[own] - points[neighbours], axis=1))
-        usual = edges.groupby(own).median().reindex(range(len(points))).to_numpy()
+
+        def median_by_point(values: Floats) -> Floats:
+            return np.asarray(pd.Series(values).groupby(own).median().reindex(range(len(points))))
+
+        usual = median_by_point(np.linalg.norm(points[own] - points[neighbours], axis=1))
         # On a wall, a point's own edges include those across the body.
-        usual = (
-            pd.Series(usual[neighbours])
-            .groupby(own)
-            .median()
-            .reindex(range(len(points)))
-            .to_numpy()
-        )
+        usual = median_by_point(usual[neighbours])
         self._spacing = np.median(usual[mesh.simplices], axis=1)
         corners = points[mesh.simplices]
         longest = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)

@@ -28,7 +28,6 @@ class Outcome:
 
     results: dict[str, Any]  # a value for each name; for a chunk, an array
     failure: str | None = None
-    seconds: float = 0.0
     interrupted: bool = False  # the failure is not the simulator's, so the run is still to do
 
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import threading
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
@@ -18,7 +17,7 @@ def run_one(
     simulator: Any, row: dict[Any, Any], randomness: str | None, words: Any, timeout: float | None
 ) -> Outcome:
     """Whatever goes wrong in the simulator becomes the outcome's `failure`."""
-    call, start = partial(simulator, row), time.perf_counter()
+    call = partial(simulator, row)
     if randomness == "seed":
         call = partial(call, seed=int(words[0] >> 1))  # fits any program's signed 32 bits
     elif randomness == "key":
@@ -33,10 +32,10 @@ def run_one(
         if not isinstance(results, Mapping) or not results:
             raise RunError(f"it returned {results!r:.60}, not a dict such as {{'nox': 412.5}}")
         plain = {str(name): _plain(value) for name, value in results.items()}
-        return Outcome(plain, seconds=time.perf_counter() - start)
+        return Outcome(plain)
     except (Exception, SystemExit) as error:
         reason = str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
-        return Outcome({}, reason, time.perf_counter() - start, isinstance(error, StoppedError))
+        return Outcome({}, reason, interrupted=isinstance(error, StoppedError))
 
 
 def _plain(value: Any) -> Any:

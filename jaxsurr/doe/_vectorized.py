@@ -1,7 +1,6 @@
 """A JAX simulator, vmapped in float64 over chunks of a plan and spread over the local devices."""
 
 import math
-import time
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -40,11 +39,11 @@ class Vectorized:
         self.chunk = devices * math.ceil(min(chunk, runs) / devices)
 
     def __call__(self, rows: Indices) -> Outcome:
-        start, padded = time.perf_counter(), np.pad(rows, (0, self.chunk - len(rows)), "edge")
+        padded = np.pad(rows, (0, self.chunk - len(rows)), "edge")
         with jax.enable_x64(True):
             results = self._run(*jax.tree.map(lambda values: values[padded], self._arguments))
         arrays = {n: np.asarray(r)[: len(rows)] for n, r in zip(self._names, results, strict=True)}
-        return Outcome(arrays, seconds=time.perf_counter() - start)
+        return Outcome(arrays)
 
 
 @lru_cache(maxsize=8)

@@ -13,6 +13,7 @@ from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats, Progress
 from jaxsurr.response._catalogue import MOST_CENTRES
 from jaxsurr.response._distil import Distillery, between_rows
+from jaxsurr.response._fit import silent
 from jaxsurr.response._form import Form
 from jaxsurr.response._metrics import fit_metrics, root_mean_square
 from jaxsurr.response._model import ResponseModel
@@ -87,7 +88,7 @@ def compress(
         raise InputError("Give a budget: centres=100, error=0.1 for 10% more error, or both.")
     models, lost = [], {}
     for name, each in ResponseModels.of(model).items():
-        smaller, lost[name] = _compressed(each, centres, error, seed, progress or (lambda _: None))
+        smaller, lost[name] = _compressed(each, centres, error, seed, progress or silent)
         models.append(smaller)
         if error is not None and lost[name].growth > error:
             message = (

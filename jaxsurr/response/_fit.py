@@ -101,10 +101,10 @@ def fit(
     if len(responses) > 1 and noise is not None and np.any(noise):
         raise InputError("noise is in one response's units. Fit the responses one at a time.")
     checks = {"groups": groups, "noise": noise, "exclude": exclude, "missing": missing}
-    problems = []
+    problems, has_clock = [], data.has_clock(table)
     for name in responses:  # every column is checked before the first long fit
         observed = data.observations(table, name, inputs, others=responses, **checks)
-        problems.append(Problem(observed, ordered, data.has_clock(table), seed))
+        problems.append(Problem(observed, ordered, has_clock, seed))
         _catalogue.check_size(model, options, problems[-1])
 
     fitted = []

@@ -13,6 +13,7 @@ from jaxsurr import data
 from jaxsurr._errors import DataWarning
 from jaxsurr.response._limits import narrowed_box
 from jaxsurr.response._model import ResponseModel
+from jaxsurr.response._outline import varying
 from jaxsurr.response._several import ResponseModels
 
 MOSTLY_OUTSIDE = 0.5
@@ -62,7 +63,7 @@ def sensitivity(
         crossed = np.array([each.predict(np.where(np.arange(d) == j, b, a)) for j in range(d)])
         values = {"f_A": f_a[None], "f_B": f_b[None], "f_AB": crossed[:, None]}
         first = total = np.zeros(d)
-        if np.ptp(f_a) > 1e-13 * np.abs(f_a).max():
+        if varying(f_a[:, None])[0]:
             # SciPy cannot take a lone input and a lone output, so the output is given twice.
             found = sobol_indices(func={k: v.repeat(2, -2) for k, v in values.items()}, n=count)
             first, total = (
