@@ -39,6 +39,11 @@ class Pod:
         cells += mean.astype(dtype)
         return cells
 
+    def turned(self, z: Floats, wanted: Floats) -> "Pod":
+        """The basis of the same span in which snapshots with coefficients `z` have `wanted`."""
+        left, _, right = np.linalg.svd(wanted.T.astype(float) @ z)
+        return Pod((left @ right).astype(self.modes.dtype) @ self.modes, self.root)
+
 
 def fit_pod(
     records: Sequence[Array],
@@ -71,9 +76,16 @@ def fit_pod(
         modes /= np.sqrt(sizes[:, None])
     else:  # the Gram matrix leaves weak modes inexact
         modes = np.linalg.qr(modes.T)[0].T
-    peaks = np.take_along_axis(modes, np.abs(modes).argmax(axis=1)[:, None], axis=1)
-    pod = Pod(np.ascontiguousarray(modes * np.sign(peaks)), root)
+    signs = _signs(modes)
+    pod = Pod(np.ascontiguousarray(modes * signs), root)
     if is_exact and records is whole:  # the Gram matrix has it already
-        return pod, axes * np.sqrt(sizes) * np.sign(peaks.T), gram.diagonal()
+        return pod, axes * np.sqrt(sizes) * signs.T, gram.diagonal()
     z, energies = zip(*map(pod.project, whole, means), strict=True)
     return pod, np.vstack(z), np.concatenate(energies)
+
+
+def _signs(modes: Array) -> Array:
+    """Of each mode's first cell near its peak. A symmetric flow has equal peaks of both signs."""
+    sizes = np.abs(modes)
+    first = np.argmax(sizes > 0.9 * sizes.max(axis=1, keepdims=True), axis=1, keepdims=True)
+    return np.sign(np.take_along_axis(modes, first, axis=1))

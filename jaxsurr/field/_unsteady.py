@@ -42,7 +42,9 @@ class Flow:
         return np.repeat(np.arange(len(self.records)), list(map(len, self.records)))
 
     def fingerprint(self) -> str:
-        rows = (row for array in (*self.records, self.u, [self.root]) for row in array)
+        # The weights' last digits depend on the machine.
+        arrays = (*self.records, self.u, [self.root.astype(np.float32)])
+        rows = (row for array in arrays for row in array)
         return str([zlib.crc32(np.ascontiguousarray(row).data) for row in rows])
 
 
@@ -67,13 +69,15 @@ def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
     # Blocks are held out, since a snapshot between two that were trained on is no test.
     place = np.concatenate([np.arange(len(r)) * min(len(r), 10) // len(r) for r in flow.records])
     is_held = place % 5 == 1
+    coefficients = (z / size).astype(np.float32)
     examples = vae.Examples(
-        take=(z / size).astype(np.float32).__getitem__,
+        take=coefficients.__getitem__,
         conditions=flow.u[flow.case],
         training=np.flatnonzero(~is_held),
         validation=np.flatnonzero(is_held),
         weights=np.full(z.shape[1], size**2 / energies.mean()),
         fingerprint=flow.fingerprint() if options.checkpoint else "",
+        coefficients=coefficients,
     )
     steps = max(1, len(examples.training) // options.batch_size)
     epochs = options.epochs or int(np.clip(STEPS // steps, 10, 1_000))
@@ -81,6 +85,8 @@ def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
     network = vae.ModalVae(latents, z.shape[1:], _dtype(options))
     trained = vae.train(network, examples, _plan(options, rates, max(10, epochs // 4)), progress)
 
+    if not np.array_equal(trained.coefficients, coefficients):
+        pod = pod.turned(coefficients, trained.coefficients)
     coder = ModalCoder(pod, size, Vae("modal", latents, network.shape, trained.variables))
     missed = trained.squared_error * energies.mean()
     kept = (np.sum(z[is_held] ** 2, axis=1).mean() - missed) / energies[is_held].mean()

@@ -13,7 +13,7 @@ from jaxsurr._types import Floats, Indices
 
 
 class Devices:
-    def __init__(self, batch_size: int) -> None:
+    def __init__(self, batch_size: int, seed: int) -> None:
         self.batch_size, self._hosts = batch_size, jax.process_count()
         devices = jax.devices()
         if self._hosts > 1 and batch_size % len(devices):
@@ -22,15 +22,14 @@ class Devices:
         mesh = Mesh(np.array(devices[:count]), ("batch",))
         self._whole = NamedSharding(mesh, PartitionSpec())
         self._split = NamedSharding(mesh, PartitionSpec(None, "batch"))
+        bits = jax.random.key_data(jax.random.key(seed))
+        self.key = jax.random.wrap_key_data(self.replicated(bits))
 
     def replicated(self, tree: Any) -> Any:
         def place(leaf: Any) -> jax.Array:
             return jax.make_array_from_process_local_data(self._whole, np.array(leaf))
 
         return jax.tree.map(place, tree)
-
-    def key(self, seed: int) -> jax.Array:
-        return jax.random.wrap_key_data(self.replicated(jax.random.key_data(jax.random.key(seed))))
 
     def local(self, tree: Any) -> Any:
         return jax.tree.map(lambda leaf: leaf.addressable_data(0), tree)
@@ -46,7 +45,7 @@ class Devices:
         return jax.make_array_from_callback((*rows.shape, *shape), self._split, part)
 
     def agreed(self, values: Floats) -> Floats:
-        """The first host's, so that rounding cannot make one stop while the others wait for it."""
+        """The first host's, so that rounding cannot set the hosts apart."""
         return np.asarray(
             multihost_utils.broadcast_one_to_all(values) if self._hosts > 1 else values
         )

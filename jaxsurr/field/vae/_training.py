@@ -53,12 +53,16 @@ class Examples(NamedTuple):
     validation: Indices
     weights: Floats  # of each value in the squared error
     fingerprint: str
+    # All the inputs, if they are coefficients in a basis that rounding can turn. Every host then
+    # trains on the first host's, and a resumed run on those that it began with.
+    coefficients: Any = None
 
 
 class Run(NamedTuple):
     state: State
     best: Variables
     history: Floats  # for each epoch from 0: training loss; validation loss, squared error and KL
+    coefficients: Any
 
 
 class Trained(NamedTuple):
@@ -66,11 +70,12 @@ class Trained(NamedTuple):
     history: Floats
     latents: Floats  # of every example
     squared_error: float  # on the validation examples
+    coefficients: Any  # those that were trained on
 
 
 def train(network: Network, examples: Examples, plan: Plan, progress: Progress) -> Trained:
     """Adam until the validation loss stops falling. Returns the weights at its lowest."""
-    devices = Devices(min(plan.batch_size, len(examples.training)))
+    devices = Devices(min(plan.batch_size, len(examples.training)), plan.seed)
     loss = jax.device_put(Loss(np.float32(examples.weights), np.float32(plan.kl_weight)))
     shared_loss = devices.replicated(loss)
 
@@ -81,10 +86,13 @@ def train(network: Network, examples: Examples, plan: Plan, progress: Progress) 
     progress("compiling the network")
     state = initial_state(network, examples.conditions.shape[1], jax.random.key(plan.seed))
     journal = Journal(plan, (network, examples.fingerprint))
-    run = Run(state, _copy(state.variables), np.empty((0, 4)))
+    run = Run(state, _copy(state.variables), np.empty((0, 4)), examples.coefficients)
     run = journal.restore(run)
     devices.check_alike(len(run.history), len(examples.conditions))
     run = run._replace(state=devices.replicated(run.state))
+    if run.coefficients is not None:
+        run = run._replace(coefficients=devices.agreed(run.coefficients))
+        examples = examples._replace(take=run.coefficients.__getitem__)
     if not len(run.history):
         run = run._replace(history=np.r_[np.nan, validate(run.state)][None])
 
@@ -96,7 +104,7 @@ def train(network: Network, examples: Examples, plan: Plan, progress: Progress) 
         )
         history = np.vstack([run.history, np.r_[training_loss, validate(state)]])
         best = _copy(state.variables) if _best_epoch(history) == epoch else run.best
-        run = Run(state, best, history)
+        run = Run(state, best, history, run.coefficients)
         journal.record(run, surely=_is_over(history, plan))
         ends.append(time.monotonic())
         progress(_status(history, ends, len(plan.rates)))
@@ -105,7 +113,8 @@ def train(network: Network, examples: Examples, plan: Plan, progress: Progress) 
     variables, everything = jax.device_put(run.best), np.arange(len(examples.conditions))
     codes = _over(partial(encoded, network, variables), network, examples, everything)
     _report_collapse(codes, run.history)
-    return Trained(run.best, run.history, codes[:, 0], run.history[_best_epoch(run.history), 2])
+    squared_error = run.history[_best_epoch(run.history), 2]
+    return Trained(run.best, run.history, codes[:, 0], squared_error, run.coefficients)
 
 
 def _epoch(
@@ -123,13 +132,14 @@ def _epoch(
     steps = len(order) // size
     chunks = math.ceil(steps / max(1, CHUNK_VALUES // (size * math.prod(network.shape))))
     each = math.ceil(steps / chunks)
-    rate, key, total = np.float32(plan.rates[epoch - 1]), devices.key(plan.seed), 0.0
+    rate, total = np.float32(plan.rates[epoch - 1]), 0.0
     for done in range(0, steps, each):
         rows = np.resize(order[done * size :], (each, size))
         batches = [
             devices.split(rows, take) for take in (examples.take, examples.conditions.__getitem__)
         ]
-        state, part = train_steps(network, loss, rate, state, batches, min(each, steps - done), key)
+        count = min(each, steps - done)
+        state, part = train_steps(network, loss, rate, state, batches, count, devices.key)
         total += float(part)
     return state, total / steps
 

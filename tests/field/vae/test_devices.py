@@ -55,12 +55,12 @@ import json, jax, numpy as np
 from jaxsurr.field.vae import ConvolutionalVae
 from jaxsurr.field.vae._devices import Devices
 from jaxsurr.field.vae._steps import Loss, initial_state, train_steps
-network, devices = ConvolutionalVae(2, (32, 32, 1), "float32"), Devices(8)
+network, devices = ConvolutionalVae(2, (32, 32, 1), "float32"), Devices(8, seed=0)
 x = np.random.default_rng(0).standard_normal((8, 32, 32, 1))
 batches = [devices.split(np.arange(8)[None], each.__getitem__) for each in (x, np.zeros((8, 1)))]
 loss = devices.replicated(Loss(np.full((32, 32, 1), 1e-3, np.float32), np.float32(1e-3)))
 state = devices.replicated(initial_state(network, 1, jax.random.key(0)))
-state, _ = train_steps(network, loss, np.float32(0), state, batches, 1, devices.key(0))
+state, _ = train_steps(network, loss, np.float32(0), state, batches, 1, devices.key)
 print(json.dumps([np.ravel(leaf)[:2000].tolist() for leaf in jax.tree.leaves(state.optimiser.mu)]))
 """
 

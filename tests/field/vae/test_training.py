@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import jaxsurr as js
-from jaxsurr.field import vae
+from jaxsurr.field import _unsteady, vae
+from jaxsurr.field._pod import Pod, fit_pod
 from tests.flows import KINDS, YAW, fit, fitted, snapshots
 
 SHORT = {"model": "vae", "epochs": 12}
@@ -41,6 +42,28 @@ fit(**{SHORT}, checkpoint={str(tmp_path / "run")!r}, progress=kill)
     assert not any(stage.startswith("epoch 1 ") for stage in stages)
     assert re.fullmatch(r"epoch 12 of 12: loss \S+ validation \S+ up to 0:00:00 left", stages[-1])
     np.testing.assert_array_equal(weights(resumed), weights(fit(**SHORT)))
+
+
+def test_a_resumed_run_keeps_its_basis_when_rounding_turns_the_modes(tmp_path, monkeypatch):
+    def interrupt(stage):
+        if stage.startswith("epoch 5 "):
+            raise Interrupted
+
+    def turned(*arguments):
+        pod, z, energies = fit_pod(*arguments)
+        turn = np.eye(z.shape[1])
+        turn[1:3, 1:3] = [[0.6, 0.8], [0.8, -0.6]]
+        return Pod(turn @ pod.modes, pod.root), z @ turn, energies
+
+    whole = fit(**SHORT)
+    with pytest.raises(Interrupted):
+        fit(**SHORT, checkpoint=tmp_path / "run", progress=interrupt)
+    monkeypatch.setattr(_unsteady, "fit_pod", turned)
+    resumed = fit(**SHORT, checkpoint=tmp_path / "run")
+    np.testing.assert_array_equal(weights(resumed), weights(whole))
+    z = whole.encode(snapshots(5), 5)
+    np.testing.assert_allclose(resumed.encode(snapshots(5), 5), z, atol=1e-5)
+    np.testing.assert_allclose(resumed.decode(z, 5), whole.decode(z, 5), atol=1e-5)
 
 
 def test_the_convolutional_network_resumes_too(tmp_path):
