@@ -7,6 +7,8 @@ import pytest
 from tests.tables import MODELS, fitted
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
+# Commands run in other processes would otherwise write to the home folder.
+os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"
 
 
 @pytest.fixture

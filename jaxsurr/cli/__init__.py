@@ -1,7 +1,5 @@
 """The command line: results on stdout, progress and warnings on stderr."""
 
-import atexit
-import gc
 import sys
 
 import typer
@@ -17,6 +15,7 @@ from jaxsurr.cli import (
     _response,
 )
 from jaxsurr.cli._console import reporting
+from jaxsurr.cli._process import tune
 
 app = typer.Typer(
     help="Real-time surrogates of expensive simulations and test-bench data.",
@@ -47,8 +46,5 @@ app.add_typer(field, name="field")
 
 
 def main() -> None:
-    # Imports make a million lasting objects, which the collector would walk time and again.
-    if "latency" not in sys.argv:
-        gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    tune("".join(sys.argv[1:2]))
     app(prog_name="jaxsurr")

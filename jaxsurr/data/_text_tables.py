@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from bs4.dammit import UnicodeDammit
 
 from jaxsurr._errors import InputError
 from jaxsurr.data import _layout
@@ -54,7 +54,9 @@ def text_sheets(path: Path, decimal: str | None, in_runs: bool) -> Iterator[Shee
         done += len(cells)
 
 
-def _decoded(content: bytes) -> UnicodeDammit:
+def _decoded(content: bytes) -> Any:
+    from bs4.dammit import UnicodeDammit  # slow to import, and most files are ASCII
+
     return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
 
 
