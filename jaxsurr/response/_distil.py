@@ -102,8 +102,8 @@ class Distillery:
         columns -= terms @ (terms.T @ columns)
         gram = columns.T @ columns
         first = np.argmax(gram[-1, :-1] ** 2 / (gram.diagonal()[:-1] + 1e-300))
-        penalty = 1e-9 * gram.diagonal()[:-1] + 1e-300
-        order = forward_selection(gram, penalty, np.ones(count, bool), first, 1e9, most=size)[0]
+        gram[np.diag_indices(count)] += 1e-9 * gram.diagonal()[:-1] + 1e-300
+        order = forward_selection(gram, np.ones(count, bool), first, 0.0, size, size)[0]
         # The selection stops once nothing is gained, and leaves the remaining places empty.
         chosen = list(dict.fromkeys([*np.asarray(order).tolist(), *range(size)]))[:size]
         return replace(candidates, centres=self._u[chosen], weights=np.zeros(size))

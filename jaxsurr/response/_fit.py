@@ -14,12 +14,11 @@ from jaxsurr.response import _catalogue
 from jaxsurr.response._model import ResponseModel
 from jaxsurr.response._polynomial import Polynomial
 from jaxsurr.response._problem import Problem
+from jaxsurr.response._quasi_newton import ROWS_PER_HYPERPARAMETER
 from jaxsurr.response._several import ResponseModels
 from jaxsurr.response._thinning import thinned
 from jaxsurr.response._validation import refitted
 
-# With this many rows for each, Kriging's few hyperparameters flatter the error by under 2%.
-ROWS_PER_HYPERPARAMETER = 50
 # On smaller matrices BLAS's idle threads, which spin, cost XLA more than they save.
 SERIAL_ROWS = 1200
 
@@ -111,7 +110,7 @@ def fit(
     for problem in problems:
         rows, varying = problem.sample.u.shape
         few_rows = problem.is_log or rows < ROWS_PER_HYPERPARAMETER * (varying + 1)
-        refit = few_rows if model in _catalogue.KRIGING else not interpolate
+        refit = not interpolate if model in _catalogue.NETWORKS else few_rows
         prefix = f"{problem.observed.response}: " * is_several
         report = partial(_prefixed, progress or silent, prefix)
         fitted.append(fit_problem(problem, model, options, refit, report))

@@ -70,13 +70,10 @@ class Form:
         return t if self.bend is None else bent(t, self.bend, xp)
 
     def kernels(self, u: Array, xp: Namespace) -> Array:
-        radial, scaled = KERNELS[self.kernel], u * self.scale
         if self.share is None:
-            doubled, lengths = self._expanded
-            squared = scaled.dot(doubled) + lengths + xp.vecdot(scaled, scaled)[..., None]
-            squared = xp.maximum(squared, TINY)
-            return radial(xp.sqrt(squared), squared, xp)
+            return self.radial(self.squared_distances(u, xp), xp)
 
+        radial, scaled = KERNELS[self.kernel], u * self.scale
         odds, shares = self._factored
 
         def factors(j: int | slice) -> Array:
@@ -87,6 +84,14 @@ class Form:
         if xp is np:
             return np.multiply.reduce(factors(slice(None)), axis=-2, initial=shares)
         return reduce(operator.mul, map(factors, range(u.shape[-1])), shares)
+
+    def squared_distances(self, u: Array, xp: Namespace) -> Array:
+        scaled, (doubled, lengths) = u * self.scale, self._expanded
+        squared = scaled.dot(doubled) + lengths + xp.vecdot(scaled, scaled)[..., None]
+        return xp.maximum(squared, TINY)
+
+    def radial(self, squared: Array, xp: Namespace) -> Array:
+        return KERNELS[self.kernel](xp.sqrt(squared), squared, xp)
 
     def untransformed(self, latent: Array, xp: Namespace) -> Array:
         return self.offset + self.gain * (xp.exp(latent) if self.exponential else latent)

@@ -1,9 +1,10 @@
 """Ridge regression on a form's basis: the solve that networks and polynomials share."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import cholesky, qr, solve_triangular
 
 from jaxsurr._types import Floats, Indices
 from jaxsurr.response._form import Form, Variance
@@ -14,42 +15,61 @@ from jaxsurr.response._left_out import RegressionSmoother, tiles
 LEAST_RIDGE = 1e-16
 
 
-def least_squares(form: Form, sample: Sample, ridges: Floats, description: str) -> Solution:
-    """Minimise |y - Φw|² + Σ ridgesⱼ wⱼ² over the weights of the centres and the terms."""
+class Penalty(NamedTuple):
+    """The weights of the centres and the terms are `mixing` @ a, at a cost of aᵀ `matrix` a."""
+
+    mixing: Floats
+    matrix: Floats
+    # The variance, on the rows that the centres were chosen from. They are met more closely than
+    # others, so a fold would have another noise than the whole if it counted all the rows.
+    noise: float
+
+
+def least_squares(
+    form: Form, sample: Sample, description: str, penalty: Penalty | None = None
+) -> Solution:
+    """Minimise |y - Φw|² and the penalty, over the weights of the centres and the terms."""
     n, centres = len(sample), len(form.centres)
-    size, penalty = len(ridges), ridges * sample.redundancy + LEAST_RIDGE * n
+    matrix = penalty.matrix if penalty else np.zeros((len(form.terms),) * 2)
+    size = len(matrix)
+    ridges = cholesky(matrix * sample.redundancy + LEAST_RIDGE * n * np.eye(size))
+
+    def basis(rows: Indices) -> Floats:
+        columns = form.basis(sample.u[rows], np)
+        return np.asarray(columns @ penalty.mixing if penalty else columns)
+
     parts = tiles(np.arange(n), size)
     if len(parts) == 1:  # the orthogonal factor itself keeps leverages exact
-        stacked = np.vstack([form.basis(sample.u, np), np.diag(np.sqrt(penalty))])
+        stacked = np.vstack([basis(parts[0]), ridges])
         orthogonal, triangle = qr(stacked, mode="economic")
         smoother = RegressionSmoother(
             sample.y, orthogonal.__getitem__, overlaps := sample.y @ orthogonal[:n]
         )
     else:
-        both = np.diag(np.sqrt(np.r_[penalty, 0.0]))
+        both = np.pad(ridges, (0, 1))
         for rows in parts:
-            columns = np.c_[form.basis(sample.u[rows], np), sample.y[rows]]
+            columns = np.c_[basis(rows), sample.y[rows]]
             both = qr(np.vstack([columns, both]), mode="raw")[1]
         triangle, overlaps = both[:-1, :-1], both[:-1, -1]
 
         def root(rows: Indices) -> Floats:
-            return np.asarray(
-                solve_triangular(triangle, form.basis(sample.u[rows], np).T, trans="T").T
-            )
+            return np.asarray(solve_triangular(triangle, basis(rows).T, trans="T").T)
 
         smoother = RegressionSmoother(sample.y, root, overlaps)
-    weights, coefficients = np.split(solve_triangular(triangle, overlaps), [centres])
+    solved, factor = solve_triangular(triangle, overlaps), solve_triangular(triangle, np.eye(size))
     residuals, freedom = smoother.weights, float(smoother.diagonal.sum())
-    noise = residuals @ residuals / max(freedom, 1.0)
+    noise = penalty.noise if penalty else residuals @ residuals / max(freedom, 1.0)
+    if penalty:
+        solved, factor = penalty.mixing @ solved, penalty.mixing @ factor
+    weights, coefficients = np.split(solved, [centres])
 
     def left_out(labels: Indices, rows: Indices) -> tuple[Floats, Floats]:
         errors, variances = smoother.left_out(labels, rows)
         return errors, noise * variances
 
-    factor = solve_triangular(triangle, np.eye(size)).T
     return Solution(
         form=replace(form, weights=weights, coefficients=coefficients),
-        variance=Variance(factor, np.ones(size), prior=0.0, noise=1.0, level=noise),
+        variance=Variance(factor.T, np.ones(size), prior=0.0, noise=1.0, level=noise),
         target=sample.y,
         residuals=residuals,
         parameters=n - freedom,

@@ -36,4 +36,4 @@ class Polynomial:
         terms, inputs = terms_up_to(settings, sample.u), sample.u.shape[1]
         form = Form.unfitted("gaussian", np.ones(inputs), np.empty((0, inputs)), terms)
         description = f"Polynomial of degree {settings}, {len(terms)} terms"
-        return least_squares(form, sample, np.zeros(len(terms)), description)
+        return least_squares(form, sample, description)

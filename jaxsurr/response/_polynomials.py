@@ -27,11 +27,14 @@ def terms_up_to(degree: int, u: Floats) -> Indices:
     every = list(combinations_with_replacement(range(u.shape[1], -1, -1), degree))
     terms = np.array(every, dtype=np.intp).reshape(len(every), degree)
     terms = terms[np.argsort((terms < u.shape[1]).sum(axis=1), kind="stable")]
-    # The triangle has the same dependences between its columns, in far fewer rows.
-    columns = np.asarray(np.linalg.qr(monomials(u, terms, np), mode="r"))
-    least = 1e-7 * np.linalg.norm(columns, axis=0)
-    if len(columns) == len(terms) and (np.abs(columns.diagonal()) > least).all():
+    if not degree:
         return terms
+    # The triangle has the same dependences between its columns. A few rows usually show none.
+    for rows in (u[: 2 * len(terms)], u):
+        columns = np.asarray(np.linalg.qr(monomials(rows, terms, np), mode="r"))
+        least = 1e-7 * np.linalg.norm(columns, axis=0)
+        if len(columns) == len(terms) and (np.abs(columns.diagonal()) > least).all():
+            return terms
     kept = []
     for index, column in enumerate(columns.T):
         length = np.linalg.norm(column)

@@ -9,11 +9,12 @@ import numpy as np
 from jaxsurr._types import Progress
 from jaxsurr.response._folds import FOLDS
 from jaxsurr.response._learner import Sample
+from jaxsurr.response._quasi_newton import Optimum
 from jaxsurr.response._validation import HeldOut, refitted
 from jaxsurr.response.kriging._covariance import compile_ahead
 from jaxsurr.response.kriging._kriging import KERNEL_NAMES, Kriging
 from jaxsurr.response.kriging._parameters import Structure
-from jaxsurr.response.kriging._search import PILOT_ROWS, Optimum, Posterior, search
+from jaxsurr.response.kriging._search import PILOT_ROWS, Posterior, search
 
 # A product kernel costs an exponential per input, in fitting and in every prediction.
 MOST_PRODUCT_INPUTS = 12

@@ -12,9 +12,10 @@ from jaxsurr.response._form import Form, Variance
 from jaxsurr.response._kernels import DISTANCE_FACTORS
 from jaxsurr.response._learner import Sample, Solution
 from jaxsurr.response._left_out import KernelSmoother
+from jaxsurr.response._quasi_newton import Optimum
 from jaxsurr.response.kriging._likelihood import NUGGET, Evaluation, Likelihood, nonzero
 from jaxsurr.response.kriging._parameters import Parameters, Structure
-from jaxsurr.response.kriging._search import Optimum, search
+from jaxsurr.response.kriging._search import search
 
 KERNEL_NAMES = {"matern32": "Matérn 3/2", "matern52": "Matérn 5/2", "gaussian": "Gaussian"}
 TRENDS = ("constant", "linear", "quadratic")

@@ -1,29 +1,19 @@
 """The search for the most probable hyperparameters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import OptimizeResult, minimize
 
 from jaxsurr._types import Floats
 from jaxsurr.response._learner import Sample
+from jaxsurr.response._quasi_newton import FAILED, Optimum, descend
 from jaxsurr.response.kriging._likelihood import Likelihood
 from jaxsurr.response.kriging._parameters import Parameters, Prior, Structure, free_directions
 
 # Where a search on few rows gets close at little cost: two tiles of the covariance.
 PILOT_ROWS = 320
 PATCHES = 12
-FAILED = 1e12
-
-
-@dataclass(frozen=True)
-class Optimum:
-    vector: Floats
-    cost: float  # -log of likelihood × prior
-    rows: int
-    # BFGS's inverse Hessian. Passed on, it makes a search on similar rows a few Newton steps.
-    curvature: Floats | None = None
 
 
 class Posterior:
@@ -73,33 +63,8 @@ class Posterior:
         free = self.directions
         origin = self.prior.mean + free @ (free.T @ (start.vector - self.prior.mean))
         guess = np.diag(1 / (self.prior.spread**-2 + self.rows / 10))
-        curvature = guess.copy()
-        if start.curvature is not None:
-            known = np.ix_(*[start.curvature.diagonal() > 0] * 2)
-            curvature[known] = start.curvature[known] * start.rows / self.rows
-        sizes, axes = np.linalg.eigh(free.T @ curvature @ free)
-        steps = free @ axes * np.sqrt(np.clip(sizes, 1e-8, 4.0))
-        costs: list[float] = []
-
-        def whitened(position: Floats) -> tuple[float, Floats]:
-            value, gradient = self.cost_and_gradient(origin + steps @ position)
-            return value, gradient @ steps
-
-        def stop_when_level(intermediate_result: OptimizeResult) -> None:
-            costs.append(intermediate_result.fun)
-            if len(costs) > 2 and costs[-3] - costs[-1] < 0.02 + 2e-4 * self.rows:
-                raise StopIteration
-
-        found = minimize(
-            whitened,
-            np.zeros(steps.shape[1]),
-            jac=True,
-            method="BFGS",
-            callback=stop_when_level,
-            options={"gtol": 0.1, "norm": 2, "maxiter": 60 + 2 * len(sizes)},
-        )
-        return Optimum(
-            origin + steps @ found.x, found.fun, self.rows, steps @ found.hess_inv @ steps.T
+        return descend(
+            self.cost_and_gradient, replace(start, vector=origin), free, guess, self.rows
         )
 
 

@@ -15,12 +15,12 @@ from jaxsurr.response._kernels import bent
 from jaxsurr.response._learner import Sample, Solution
 from jaxsurr.response._left_out import RegressionSmoother, tiles
 from jaxsurr.response._polynomials import monomials, terms_up_to
+from jaxsurr.response._quasi_newton import Optimum
 from jaxsurr.response.kriging._covariance import cross_covariance
 from jaxsurr.response.kriging._kriging import Weights, solution, straightened
 from jaxsurr.response.kriging._likelihood import NUGGET, log_slope, nonzero
 from jaxsurr.response.kriging._parameters import Parameters, Structure
-from jaxsurr.response.kriging._search import Optimum, search_locally
-from jaxsurr.response.rbf import gcv
+from jaxsurr.response.kriging._search import search_locally
 
 TRIAL_ROWS, TRIAL_CENTRES = 12_000, 800
 # A row joins the inducing points while they leave this much of its variance, over the noise.
@@ -111,7 +111,9 @@ class _Features:
         overlaps = (self._overlaps[:m] - on_terms[:, m] @ on_terms[:, :m]) @ axes
         gained = np.sum(overlaps**2 * (sizes + 2 * ridges) / (sizes + ridges) ** 2, axis=1)
         misfit = self._z @ self._z - on_terms[:, m] @ on_terms[:, m] - gained
-        scores = gcv(misfit, np.sum(sizes / (sizes + ridges), axis=1) + len(self._terms), rows, np)
+        used = np.sum(sizes / (sizes + ridges), axis=1) + len(self._terms)
+        # The floor keeps rounding from looking like progress.
+        scores = np.maximum(misfit / rows, 1e-13) / np.maximum(1 - used / rows, 1e-12) ** 2
         # In the response's own units, so that different transforms can be compared.
         return float(ridges[scores.argmin(), 0]), float(scores.min() * self._gain**2)
 

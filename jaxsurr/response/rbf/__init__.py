@@ -2,6 +2,6 @@
 
 from jaxsurr.response.rbf._interpolation import Interpolation
 from jaxsurr.response.rbf._network import Network
-from jaxsurr.response.rbf._selection import forward_selection, gcv
+from jaxsurr.response.rbf._selection import forward_selection
 
-__all__ = ["Interpolation", "Network", "forward_selection", "gcv"]
+__all__ = ["Interpolation", "Network", "forward_selection"]

@@ -5,7 +5,6 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from jaxsurr._types import Floats, Indices
-from jaxsurr.response._form import Form
 from jaxsurr.response._learner import Sample
 
 
@@ -16,27 +15,19 @@ def main_effects(sample: Sample) -> Floats:
     for column in sample.u.T:
         label = np.minimum(((column + 1) / 2 * bins).astype(int), bins - 1)
         explained.append(np.sum(np.bincount(label, y) ** 2 / np.maximum(np.bincount(label), 1)))
-    return _floored(np.sqrt(np.maximum(np.array(explained) - (bins - 1) * y.var(), 0.0)))
+    spreads = np.sqrt(np.maximum(np.array(explained) - (bins - 1) * y.var(), 0.0))
+    return np.asarray(spreads / (spreads.max() + 1e-300))
 
 
-def steepness(form: Form, sample: Sample) -> Floats:
-    """The root mean square change of a fitted network over a short step in each input."""
-    points = sample.u[:96]
-    here = form.mean(points, np)
-    steps = 0.05 * np.eye(points.shape[1])
-    return _floored(np.array([np.linalg.norm(form.mean(points + s, np) - here) for s in steps]))
-
-
-def _floored(relevance: Floats) -> Floats:
-    """No input quite vanishes, so that a later round can bring it back."""
-    return np.maximum(relevance / (relevance.max() + 1e-300), 0.01)
-
-
-def likely_terms(relevance: Floats, count: int) -> Indices:
-    """The `count` terms up to cubic whose inputs matter most, the constant first."""
-    inputs = len(relevance)
-    leading = np.argsort(-relevance, kind="stable")[: 12 if count > 1 else 0]
-    terms = [*combinations_with_replacement([inputs, *leading], 3)]
-    terms += [(inputs, inputs, j) for j in range(inputs) if j not in leading]
-    promise = np.append(0.5 * np.sqrt(relevance), 1.0)[np.array(terms)].prod(axis=1)
-    return np.array(terms, dtype=np.intp)[np.argsort(-promise, kind="stable")[:count]]
+def likely_terms(relevance: Floats, linear: int, count: int) -> Indices:
+    """The first `linear` of 1, u₁, u₂, … by relevance; then the likeliest others, to `count`."""
+    one = len(relevance)
+    ranked = [one, *np.argsort(-relevance, kind="stable").tolist()]
+    needed = [(one, one, j) for j in ranked[:linear]]
+    others = [(one, one, j) for j in ranked[linear:]]
+    if count > linear:
+        higher = combinations_with_replacement(ranked[:13], 3)
+        others += [term for term in higher if term[1] != one]
+    promise = np.append(0.5 * np.sqrt(relevance), 1.0)[np.array(others, int).reshape(-1, 3)]
+    best = np.argsort(-promise.prod(axis=1), kind="stable")[: max(count - linear, 0)]
+    return np.array(needed + [others[index] for index in best], dtype=np.intp)

@@ -65,9 +65,11 @@ def test_forward_selection_equals_brute_force():
         expected.append(min(set(range(30)) - set(expected), key=lambda j: cost([*expected, j])))
     both, allowed = np.c_[columns, y], np.ones(30, bool)
     with jax.enable_x64(True):
-        order, count = forward_selection(both.T @ both, np.full(30, ridge), allowed, 0, 200, most=8)
+        gram = both.T @ both + np.diag(np.r_[np.full(30, ridge), 0])
+        order, count, misfit = forward_selection(gram, allowed, 0, 0.05, 8, 8)
     assert order.tolist() == expected
     assert set(expected[: int(count)]) == {0, 4, 9, 17}
+    assert float(misfit) == pytest.approx(y @ y + cost([0, 4, 9, 17]))
 
 
 @pytest.mark.parametrize("name", NETWORKS)
