@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import jaxsurr as js
+from tests.tables import fitted, table
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -40,6 +42,23 @@ def test_the_manual_lists_every_public_name_and_its_links_lead_somewhere():
 def test_the_command_line_starts_without_heavy_imports():
     code = "import sys, jaxsurr.cli; print({'jax', 'numpy', 'pandas'} & set(sys.modules))"
     assert run(code) == "set()"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME is Linux's")
+def test_commands_keep_compiled_programs_and_manage_without_them(tmp_path):
+    def predicted():
+        settings = {"XDG_CACHE_HOME": str(tmp_path), "JAX_ENABLE_COMPILATION_CACHE": "true"}
+        command = [sys.executable, "-m", "jaxsurr", "predict", "m", "t.csv"]
+        done = subprocess.run(command, capture_output=True, cwd=tmp_path, env=os.environ | settings)
+        assert (done.returncode, done.stderr) == (0, b"")
+        return done.stdout
+
+    js.save(fitted("polynomial"), tmp_path / "m")
+    table().to_csv(tmp_path / "t.csv")
+    first, kept = predicted(), list(tmp_path.glob("jaxsurr/*/*-cache"))
+    assert len(kept) > 1
+    kept[0].write_bytes(kept[0].read_bytes()[:100])
+    assert predicted() == first
 
 
 def test_no_global_jax_setting_changes():

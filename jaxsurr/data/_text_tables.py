@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,8 @@ from jaxsurr.data import _layout
 from jaxsurr.data._sheets import Sheet, decimal_of
 
 HEAD_CHARACTERS, BLOCK_CHARACTERS = 2**22, 2**24
-# Arrow would read these identifiers as numbers, and round the long ones.
-CODE = re.compile(rb"0[xX]|(?<![\d.])\d{17}")
+# Arrow would round an identifier of this size that is too long for an integer.
+LONG_CODE = 2.0**63
 OPENFOAM_HEADER = re.compile(r"^# Time\s.*\t.*\n(?=\s*[-\d])", re.MULTILINE)
 
 
@@ -90,7 +90,7 @@ def _only_numbers(
     body: memoryview, separator: str, width: int, decimal: str | None
 ) -> pd.DataFrame | None:
     """Arrow is several times quicker than pandas, but takes only rows that are all alike."""
-    if decimal in (None, separator) or not len(body) or CODE.search(body[: 2**13]):
+    if decimal in (None, separator) or not len(body):
         return None
     try:
         table = pyarrow.csv.read_csv(
@@ -101,11 +101,20 @@ def _only_numbers(
         )
     except pa.ArrowInvalid:
         return None
-    if not set(table.schema.types) <= {pa.int64(), pa.float64()} or (
-        separator == " " and any(c.null_count for c in table)
-    ):
+    types = set(table.schema.types)
+    if not types <= {pa.int64(), pa.float64()} or (pa.int64() in types and _has_hex(body)):
         return None
-    return table.to_pandas().set_axis(range(width), axis=1)
+    if separator == " " and any(column.null_count for column in table):
+        return None
+    cells = table.to_pandas().set_axis(range(width), axis=1)
+    sizes = (np.abs(column.to_numpy()) for _, column in cells.items())
+    return None if any((size >= LONG_CODE).any() for size in sizes) else cells
+
+
+def _has_hex(body: memoryview) -> bool:
+    """Arrow reads 0x1F as a number. Nothing else in a table of numbers has an x."""
+    block = cast(bytes, body.obj)  # the body is its end
+    return any(block.find(x, len(block) - len(body)) >= 0 for x in (b"x", b"X"))
 
 
 def _any_cells(

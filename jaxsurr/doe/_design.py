@@ -10,6 +10,7 @@ import pandas as pd
 from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
+from jaxsurr.doe._hypercube import hypercube
 from jaxsurr.doe._limits import POINT, VALIDATION, regions
 from jaxsurr.doe._region import Constraint, Region
 
@@ -72,8 +73,6 @@ def design(
         if method == "sobol":
             u = space.sobol(len(fixed) + sum(sizes), random)[len(fixed) :]
         else:
-            from jaxsurr.doe._hypercube import hypercube  # JAX is slow to import
-
             u = hypercube(space, sizes, fixed, random)
         parts.append(space.table(u))
         if validation:

@@ -4,24 +4,24 @@ Swapping two coordinates at a time improves one pair of points a step. Here ever
 away from its neighbours at once, and each column is then put back on its levels by rank.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
-from scipy.spatial import KDTree
 
-from jaxsurr._compiled import jit
-from jaxsurr._types import Floats
+from jaxsurr._types import Array, Floats, Namespace
 from jaxsurr.doe._region import Region
 
-SHARPNESS = 16  # a neighbour pushes in proportion to distance ** (-2 × SHARPNESS)
+SQUARINGS = 4  # of 1 / distance², so that a neighbour's push falls as the 32nd power
 MOMENTUM = 0.6
 RANKED_SHARE = 0.85  # of the steps; in the rest, points move only within their strata
 CORRELATION = 0.01  # below this it is left alone
 # Within a stratum a point keeps clear of the edges, and so of its neighbours in that input.
 STRATUM = np.array([0.1, 0.5, 0.9])
 BLOCK = 512
+# With so few pairs of points, NumPy is done before a call of JAX would have begun.
+FEW_PAIRS = 160**2
 
 
 def hypercube(
@@ -58,12 +58,16 @@ def hypercube(
         if len(fixed) and step % 8 == 7 and step < RANKED_SHARE * steps - 8:
             # A point behind a fixed one cannot push it aside, so it jumps to a gap.
             spots = region.sample(256, random)
-            gaps = KDTree(np.concatenate([x, fixed])).query(spots)[0]
-            moved[nearest.argmin()] = spots[gaps.argmax()]
+            moved[nearest.argmin()] = _loneliest(spots, np.concatenate([x, fixed]))
         if merit > best_merit:
             best, best_merit = x, merit
         x = moved
     return best
+
+
+def _loneliest(spots: Floats, points: Floats) -> Floats:
+    squared = np.vecdot(points, points) - 2 * spots @ points.T
+    return np.asarray(spots[np.argmax(squared.min(axis=1) + np.vecdot(spots, spots))])
 
 
 def _strata(region: Region, size: int, fixed: Floats, random: np.random.Generator) -> Floats:
@@ -79,12 +83,12 @@ def _strata(region: Region, size: int, fixed: Floats, random: np.random.Generato
 def _excess(x: Floats, fixed: Floats) -> Floats:
     """Correlations between the inputs, less what is tolerated."""
     centred = np.concatenate([x, fixed])
-    centred -= centred.mean(axis=0)
+    centred -= np.ones(len(centred)) @ centred / len(centred)
     products = centred.T @ centred
     sizes = np.sqrt(products.diagonal()) + 1e-12
     correlation = products / sizes / sizes[:, None]
-    np.fill_diagonal(correlation, 0.0)
-    return np.asarray(correlation - np.clip(correlation, -CORRELATION, CORRELATION))
+    correlation.flat[:: len(sizes) + 1] = 0.0
+    return np.asarray(correlation - np.minimum(np.maximum(correlation, -CORRELATION), CORRELATION))
 
 
 def _pushes(x: Floats, fixed: Floats) -> tuple[Floats, Floats]:
@@ -92,20 +96,32 @@ def _pushes(x: Floats, fixed: Floats) -> tuple[Floats, Floats]:
     every = (np.concatenate([x, fixed]) - 0.5).astype(np.float32)
     # With |a|² and 1 appended, one product gives the distances and another the weighted means.
     lengths, ones = np.vecdot(every, every)[:, None], np.ones((len(every), 1), np.float32)
-    left, right = np.hstack([-2 * every, lengths, ones]), np.hstack([every, ones, lengths])
+    left = np.concatenate([-2 * every, lengths, ones], axis=1)
+    right = np.concatenate([every, ones, lengths], axis=1)
+    neighbours = partial(_neighbours, np) if len(x) * len(every) <= FEW_PAIRS else _compiled()
     size = -(-len(x) // -(-len(x) // BLOCK))
     sums, nearest = np.empty((len(x), right.shape[1])), np.empty(len(x))
     for start in (*range(0, len(x) - size, size), len(x) - size):
         block = slice(start, start + size)
-        sums[block], nearest[block] = _neighbours(left[block], right, start)
+        sums[block], nearest[block] = neighbours(left[block], right, start)
     return every[: len(x)] - sums[:, :-2] / sums[:, -2:-1], nearest
 
 
-@jit
-def _neighbours(left: Array, right: Array, start: Array) -> tuple[Array, Array]:
-    itself = jnp.arange(len(left))[:, None] + start == jnp.arange(len(right))
-    squared = jnp.where(
-        itself, 1e4, jnp.maximum(jnp.matmul(left, right.T, precision="highest"), 1e-7)
-    )
+@cache
+def _compiled() -> Callable[..., Any]:
+    import jax  # slow to import
+
+    from jaxsurr._compiled import jit
+
+    return jax.default_matmul_precision("highest")(jit(partial(_neighbours, jax.numpy)))
+
+
+def _neighbours(xp: Namespace, left: Array, right: Array, start: Array) -> tuple[Array, Array]:
+    itself = xp.arange(len(left))[:, None] + start == xp.arange(len(right))
+    squared = xp.where(itself, 1e4, xp.maximum(left @ right.T, 1e-7))
     nearest = squared.min(axis=1)
-    return (nearest[:, None] / squared) ** SHARPNESS @ right, nearest
+    # The floor keeps the powers normal numbers, which processors are far quicker with.
+    weights = xp.maximum(nearest[:, None] / squared, 0.02)
+    for _ in range(SQUARINGS):
+        weights = weights * weights
+    return weights @ right, nearest

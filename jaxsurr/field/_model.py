@@ -127,9 +127,7 @@ class FieldModel(Described):
 
     def inside(self, condition: Any) -> Any:
         """False where the model would extrapolate."""
-        points = self.cases.points(condition)
-        inside = self.cases.boundary.contains(np.atleast_2d(points))
-        return inside if points.ndim > 1 else bool(inside[0])
+        return self.cases.boundary.contains(self.cases.points(condition))
 
     def integral(self, condition: Any) -> Any:
         """The mean field's integral over its unmasked cells: of -Cp over a base, its drag area."""

@@ -1,11 +1,12 @@
 """The best point of a slice through the data: a scatter of trials, then SLSQP from the best few."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 from scipy.stats import qmc
 
 from jaxsurr._compiled import jit
@@ -13,7 +14,8 @@ from jaxsurr._types import Array, Floats, Mask
 from jaxsurr.response._form import Form
 from jaxsurr.response._several import ResponseModels
 
-TRIALS, NEIGHBOURS, STARTS = 512, 64, 3
+TRIALS, NEIGHBOURS, LEADING, STARTS = 512, 64, 96, 4
+NEARBY = 0.25
 # Limits are aimed at from this far within, in spreads, so that the answer meets them exactly.
 MARGIN = 1e-6
 
@@ -22,6 +24,13 @@ MARGIN = 1e-6
 def _values_and_slopes(forms: list[Form], x: Array) -> Array:
     pairs = [jax.value_and_grad(form.mean)(x, jnp) for form in forms]
     return jnp.stack([jnp.append(slopes, value) for value, slopes in pairs])
+
+
+def _starts(ranked: Floats) -> Floats:
+    """The best trials that have no better one nearby, and so are each in a valley of their own."""
+    leading = ranked[:LEADING]
+    is_near = cdist(leading, leading, "chebyshev") <= NEARBY
+    return np.asarray(leading[is_near.argmax(axis=1) == np.arange(len(leading))][:STARTS])
 
 
 class Descent:
@@ -59,7 +68,7 @@ class Descent:
             - MARGIN * (limits[0] == limits[1])[used][which]
         )
 
-        self._boundaries = models.boundaries
+        self._inside, self._boundaries = models.inside, models.boundaries
         self._fixed, self._low, self._high = fixed, low, high
         self._along = np.diag(high - low)[~fixed]
         self._trials = qmc.Sobol(len(self._along), rng=seed).random(TRIALS)
@@ -76,15 +85,11 @@ class Descent:
         trials = np.vstack([self._rows[near][:, ~self._fixed].clip(0, 1), self._trials])
         trials = trials[self._ranking(origin, trials)[0]]
 
-        starts: list[Floats] = []
-        left = trials
-        while len(starts) < STARTS and len(left):
-            starts.append(left[0])
-            left = left[np.abs(left - left[0]).max(axis=1) > 0.25]
-        found = np.array([trials[0], *(self._descend(origin, z, False) for z in starts)])
+        descend = partial(self._descend, origin, *self._walls(origin))
+        found = np.array([trials[0], *(descend(z, False) for z in _starts(trials))])
         order, inside, shortfall = self._ranking(origin, found)
         if inside and shortfall:
-            found = np.array([found[order[0]], self._descend(origin, found[order[0]], True)])
+            found = np.array([found[order[0]], descend(found[order[0]], True)])
             order, inside, shortfall = self._ranking(origin, found)
         return (self._placed(origin, found[order[0]]) if inside else None), not shortfall
 
@@ -94,19 +99,26 @@ class Descent:
     def _ranking(self, origin: Floats, z: Floats) -> tuple[Array, bool, float]:
         """Inside first, then nearest to the limits, then best; and how the first one does."""
         x = self._placed(origin, z)
-        inside = np.all([boundary.contains(x) for boundary in self._boundaries], axis=0)
-        values = self._models.predict(x) @ self._mix.T - self._levels
+        if len(x) > STARTS + 1:
+            inside, responses = self._inside(x), self._models.predict(x)
+        else:  # one at a time, they need no call of JAX
+            inside, responses = (
+                np.array(list(map(f, x))) for f in (self._inside, self._models.predict)
+            )
+        values = responses @ self._mix.T - self._levels
         shortfall = np.sum(np.minimum(values[:, 1:] - np.minimum(self._margins, 0), 0) ** 2, axis=1)
         order = np.lexsort((values[:, 0], shortfall, ~inside))
         return order, inside[order[0]], shortfall[order[0]]
 
-    def _descend(self, origin: Floats, start: Floats, to_the_limits: bool) -> Floats:
+    def _descend(
+        self, origin: Floats, walls: Floats, room: Floats, start: Floats, to_the_limits: bool
+    ) -> Floats:
         """Towards the optimum; or, where the limits cannot be met, towards the least shortfall."""
-        walls, room = self._walls(origin)
 
         @lru_cache(maxsize=2)
         def at(key: bytes) -> tuple[Floats, Floats]:
-            x = origin + np.frombuffer(key) @ self._along
+            z = np.frombuffer(key)
+            x = origin + z @ self._along
             both = self._mix @ np.asarray(_values_and_slopes(self._forms, x))
             values, slopes = both[:, -1] - self._levels, both[:, :-1] @ self._along.T
             values[1:] -= np.maximum(self._margins, 0)
@@ -115,8 +127,8 @@ class Descent:
                 values, slopes = np.array([short @ short]), 2 * short[None] @ slopes[1:]
             reaches = [b.reach(x) for b in self._boundaries if b.anchors is not None]
             return (
-                np.r_[values, room - walls @ np.frombuffer(key), [r - MARGIN for r, _ in reaches]],
-                np.vstack([slopes, -walls, *(self._along @ slope for _, slope in reaches)]),
+                np.concatenate([values, room - walls @ z, [r - MARGIN for r, _ in reaches]]),
+                np.concatenate([slopes, -walls, *([self._along @ s] for _, s in reaches)]),
             )
 
         with jax.enable_x64(True):

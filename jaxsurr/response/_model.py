@@ -162,8 +162,7 @@ class ResponseModel(Described):
     def inside(self, points: Any) -> Any:
         """False where the model would extrapolate."""
         x = as_points(points, self.summary.inputs)
-        inside = self.details.boundary.contains(x.reshape(-1, x.shape[-1]))
-        return bool(inside[0]) if x.ndim == 1 else inside.reshape(x.shape[:-1])
+        return self.details.boundary.contains(x)
 
     def __call__(self, x: Any) -> jax.Array:
         """The mean at (..., d) as a pure JAX function: float64 within, x's type without."""

@@ -1,6 +1,8 @@
 """Models of several responses to the same inputs."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property, reduce
+from operator import and_
 from typing import Any
 
 import jax
@@ -55,7 +57,7 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
     def units(self) -> dict[str, str]:
         return {name: unit for model in self._models for name, unit in model.units.items()}
 
-    @property
+    @cached_property
     def boundaries(self) -> list[Boundary]:
         """The distinct ones: models of the same rows have the same."""
         each = (model.details.boundary for model in self._models)
@@ -74,8 +76,8 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
         return self._each("std", points)
 
     def inside(self, points: Any) -> Any:
-        inside = self._each("inside", points).all(axis=-1)
-        return inside if inside.ndim else bool(inside)
+        x = as_points(points, self._models[0].summary.inputs)
+        return reduce(and_, (boundary.contains(x) for boundary in self.boundaries))
 
     def __call__(self, x: Any) -> jax.Array:
         return jnp.stack([model(x) for model in self._models], axis=-1)

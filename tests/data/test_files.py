@@ -53,8 +53,9 @@ def test_names_keep_their_symbols(read, names):
 
 
 @pytest.mark.parametrize("code", ["0x10", "12345678901234567891"])
-def test_identifiers_are_not_retyped(read, code):
-    assert str(read(f"id,b\n{code},1.5\n2,2.5\n")["id"][0]) == code
+@pytest.mark.parametrize("row", [0, 3000])
+def test_identifiers_are_not_retyped(read, code, row):
+    assert str(read("id,b\n" + "1,0.5\n" * row + f"{code},1.5\n2,2.5\n")["id"][row]) == code
 
 
 def test_a_partly_empty_row_keeps_its_place(read):

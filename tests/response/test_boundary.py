@@ -19,6 +19,23 @@ def test_training_rows_are_inside_even_as_float32(inputs):
     assert not outline(x).contains(x + 1100 * np.eye(inputs)[0]).any()
 
 
+def test_a_face_is_sharper_than_float32():
+    along = np.linspace(0.1, 0.9, 50)
+    edge, boundary = np.c_[along, 1 - along], outline(np.array([[0, 0], [0, 1], [1, 0.0]]))
+    slack = (boundary.limits - (boundary.normals @ (2 * edge[0] - 1))).min() / 8**0.5
+    assert boundary.contains(edge + slack - 1e-10).all()
+    assert not boundary.contains(edge + slack + 1e-10).any()
+
+
+@pytest.mark.parametrize("inputs", [1, 3, 7])
+def test_a_point_alone_is_judged_as_in_a_batch(inputs):
+    boundary, new = outline(points(60, inputs)), 1.1 * points(300, inputs, seed=2)
+    new[0, 0] = np.nan
+    together = boundary.contains(new)
+    assert 0 < together.mean() < 1
+    assert [boundary.contains(point) for point in new] == together.tolist()
+
+
 @pytest.mark.parametrize("inputs", [2, 5, 8])
 def test_the_full_load_curve_is_followed(inputs):
     def full_load(x):

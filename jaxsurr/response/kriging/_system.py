@@ -19,7 +19,7 @@ class System:
         size = n + trend.shape[1]
         matrix = np.zeros((size, size), order="F")
         covariance.write(matrix, noise)
-        matrix[n:, n:] = np.eye(size - n)
+        np.fill_diagonal(matrix[n:, n:], 1.0)
         self._factor, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True)
         if failed:
             raise np.linalg.LinAlgError("The covariance matrix is not positive definite.")
@@ -27,15 +27,16 @@ class System:
         sides = np.zeros((size, size - n + 1), order="F")
         sides[:n, 0], sides[:n, 1:] = z, trend
         whitened = lapack.dtrtrs(self._factor, sides, lower=True)[0][:n]
-        basis, triangle = np.linalg.qr(whitened[:, 1:])
+        # On short tables NumPy's and SciPy's wrappers would take longer than LAPACK does.
+        reflections, gains, *_ = lapack.dgeqrf(whitened[:, 1:])
+        basis, triangle = lapack.dorgqr(reflections, gains)[0], np.triu(reflections[: size - n])
         self._factor[n:, :n], self._factor[n:, n:] = whitened[:, 1:].T, triangle.T
         along_trend = whitened[:, 0] @ basis
-        solved = lapack.dtrtrs(
-            self._factor, np.r_[whitened[:, 0], along_trend], lower=True, trans=1
-        )
-
-        self.weights, self.coefficients = np.split(solved[0], [n])
-        self.misfit = float(np.sum((whitened[:, 0] - basis @ along_trend) ** 2))  # zᵀQz
+        both = np.concatenate([whitened[:, 0], along_trend])
+        solved = lapack.dtrtrs(self._factor, both, lower=True, trans=1)[0]
+        self.weights, self.coefficients = solved[:n], solved[n:]
+        left = whitened[:, 0] - basis @ along_trend
+        self.misfit = float(left @ left)  # zᵀQz
         self.half_log_determinant = float(np.log(np.abs(self._factor.diagonal())).sum())
         self.freedom = 2 * n - size
 
@@ -46,7 +47,8 @@ class System:
         """The lower triangle of Q - less lessᵀ, where Q = K⁻¹ - K⁻¹P (PᵀK⁻¹P)⁻¹ PᵀK⁻¹."""
         n, inverse = self._rows, self.inverse_factor()
         # `lauum` adds the trend's rows where Q subtracts them, so they come off twice.
-        excess = np.vstack([np.sqrt(2) * inverse[n:], np.pad(less, (0, len(inverse) - n))])
+        excess = np.zeros((len(inverse) - n + 1, len(inverse)))
+        excess[:-1], excess[-1, :n] = np.sqrt(2) * inverse[n:], less
         product = lapack.dlauum(inverse, lower=True, overwrite_c=True)[0]
         lower: Floats = blas.dsyrk(-1.0, excess.T, 1.0, product, lower=True, overwrite_c=True)
         return lower[:n, :n]

@@ -95,6 +95,15 @@ def test_a_hybrid_uses_polynomial_terms_where_they_serve(kernel):
     assert error(model, quadratic) < 1e-4
 
 
+@pytest.mark.parametrize("name", ["rbf-thinplate", "hrbf-multiquadric"])
+def test_std_allows_for_new_points_where_the_rows_are_met_exactly(name):
+    x, new = points(60, 4), points(1000, 4, seed=2)
+    y, expected = (np.exp(p[:, 0] * p[:, 1]) + np.sin(4 * p[:, 2]) * p[:, 3] for p in (x, new))
+    model = fit(frame(x, y), name)
+    scores = np.abs(model.predict(new) - expected) / model.std(new)
+    assert 0.5 < np.quantile(scores, 0.9) < 1.96
+
+
 def test_a_given_width_is_kept():
     rows = table()
     form = fit(rows, "rbf-gaussian", width=0.4).form
