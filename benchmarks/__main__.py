@@ -31,7 +31,8 @@ FEATURES = [*response_jobs.FEATURES, *field_jobs.FEATURES, *interface_jobs.FEATU
 STUDIES = {
     study.__name__: study
     for study in (
-        *(accuracy.reference, accuracy.development, accuracy.unseen, designs.designs),
+        *(accuracy.reference, accuracy.development, accuracy.unseen, accuracy.networks),
+        designs.designs,
         *(field_accuracy.steady, field_accuracy.wake, field_accuracy.lattice_wake),
         *(deployment.latencies, deployment.exports, deployment.transients, training.training),
         *(scale.long_tables, scale.growth, scale.long_predictions, scale.long_records),

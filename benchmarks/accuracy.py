@@ -1,6 +1,7 @@
-"""Hold-out error of `auto` over that of the best peer, and the coverage of its 95% intervals."""
+"""Hold-out error of `auto` and the networks over that of the best peer, and their coverage."""
 
 from collections.abc import Iterable
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import jaxsurr as js
 from benchmarks import peers, tables
 from benchmarks.functions import Floats
 from benchmarks.report import heading, verdict
+from jaxsurr.response import CANDIDATES
 
 PEERS = ("scikit-learn", "libKriging", "BoTorch", "SMT")
 
@@ -21,17 +23,19 @@ def rmse(errors: Floats) -> float:
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
-def _measure(table: tables.Table, fitters: dict[str, peers.Fitter]) -> dict[str, float]:
+def _measure(
+    table: tables.Table, fitters: dict[str, peers.Fitter], name: str = "auto"
+) -> dict[str, float]:
     """Errors are pooled over the table's splits."""
     truth = np.concatenate([split[3] for split in table.splits])
-    models = [(fit(x, y), new) for x, y, new, _ in table.splits]
+    models = [(fit(x, y, name), new) for x, y, new, _ in table.splits]
     errors = np.concatenate([model.predict(new) for model, new in models]) - truth
     stds = np.concatenate([model.std(new) for model, new in models])
     row = {"jaxsurr": rmse(errors)}
-    for name, fitter in fitters.items():
+    for peer, fitter in fitters.items():
         predicted = [peers.rescaled(fitter, x, y)(new) for x, y, new, _ in table.splits]
-        row[name] = rmse(np.concatenate(predicted) - truth)
-    row["ratio"] = row["jaxsurr"] / min((row[name] for name in fitters), default=np.nan)
+        row[peer] = rmse(np.concatenate(predicted) - truth)
+    row["ratio"] = row["jaxsurr"] / min((row[peer] for peer in fitters), default=np.nan)
     return {**row, "covered": np.mean(np.abs(errors) < 1.96 * stds), "rows": len(errors)}
 
 
@@ -60,6 +64,25 @@ def reference() -> None:
 
 def development() -> None:
     _study("Accuracy on the development tables", tables.development(), 1.0, 1.0)
+
+
+def networks() -> None:
+    heading("RBF networks over scikit-learn's tuned Nyström ridge regression")
+    fitters = {"Nyström": peers.kernel_ridge} if peers.installed("scikit-learn") else {}
+    groups = {
+        "development": list(tables.development()),
+        "out of view": [*tables.reference(), *tables.unseen()],
+    }
+    rows = {}
+    for (group, some), name in product(groups.items(), CANDIDATES[2:]):
+        results = pd.DataFrame([_measure(table, fitters, name) for table in some])
+        rows[group, name] = {
+            "geometric mean": np.exp(np.log(results["ratio"]).mean()),
+            "worst": results["ratio"].max(),
+            "covered": results["covered"].mean(),
+            "least covered": results["covered"].min(),
+        }
+    print(pd.DataFrame(rows).T.to_string(float_format="{:.3g}".format))
 
 
 def unseen() -> None:

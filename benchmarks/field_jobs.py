@@ -9,7 +9,7 @@ import numpy as np
 import jaxsurr as js
 from benchmarks.timing import Call, Feature, Job
 
-SHAPES = [(120, 44, 32), (660, 352, 256)]
+SHAPES = [(120, 44, 32), (660, 352, 256), (660, 1112, 810)]
 FREQUENCIES = 0.23 * np.arange(1, 13) ** 0.9
 
 
@@ -57,7 +57,9 @@ def reducing(shape: tuple[int, int, int]) -> Job:
 
 
 def _vae(shape: tuple[int, int, int], **options: Any) -> Call:
-    cases = [snapshots(shape, seed) + seed for seed in range(3)]
+    cases = [snapshots(shape, seed) for seed in range(3)]
+    for level, case in enumerate(cases):
+        case += level
     return partial(js.fit_field, cases, {"yaw": [2.5, 5, 10]}, model="vae", **options)
 
 

@@ -111,6 +111,11 @@ def helping(_: str) -> Job:
     )
 
 
+def importing(module: str) -> Job:
+    """The floor under every process that needs the module."""
+    return Job(partial(python, "-c", f"import {module}"))
+
+
 def fitting(model: str, rows: int) -> Job:
     table_of(rows).to_csv("t.csv", index=False)
     ours = command(f"fit t.csv --response y --inputs all --model {model} --out m")
@@ -139,6 +144,7 @@ FEATURES = [
     Feature("replay with the air path", cosimulating, [1.0, 0.1, 0.01]),
     *(Feature(f"export {s}", partial(exporting, s), ROWS[:2]) for s in ("c", "fmu", "onnx")),
     Feature("write_report", reporting, ROWS),
+    Feature("process: import", importing, ["jax", "gpjax"]),
     Feature("process: load and predict", restoring, ROWS[:2]),
     Feature("process: jaxsurr --help", helping, [""]),
     Feature("process: jaxsurr fit matern52", partial(fitting, "matern52"), ROWS[:2]),

@@ -85,6 +85,9 @@ def measured(feature: Feature, size: Any, quick: bool) -> dict[str, Any]:
     for module in IMPORTED:
         importlib.import_module(f"jaxsurr.{module}")
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        # A command's first call finds no compiled programs, and its modules have bytecode.
+        os.environ["XDG_CACHE_HOME"] = folder
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         job = feature.job(size)
         first, steady, result = first_and_steady(job.ours, quick)
         row = {"feature": feature.name, "size": str(size), "first, s": first, "s": steady}

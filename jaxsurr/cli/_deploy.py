@@ -24,7 +24,7 @@ def export(
 ) -> None:
     """Write a response model as C, an FMU or ONNX, having checked it against Python."""
     for path in paths:
-        data.check_suffix(path, "model", (".c", ".fmu", ".onnx"))
+        data.check_suffix(path, "model")
     model = opt.load_one(model_path, response) if response else opt.load(model_path, "response")
     if centres is not None or error is not None:
         with progress() as stage:

@@ -71,7 +71,7 @@ def check_outputs(model: Path | None, report: Path | None) -> None:
     if model:
         deploy.check_destination(model)
     if report:
-        data.check_suffix(report, "report", (".html", ".htm"))
+        data.check_suffix(report, "report")
 
 
 def check_not_replaced(out: Path | None, *sources: Path | None) -> None:

@@ -68,11 +68,8 @@ def drive_cycle(
     cycle = {"time_s": trace.seconds(), "speed_kmh": 3.6 * speeds}
     for name in ("gear", "grade_percent"):
         if (found := trace.optional(name)) is not None:
+            data.full_numbers(trace.table, [found])
             cycle[name] = trace.values(found)
-            if (empty := np.isnan(cycle[name])).any():
-                raise data.cell_error(
-                    trace.table, trace.table[found], empty, "no value", "Fill it in."
-                )
     return pd.DataFrame(cycle) if step is None else _resampled(cycle, step)
 
 

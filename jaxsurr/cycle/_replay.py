@@ -2,91 +2,19 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from jaxsurr import data
-from jaxsurr._display import Described, Facts, figure
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats
 from jaxsurr.cycle import _alignment, _emissions, _inputs
-from jaxsurr.cycle._alignment import Errors
 from jaxsurr.cycle._cosimulation import Plant, cosimulate
 from jaxsurr.cycle._cycles import road_speed
+from jaxsurr.cycle._result import Replay
 from jaxsurr.response import ResponseModel, ResponseModels
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Replay(Described):
-    """The result of `replay`. Shares are of the trace's duration, unless they say otherwise.
-
-    Attributes:
-        trace: the table that was replayed, with the response, `rate`, `cumulative` and `inside`.
-        total: the rate's integral, by trapezoids.
-        unit: "g" for an emission. None if the response states no unit of one: then `rate` is the
-            response itself.
-        distance: in km, if the trace has a road speed.
-        outside: the share in which the model extrapolated.
-        outside_mass: the share of the total that was emitted then.
-        stopped, fuel_cut: the shares in which the engine emitted nothing.
-        errors: against the measured trace, which `trace` then has as `measured`, aligned.
-        steady_rmse: the model's own held-out error.
-    """
-
-    response: str
-    trace: pd.DataFrame
-    time: Floats
-    total: float
-    unit: str | None
-    distance: float | None
-    outside: float
-    outside_mass: float
-    stopped: float
-    fuel_cut: float
-    errors: Errors | None
-    steady_rmse: float
-
-    @property
-    def duration(self) -> float:
-        return float(self.time[-1] - self.time[0])
-
-    @property
-    def per_km(self) -> float | None:
-        return self.total / self.distance if self.distance else None
-
-    def facts(self) -> Facts:
-        unit = f" {self.unit}" if self.unit else ""
-        facts = [
-            ("Response", self.response),
-            ("Duration", f"{self.duration:,.6g}{' s' * bool(unit)}"),
-            ("Total", f"{self.total:.4g}{unit or ', the integral over time'}"),
-        ]
-        if self.distance:
-            facts.append(("Distance", f"{self.distance:.4g} km, so {self.per_km:.4g}{unit}/km"))
-        outside = f"{self.outside:.1%} of the time, {self.outside_mass:.1%} of the total"
-        facts.append(("Outside data", outside))
-        for label, share in (("Engine stopped", self.stopped), ("Fuel cut", self.fuel_cut)):
-            facts += [(label, f"{share:.1%} of the time")] * bool(share)
-        if errors := self.errors:
-            off = errors.total_error
-            predicted = "" if off is None else f"; predicted is {off:+.1%} off"
-            facts += [
-                ("Measured", f"{errors.measured_total:.4g}{unit}{predicted}"),
-                ("Its delay", f"{errors.delay:.3g}"),
-                ("RMSE", f"{errors.rmse:.4g}, R² {figure(errors.r_squared)}"),
-            ]
-        return facts
-
-    def __repr__(self) -> str:
-        total = f"{self.total:.4g} {self.unit or 'in all'}"
-        per_km = f", {self.per_km:.4g} {self.unit or ''}/km" if self.distance else ""
-        return (
-            f"<{self.response}: {total}{per_km}; outside the data {self.outside:.1%} of the time>"
-        )
 
 
 def replay(
@@ -159,8 +87,7 @@ def replay(
     rate = _bridged(rows, np.where(stopped | cut, 0.0, predicted * gain), "an empty input")
     outside = ~(model.inside(x) | stopped | cut | np.isnan(predicted))
 
-    steps = np.diff(moments)
-    spans = (np.r_[steps, 0.0] + np.r_[0.0, steps]) / 2
+    steps, spans = np.diff(moments), data.trapezoid_weights(moments)
     cumulative = np.r_[0.0, np.cumsum(steps * (rate[1:] + rate[:-1]) / 2)]
     columns = {name: predicted, "rate": rate, "cumulative": cumulative, "inside": ~outside}
     _warn_of_gap(rows, steps)
@@ -175,6 +102,7 @@ def replay(
             errors = _alignment.errors(predicted, columns["measured"], spans, gain, delay)
 
     road = road_speed(rows, speed) if rows.is_timed else None
+    distance = None if road is None else _bridged(rows, abs(road), "no road speed") @ spans / 1e3
     masses = np.abs(rate) * spans
     return Replay(
         response=name,
@@ -182,9 +110,7 @@ def replay(
         time=moments,
         total=float(cumulative[-1]),
         unit="g" if is_emission else None,
-        distance=None
-        if road is None
-        else float(_bridged(rows, abs(road), "no road speed") @ spans / 1e3),
+        distance=None if distance is None else float(distance),
         outside=float(spans[outside].sum() / spans.sum()),
         outside_mass=float(masses[outside].sum() / (masses.sum() or 1.0)),
         stopped=float(spans[stopped].sum() / spans.sum()),

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 from jaxsurr._lazy import on_first_use
 
 if TYPE_CHECKING:
+    from jaxsurr.data._areas import trapezoid_weights
     from jaxsurr.data._cases import as_conditions, as_fields, on_one_grid, split_cases
     from jaxsurr.data._columns import (
         as_table,
         cell_error,
         column,
+        full_numbers,
         joined,
         numbers,
         row_numbers,
@@ -47,6 +49,7 @@ __all__ = [
     "column",
     "excluded",
     "flags",
+    "full_numbers",
     "has_clock",
     "joined",
     "match",
@@ -63,6 +66,7 @@ __all__ = [
     "runs",
     "split_cases",
     "split_unit",
+    "trapezoid_weights",
     "unit_of",
     "where",
     "write_field",
@@ -74,11 +78,13 @@ __all__ = [
 __getattr__ = on_first_use(
     __name__,
     {
+        "._areas": ["trapezoid_weights"],
         "._cases": ["as_conditions", "as_fields", "on_one_grid", "split_cases"],
         "._columns": [
             "as_table",
             "cell_error",
             "column",
+            "full_numbers",
             "joined",
             "numbers",
             "row_numbers",

@@ -8,9 +8,9 @@ from jaxsurr._errors import InputError
 from jaxsurr._types import Array
 from jaxsurr.data._areas import AREA
 from jaxsurr.data._grid import Grid
+from jaxsurr.data._in_memory import Snapshots
 from jaxsurr.data._names import listed
 from jaxsurr.data._same_points import point_order, same
-from jaxsurr.data._snapshots import Snapshots
 from jaxsurr.data._spool import Source, Spool
 
 

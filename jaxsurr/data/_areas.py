@@ -14,7 +14,7 @@ from jaxsurr.data._grid import Coordinates
 AREA = re.compile(r"(cell_?)?(areas?|volumes?|weights?)", re.IGNORECASE)
 
 
-def _trapezoid_weights(positions: Floats) -> Floats:
+def trapezoid_weights(positions: Floats) -> Floats:
     steps = np.abs(np.diff(positions))
     return (np.r_[0.0, steps] + np.r_[steps, 0.0]) / 2 if len(steps) else np.ones(1)
 
@@ -81,7 +81,7 @@ def _from_coordinates(
 
 
 def _outer(axes: Sequence[Any]) -> Floats:
-    return np.asarray(reduce(np.multiply.outer, map(_trapezoid_weights, axes)))
+    return np.asarray(reduce(np.multiply.outer, map(trapezoid_weights, axes)))
 
 
 def _spread(along: Sequence[str], values: Any, dims: tuple[str, ...]) -> Floats:

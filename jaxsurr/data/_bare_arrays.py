@@ -10,8 +10,8 @@ from jaxsurr._errors import InputError
 from jaxsurr._types import Array
 from jaxsurr.data._areas import AREA
 from jaxsurr.data._cases import MOST_CONDITIONS
+from jaxsurr.data._in_memory import TIME
 from jaxsurr.data._names import listed
-from jaxsurr.data._snapshots import TIME
 
 AXIS = re.compile(r"[xyz]", re.IGNORECASE)
 POINTS = re.compile(r"points|coords|coordinates|nodes|xyz?", re.IGNORECASE)

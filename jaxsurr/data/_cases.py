@@ -12,8 +12,9 @@ from jaxsurr._types import Array, Floats, Mask
 from jaxsurr.data._alignment import on_grid
 from jaxsurr.data._areas import cell_areas, default_dims, given_coordinates
 from jaxsurr.data._grid import Grid
+from jaxsurr.data._in_memory import Snapshots
 from jaxsurr.data._names import listed
-from jaxsurr.data._snapshots import Snapshots, as_snapshots, opened
+from jaxsurr.data._snapshots import as_snapshots, opened
 from jaxsurr.data._spool import MOST_LOADED_BYTES, Source, runs
 
 MOST_CASES = 2_000
@@ -98,17 +99,12 @@ def on_one_grid(
 def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Array, bool]:
     """Snapshots (time, *shape) on a model's grid, and whether a lone field was given."""
     fields = opened(fields)
-    axes = (
-        len(fields.sizes)
-        if hasattr(fields, "sizes")
-        else len(getattr(fields, "shape", None) or np.shape(fields))
-    )
+    axes = len(getattr(fields, "sizes", None) or getattr(fields, "shape", None) or np.shape(fields))
     lone = axes + (hasattr(fields, "data_vars") and bool(grid.channels)) <= len(grid.shape)
     case = as_snapshots(fields, who, steady=lone)
     values = on_grid(case, grid, who, _is_too_much([case]))
-    if (
-        ~np.isfinite(sum(np.sum(np.asarray(values[r]), axis=0) for r in runs(values))) & grid.valid
-    ).any():
+    total = sum(np.sum(np.asarray(values[rows]), axis=0) for rows in runs(values))
+    if (~np.isfinite(total) & grid.valid).any():
         raise InputError(f"{who} has NaN or infinity in a cell that the model uses.")
     return values, lone
 

@@ -58,6 +58,16 @@ def numbers(table: pd.DataFrame, names: Sequence[Hashable]) -> Floats:
     return values
 
 
+def full_numbers(table: pd.DataFrame, names: Sequence[Hashable]) -> Floats:
+    """`numbers`, where an empty cell is refused too."""
+    values = numbers(table, names)
+    for name, empty in zip(names, np.isnan(values).T, strict=True):
+        if empty.any():
+            remedy = "Fill it in or delete the row."
+            raise cell_error(table, column(table, name), empty, "no value", remedy)
+    return values
+
+
 def joined(table: pd.DataFrame, columns: Mapping[str, Any], suffix: str) -> pd.DataFrame:
     """The table with more columns. One of its own that is in the way gets the suffix."""
     for name in columns:

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 
 from jaxsurr._errors import InputError
 
+WRITTEN_AS = {"report": (".html", ".htm"), "model": (".c", ".fmu", ".onnx")}
+
 
 def match(
     wanted: Sequence[Hashable], available: Iterable[Hashable], where: str = "", noun: str = "column"
@@ -32,8 +34,9 @@ def match(
     return found
 
 
-def check_suffix(path: str | os.PathLike[str], what: str, suffixes: Sequence[str]) -> None:
+def check_suffix(path: str | os.PathLike[str], what: str, suffixes: Sequence[str] = ()) -> None:
     """A slip on the command line must not replace a table with something else."""
+    suffixes = suffixes or WRITTEN_AS[what]
     if os.path.splitext(path)[1].lower() not in suffixes:
         raise InputError(f"{path}: a {what} is written as {', '.join(suffixes)}.")
 

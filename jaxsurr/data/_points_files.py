@@ -11,12 +11,12 @@ import xarray as xr
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices
-from jaxsurr.data._columns import cell_error, numbers
+from jaxsurr.data._columns import full_numbers, numbers
 from jaxsurr.data._files import read_table
+from jaxsurr.data._in_memory import TIME
 from jaxsurr.data._names import listed, match
 from jaxsurr.data._on_demand import on_demand
 from jaxsurr.data._same_points import point_order
-from jaxsurr.data._snapshots import TIME
 from jaxsurr.data._time_folders import all_series, is_series
 from jaxsurr.data._units import split_unit
 from jaxsurr.data._vtk import VTK, read_vtk
@@ -39,7 +39,7 @@ class Frame(NamedTuple):
     points: Floats
     axes: str
     values: dict[str, Floats]
-    areas: Floats | None = None
+    areas: Callable[[], Floats | None] | None = None
     time: float | None = None
 
 
@@ -91,8 +91,8 @@ def _dataset(
     coords = {
         axis: ("point", values) for axis, values in zip(first.axes, first.points.T, strict=True)
     }
-    if first.areas is not None:
-        coords["area"] = ("point", first.areas)
+    if first.areas and (areas := first.areas()) is not None:
+        coords["area"] = ("point", areas)
     if times is None:
         return xr.Dataset({name: ("point", aligned(0)[name]) for name in names}, coords)
     shape = len(times), len(first.points)
@@ -138,10 +138,7 @@ def _frames(path: Path) -> list[Frame]:
         for n in names
         if table[n].dtype.kind in "fiu" or table[n].astype(str).str.contains(DIGITS).any()
     ]
-    places, values = numbers(table, placing), numbers(table, names)
-    for name, empty in zip(placing, np.isnan(places).T, strict=True):
-        if empty.any():
-            raise cell_error(table, table[name], empty, "no value", "Correct or delete the row.")
+    places, values = full_numbers(table, placing), numbers(table, names)
     if not len(table):
         raise InputError("it has no rows")
     points, times = places[:, : len(axes)], places[:, -1] if clock else np.zeros(len(table))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any
 
@@ -11,9 +11,10 @@ import xarray as xr
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats, Indices
+from jaxsurr.data._in_memory import check_cells
 from jaxsurr.data._on_demand import on_demand
 from jaxsurr.data._ranges import check_range
-from jaxsurr.data._snapshots import check_cells, opened
+from jaxsurr.data._snapshots import opened
 from jaxsurr.data._triangles import Triangles
 
 
@@ -37,7 +38,17 @@ def resample(cases: Any, grid: Sequence[int] | Mapping[str, Any] | None = None) 
     if len({tuple(each) for each in positions}) != 1:
         raise InputError("The cases do not extend along the same axes.")
     axes = _axes(positions, grid)
-    results = [_resampled(*pair, axes) for pair in zip(datasets, positions, strict=True)]
+    targets = np.stack(np.meshgrid(*axes.values(), indexing="ij"), axis=-1).reshape(-1, len(axes))
+
+    @lru_cache(maxsize=1)  # cases often share their mesh
+    def weights(points: bytes) -> Any:
+        return Triangles(np.frombuffer(points).reshape(-1, len(axes))).interpolation(targets)
+
+    results = []
+    for case, own in zip(datasets, positions, strict=True):
+        points = np.column_stack([each.values.ravel() for each in own.values()]).astype(float)
+        space = next(iter(own.values())).dims
+        results.append(_resampled(case, space, weights(points.tobytes()), axes))
     return results if is_list else results[0]
 
 
@@ -81,16 +92,13 @@ def _axes(positions: list[dict[str, xr.Variable]], grid: Any) -> dict[str, Float
 
 
 def _resampled(
-    case: xr.Dataset, positions: dict[str, xr.Variable], axes: dict[str, Floats]
+    case: xr.Dataset, space: tuple[Any, ...], weights: Any, axes: dict[str, Floats]
 ) -> xr.Dataset:
-    space, shape = next(iter(positions.values())).dims, tuple(map(len, axes.values()))
-    points = np.column_stack([each.values.ravel() for each in positions.values()]).astype(float)
-    targets = np.stack(np.meshgrid(*axes.values(), indexing="ij"), axis=-1).reshape(-1, len(axes))
-    weights = Triangles(points).interpolation(targets)
+    shape = tuple(map(len, axes.values()))
 
     def read(item: xr.Variable, rows: Indices | slice) -> Array:
         values = item[rows].transpose(..., *space).values
-        return (weights @ values.reshape(-1, len(points)).T).T
+        return (weights @ values.reshape(-1, weights.shape[1]).T).T
 
     fields = {}
     for name in case.data_vars:

@@ -10,8 +10,9 @@ import pandas as pd
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.data._columns import as_table, cell_error, column, numbers, where
+from jaxsurr.data._missing import readings
 from jaxsurr.data._names import listed, match
-from jaxsurr.data._observations import CLOCK, readings
+from jaxsurr.data._observations import CLOCK
 from jaxsurr.data._units import Units, split_unit
 
 

@@ -1,7 +1,8 @@
 """Reading and writing VTK files, through PyVista."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,8 @@ VTK = (".vtk", ".vtp", ".vtu", ".vts", ".vtr", ".vti")
 WRITTEN = (".vtk", ".vtu", ".vtp", ".vts")
 
 
-def read_vtk(path: Path) -> tuple[Floats, dict[str, Floats], Floats | None]:
-    """Positions, values and sizes: of the cells if they have values, else of the points."""
+def read_vtk(path: Path) -> tuple[Floats, dict[str, Floats], Callable[[], Floats | None]]:
+    """Positions, values and, on demand, sizes: of cells if they have values, else of points."""
     pyvista = needed("pyvista", "vtk")
     path.open("rb").close()
     with (
@@ -29,18 +30,21 @@ def read_vtk(path: Path) -> tuple[Floats, dict[str, Floats], Floats | None]:
         mesh = pyvista.read(path.resolve())
     if caught.events or not mesh.n_points:
         raise InputError(f"{path.name} is damaged, or is not a VTK file")
+    of_cells = dict(_columns(mesh.cell_data))
+    points = np.array(mesh.cell_centers().points if of_cells else mesh.points, float)
+    values = of_cells or dict(_columns(mesh.point_data))
+    return points, values, partial(_sizes, mesh, bool(of_cells))
+
+
+def _sizes(mesh: Any, of_cells: bool) -> Floats | None:
     measured = mesh.compute_cell_sizes(length=False)
     sizes = np.abs(measured["Volume"] if measured["Volume"].any() else measured["Area"])
-    if values := dict(_columns(mesh.cell_data)):
-        points = mesh.cell_centers().points
-    else:
+    if not of_cells:
         cells = mesh.cast_to_unstructured_grid()
         corners = np.diff(cells.cell_offsets)
-        points, values = mesh.points, dict(_columns(mesh.point_data))
-        sizes = np.bincount(
-            cells.cell_connectivity, np.repeat(sizes / corners, corners), len(points)
-        )
-    return np.array(points, float), values, np.array(sizes, float) if sizes.any() else None
+        shares = np.repeat(sizes / corners, corners)
+        sizes = np.bincount(cells.cell_connectivity, shares, mesh.n_points)
+    return np.array(sizes, float) if sizes.any() else None
 
 
 def _columns(arrays: Any) -> Iterator[tuple[str, Floats]]:

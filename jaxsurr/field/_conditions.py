@@ -34,13 +34,13 @@ class Conditions:
 
     def scaled(self, points: Floats) -> Floats:
         """The conditions that vary, each mapped to [-1, 1]; or a lone 0 if none does."""
-        varies, low, span = self._ranges
+        varies, low, span = self._scaling
         if not varies.any():
             return np.zeros((*points.shape[:-1], 1))
         return np.asarray(2 * (points[..., varies] - low) / span - 1)
 
     @cached_property
-    def _ranges(self) -> tuple[Mask, Floats, Floats]:
+    def _scaling(self) -> tuple[Mask, Floats, Floats]:
         varies = varying(self.values)
         return varies, self.values.min(axis=0)[varies], np.ptp(self.values, axis=0)[varies]
 
@@ -61,6 +61,10 @@ class Conditions:
     @cached_property
     def boundary(self) -> Boundary:
         return outline(self.values[self.sites[0]])
+
+    @property
+    def ranges(self) -> list[tuple[str, float, float]]:
+        return list(zip(self.names, self.values.min(axis=0), self.values.max(axis=0), strict=True))
 
     def labels(self) -> list[str]:
         return [

@@ -1,27 +1,26 @@
 """Exact dynamic mode decomposition, through the snapshots' Gram matrix."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy.linalg import eigh, lapack
 
 from jaxsurr import data
 from jaxsurr._blas import serial_blas
 from jaxsurr._display import Described, Facts, listing
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
+from jaxsurr.field._clock import even_step, required_times
+from jaxsurr.field._dmd_fit import (
+    best_fit,
+    orthonormal_states,
+)
 from jaxsurr.field._products import gram_matrix, scaled_bands
 
 DEFAULT_RANK = 20
-# The Gram matrix squares the singular values, so those below this share of the first are rounding.
-RESOLUTION = 1e-6
 LARGEST_MEAN = 100  # over the fluctuation
 SERIAL_SNAPSHOTS, MOST_SNAPSHOTS = 1_500, 10_000
-# Past this share of the fluctuation left unexplained, delay embedding is tried.
-POOR_FIT = 0.3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,14 +57,6 @@ class Modes(Described):
         return [("Modes", missed), *listing("Strongest", strongest)]
 
     __repr__ = Described.__str__
-
-
-class _Fit(NamedTuple):
-    eigenvalues: Array
-    mixtures: Array  # (modes, snapshots): each mode's term at t = 0, as a sum of snapshots
-    mean_squares: Floats  # of each eigenvalue's powers over the record
-    error: float
-    delays: int
 
 
 def dmd(
@@ -106,7 +97,7 @@ def dmd(
         weights=weights,
         channels=channels,
     )
-    count, step = len(case.values), _even_step(required_times(case.times))
+    count, step = len(case.values), even_step(required_times(case.times))
     for name, value in (("rank", rank), ("delays", delays)):
         if value is not None and (not isinstance(value, Integral) or value < 1):
             raise InputError(f"{name} is a whole number from 1 up, not {value!r}.")
@@ -124,8 +115,8 @@ def dmd(
         states = gram_matrix([cells], root, np.float64, [offset] if offset.any() else None)
     # NumPy and SciPy each have a BLAS, and on small matrices their idle threads fight.
     with serial_blas(count <= SERIAL_SNAPSHOTS):
-        states = states if is_narrow else _states(states)
-        best = _best_fit(states, rank or DEFAULT_RANK, delays)
+        states = states if is_narrow else orthonormal_states(states)
+        best = best_fit(states, rank or DEFAULT_RANK, delays)
 
     parts = np.vstack([best.mixtures.real, best.mixtures.imag])
     parts, summed = parts.astype(cells.dtype), np.zeros((len(parts), cells.shape[1]))
@@ -152,13 +143,6 @@ def dmd(
     )
 
 
-def _states(gram: Floats) -> Floats:
-    """The snapshots in an orthonormal basis of their span, by a pivoted Cholesky factorisation."""
-    least = RESOLUTION**2 * gram.diagonal().max()
-    lower, pivots, rank, _ = lapack.dpstrf(gram.T, tol=least, lower=True, overwrite_a=True)
-    return np.asarray(np.tril(lower[:, :rank])[np.argsort(pivots)])
-
-
 def _excess_mean(cells: Array) -> Array:
     """The part of a huge mean, such as atmospheric pressure, that would drown the fluctuation.
 
@@ -168,88 +152,3 @@ def _excess_mean(cells: Array) -> Array:
     spread, size = np.linalg.norm(some.std(axis=0)), np.linalg.norm(some[0])
     share = 1 - LARGEST_MEAN * spread / size if size > LARGEST_MEAN * spread > 0 else 0.0
     return (share * cells[0].astype(float)).astype(cells.dtype)
-
-
-def _best_fit(states: Floats, rank: int, delays: int | None) -> _Fit:
-    if not states.any():
-        raise InputError("The record is zero everywhere, so it has no modes.")
-    best = _fit(states, rank, delays or 1)
-    for more in () if delays else (2, 4, 8):
-        if best.error > POOR_FIT and 3 * more <= len(states):
-            other = _fit(states, rank, more)
-            best = other if other.error < best.error / 2 else best
-    return best
-
-
-def _fit(states: Floats, rank: int, delays: int) -> _Fit:
-    """`states` are the snapshots in any orthonormal basis."""
-    count = len(states) - delays
-    lags = [states[lag : lag + count] for lag in range(delays + 1)]
-    gram: Any
-    if is_wide := delays * states.shape[1] >= count:
-        gram = sum(lagged @ lagged.T for lagged in lags[:-1])
-    else:
-        gram = (before := np.hstack(lags[:-1])).T @ before
-    sizes, axes = eigh(
-        gram.T, subset_by_index=[max(len(gram) - rank, 0), len(gram) - 1], overwrite_a=True
-    )
-    kept = np.flatnonzero(sizes > sizes[-1] * RESOLUTION**2)
-    singular = np.sqrt(sizes[kept])
-    inverse = (axes[:, kept] if is_wide else before @ axes[:, kept] / singular) / singular
-    eigenvalues, vectors = np.linalg.eig(
-        sum(a @ b.T for a, b in pairwise(inverse.T @ lagged for lagged in lags))
-    )
-    alive = np.abs(eigenvalues) > RESOLUTION
-    eigenvalues = eigenvalues[alive].astype(complex)
-    mixtures = np.pad((inverse @ vectors[:, alive]).T, ((0, 0), (1, delays - 1)))
-
-    # Least squares over every snapshot. Growing powers count back from the end, to stay finite.
-    shapes, logs = _times_real(mixtures, states), np.log(eigenvalues)[:, None]
-    peak = np.maximum(logs.real, 0) * (len(states) - 1)
-    powers = np.exp(logs * np.arange(len(states)) - peak)
-    normal = (shapes.conj() @ shapes.T) * (powers.conj() @ powers.T)
-    overlap = np.sum(shapes.conj() * _times_real(powers.conj(), states), axis=1)
-    amplitudes = np.linalg.lstsq(normal, overlap)[0]
-    terms, mean = powers.T * amplitudes, states.mean(axis=0)
-    parts = ((states[r] - (terms[r] @ shapes).real, states[r] - mean) for r in data.runs(states))
-    missed, fluctuation = np.linalg.norm(
-        [list(map(np.linalg.norm, part)) for part in parts], axis=0
-    )
-    fluctuation = max(fluctuation, RESOLUTION * np.linalg.norm(states))
-    peak = np.minimum(peak, 300)
-    return _Fit(
-        eigenvalues,
-        mixtures * amplitudes[:, None] * np.exp(-peak),
-        np.mean(np.abs(powers * np.exp(peak)) ** 2, axis=1),
-        float(missed / fluctuation),
-        delays,
-    )
-
-
-def _times_real(left: Array, right: Floats) -> Array:
-    """Without the complex copy of `right` that @ would make."""
-    return left.real @ right + 1j * (left.imag @ right)
-
-
-def required_times(times: Floats | None) -> Floats:
-    if times is None:
-        raise InputError(
-            "Frequencies need the time step. Pass dt (--dt), or data that carry times."
-        )
-    return times
-
-
-def _even_step(times: Floats) -> float:
-    if len(uneven := uneven_steps(times)):
-        steps = np.diff(times)
-        raise InputError(
-            f"DMD needs even time steps, but the one after snapshot {uneven[0]} is "
-            f"{steps[uneven[0]]:.6g}, where most are {np.median(steps):.6g}. Resample the record."
-        )
-    return float(np.ptp(times) / max(len(times) - 1, 1))
-
-
-def uneven_steps(times: Floats) -> Array:
-    """Those further from the usual step than rounded times would be."""
-    steps = np.diff(times)
-    return np.flatnonzero(np.abs(steps / np.median(steps) - 1) > 0.02) if len(steps) else steps

@@ -206,8 +206,9 @@ class FieldModel(Described):
     def facts(self) -> Facts:
         grid, values, errors = self.grid, self.cases.values, self.errors
         axes = ", ".join(f"{size} {dim}" for dim, size in zip(grid.dims, grid.space, strict=True))
-        ranges = zip(self.conditions, values.min(axis=0), values.max(axis=0), strict=True)
-        spans = "; ".join(f"{name} {low:.5g} to {high:.5g}" for name, low, high in ranges)
+        spans = "; ".join(
+            f"{name} {low:.5g} to {high:.5g}" for name, low, high in self.cases.ranges
+        )
         facts = [
             ("Field", f"{', '.join(grid.channels) or grid.name} on {axes}"),
             ("Cases", f"{len(values)}: {spans}"),

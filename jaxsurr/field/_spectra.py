@@ -13,7 +13,8 @@ from jaxsurr import data
 from jaxsurr._display import Described, Facts
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
-from jaxsurr.field._dmd import Modes, dmd, required_times, uneven_steps
+from jaxsurr.field._clock import required_times, uneven_steps
+from jaxsurr.field._dmd import Modes, dmd
 from jaxsurr.field._fit import fit_field
 from jaxsurr.field._model import FieldModel
 
@@ -87,11 +88,18 @@ def spectra(
     clock = required_times(case.times)
     if len(clock) < 8:
         raise InputError(f"A spectrum needs at least 8 snapshots, not {len(clock)}.")
-    if model is None:
-        model, condition = fit_field([snapshots], {"case": [0]}, latents=2, discard=0), 0
+    if model is None:  # from the values in hand, so that a file is not read again
+        options: Any = {"weights": grid.areas, "channels": grid.channels, "times": clock}
+        model = fit_field([case.values], {"case": [0]}, latents=2, discard=0, **options)
+        if model.fluctuation is None:
+            raise InputError("The record is steady, so it has no spectrum.")
+        z = model.fluctuation.latents
     elif condition is None:
         raise InputError(f"Give the record's condition: {', '.join(model.conditions)}.")
-    series = {f"z{j}": z for j, z in enumerate(model.encode(snapshots, condition).T, 1)}
+    else:
+        z = model.encode(snapshots, condition)
+
+    series = {f"z{j}": latent for j, latent in enumerate(z.T, 1)}
     for name, values in (signals or {}).items():
         series[name] = values = np.asarray(values)
         if (

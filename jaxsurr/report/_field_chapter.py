@@ -59,7 +59,7 @@ def field_chapter(
 
 
 def _verdict(model: FieldModel, tested: float | None) -> Verdict:
-    errors, values, concerns = model.errors, model.cases.values, []
+    errors, concerns = model.errors, []
     interior = errors[errors["interior"]]
     judged, error = interior if len(interior) else errors, tested
     sentences = [] if tested is None else [f"The mean field of the test case is {tested:.2%} off."]
@@ -84,8 +84,9 @@ def _verdict(model: FieldModel, tested: float | None) -> Verdict:
             f"The latents keep {model.explained:.0%} of the fluctuation. Use more of them for "
             "snapshots."
         )
-    ranges = zip(model.conditions, values.min(axis=0), values.max(axis=0), strict=True)
-    spans = ", ".join(f"{name} from {low:.4g} to {high:.4g}" for name, low, high in ranges)
+    spans = ", ".join(
+        f"{name} from {low:.4g} to {high:.4g}" for name, low, high in model.cases.ranges
+    )
     return Verdict(
         " ".join(sentences) or "One case says nothing of the error at another condition.",
         f"It holds for {spans}, between the cases and on their grid.",

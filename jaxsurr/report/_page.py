@@ -37,7 +37,7 @@ def write_report(
             By default the page shows a case left out.
         spectra: for a field model, a result of `spectra`, or several by title.
     """
-    data.check_suffix(path, "report", (".html", ".htm"))
+    data.check_suffix(path, "report")
     subjects = subject if isinstance(subject, list | tuple) and subject else [subject]
     chapters = [chapter for each in subjects for chapter in _chapters(each, truth, at, spectra)]
     templates = Environment(

@@ -12,22 +12,15 @@ from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.report._figures import BLUE, DOTS, ORANGE, label, panels, some
-from jaxsurr.response import ResponseModel
+from jaxsurr.response import ResponseModel, sweeps
 
 SWEEP_STEPS, SURFACE_STEPS, MOST_TRENDS = 60, 90, 12
 
 
-def sweeps(model: ResponseModel, point: Floats, steps: int = SWEEP_STEPS) -> Floats:
-    """(inputs, steps, inputs): each input over its range, the others staying at the point."""
-    values = np.linspace(model.points.min(axis=0), model.points.max(axis=0), steps)
-    return np.where(np.eye(len(point), dtype=bool)[:, None], values, point)
-
-
 def by_influence(model: ResponseModel) -> Indices:
     """The inputs, by how far each moves the response from the typical point."""
-    return np.argsort(
-        -np.ptp(model.predict(sweeps(model, model.typical, 9)), axis=1), kind="stable"
-    )
+    curves = model.predict(sweeps(model.points, model.typical, 9))
+    return np.argsort(-np.ptp(curves, axis=1), kind="stable")
 
 
 def plot_trends(model: ResponseModel, at: Mapping[str, float] | None = None) -> Figure:
@@ -38,7 +31,8 @@ def plot_trends(model: ResponseModel, at: Mapping[str, float] | None = None) -> 
     shown = sorted(by_influence(model)[:MOST_TRENDS])
     figure, axes = panels(len(shown), height=2.9, sharey=True)
     point, within = _point(model, at), []
-    for axis, j, x in zip(axes, shown, sweeps(model, point)[shown], strict=True):
+    swept = sweeps(model.points, point, SWEEP_STEPS)[shown]
+    for axis, j, x in zip(axes, shown, swept, strict=True):
         mean, reach = model.predict(x), 1.96 * model.std(x)
         axis.fill_between(x[:, j], mean - reach, mean + reach, color=BLUE, alpha=0.15, linewidth=0)
         axis.plot(x[:, j], mean, "--", color=ORANGE, linewidth=1.2)
@@ -68,11 +62,8 @@ def plot_surface(
     grid = np.meshgrid(*np.linspace(rows.min(axis=0), rows.max(axis=0), SURFACE_STEPS).T)
     x = np.tile(_point(model, at), (SURFACE_STEPS, SURFACE_STEPS, 1))
     x[..., pair] = np.stack(grid, axis=-1)
-    outside, coarse = (
-        ~model.inside(x),
-        np.ix_(*[np.linspace(0, SURFACE_STEPS - 1, 24, dtype=int)] * 2),
-    )
-
+    outside = ~model.inside(x)
+    coarse = np.ix_(*[np.linspace(0, SURFACE_STEPS - 1, 24, dtype=int)] * 2)
     figure, (mean, doubt) = panels(2, height=4.0, sharey=True)
     filled = _filled(mean, grid, model.predict(x), outside, "viridis")
     figure.colorbar(filled, label=label(model.label(model.response)))

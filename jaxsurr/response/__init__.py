@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from jaxsurr.response._boundary import Boundary
     from jaxsurr.response._compare import CANDIDATES, Comparison, compare
     from jaxsurr.response._compress import Compression, compress
+    from jaxsurr.response._details import SUSPECT
     from jaxsurr.response._fit import fit
     from jaxsurr.response._form import Form
     from jaxsurr.response._kernels import bent
-    from jaxsurr.response._model import SUSPECT, ResponseModel
+    from jaxsurr.response._model import ResponseModel
     from jaxsurr.response._optimize import optimize
     from jaxsurr.response._outline import outline, varying
     from jaxsurr.response._record import from_record, to_record
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from jaxsurr.response._sequential import Refinement, next_runs, refine
     from jaxsurr.response._several import ResponseModels
     from jaxsurr.response._shortlist import shortlist
+    from jaxsurr.response._trends import sweeps
 
 __all__ = [
     "CANDIDATES",
@@ -41,6 +43,7 @@ __all__ = [
     "refine",
     "sensitivity",
     "shortlist",
+    "sweeps",
     "to_record",
     "varying",
 ]
@@ -51,10 +54,11 @@ __getattr__ = on_first_use(
         "._boundary": ["Boundary"],
         "._compare": ["CANDIDATES", "Comparison", "compare"],
         "._compress": ["Compression", "compress"],
+        "._details": ["SUSPECT"],
         "._fit": ["fit"],
         "._form": ["Form"],
         "._kernels": ["bent"],
-        "._model": ["ResponseModel", "SUSPECT"],
+        "._model": ["ResponseModel"],
         "._optimize": ["optimize"],
         "._outline": ["outline", "varying"],
         "._record": ["from_record", "to_record"],
@@ -62,5 +66,6 @@ __getattr__ = on_first_use(
         "._sequential": ["Refinement", "next_runs", "refine"],
         "._several": ["ResponseModels"],
         "._shortlist": ["shortlist"],
+        "._trends": ["sweeps"],
     },
 )

@@ -53,6 +53,11 @@ def batch_mean(form: Form, x: Floats) -> Floats:
     return means
 
 
+def mean_in_parts(form: Form, x: Floats) -> Floats:
+    """In NumPy, for a form that is used too briefly to repay compiling."""
+    return np.concatenate([form.mean(part, np) for part in np.array_split(x, 1 + len(x) // 128)])
+
+
 def batch_std(form: Form, device_form: Form, variance: Variance, x: Floats) -> Floats:
     from jaxsurr._blas import serial_blas  # SciPy is slow to import
 

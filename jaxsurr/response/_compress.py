@@ -10,7 +10,8 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr._display import Described, Facts, listing
 from jaxsurr._errors import DataWarning, InputError
-from jaxsurr._types import Floats, Progress
+from jaxsurr._types import Progress
+from jaxsurr.response._batches import mean_in_parts
 from jaxsurr.response._catalogue import MOST_CENTRES
 from jaxsurr.response._distil import Distillery, between_rows
 from jaxsurr.response._fit import silent
@@ -115,7 +116,7 @@ def _compressed(
     for size in sizes:
         progress(f"{model.response}: placing {size} centres")
         form = distillery.form(size)
-        differences = _in_parts(form, x) - expected
+        differences = mean_in_parts(form, x) - expected
         rms = root_mean_square(differences)
         growth = float(np.hypot(1, rms / held_out) - 1) if held_out else 0.0
         if size == most or growth <= (error or 0):
@@ -129,7 +130,7 @@ def _with_form(model: ResponseModel, form: Form, loss: Loss) -> ResponseModel:
     details, old = model.details, model.metrics
     rows = details.residuals
     if details.points is not None:
-        rows = replace(rows, residual=rows.observed - _in_parts(form, details.points))
+        rows = replace(rows, residual=rows.observed - mean_in_parts(form, details.points))
     parameters = min(old.parameters, form.centres.size + len(form.weights) + len(form.terms))
     method = old.held_out_method.removesuffix(ADDED) + ADDED
     metrics = fit_metrics(
@@ -143,7 +144,3 @@ def _with_form(model: ResponseModel, form: Form, loss: Loss) -> ResponseModel:
     )
     details = details._replace(residuals=rows, original=details.original or model.form)
     return ResponseModel(summary, form, lambda: details)
-
-
-def _in_parts(form: Form, x: Floats) -> Floats:
-    return np.concatenate([form.mean(part, np) for part in np.array_split(x, 1 + len(x) // 1000)])

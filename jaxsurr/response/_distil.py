@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from jaxsurr._blas import serial_blas
 from jaxsurr._compiled import jit
 from jaxsurr._types import Array, Floats
+from jaxsurr.response._batches import mean_in_parts
 from jaxsurr.response._form import Form
 from jaxsurr.response._model import ResponseModel
 from jaxsurr.response.rbf import forward_selection
@@ -65,7 +66,7 @@ class Distillery:
             offset=0.0,
             gain=1.0,
         )
-        self._target = np.concatenate([self._unit.mean(u, np) for u in np.split(self._u, 32)])
+        self._target = mean_in_parts(self._unit, self._u)
         slope = full.slope(full.untransformed(self._target, np)) * np.ones(POINTS)
         self._root = slope / (np.linalg.norm(slope * (self._target - self._target.mean())) or 1.0)
 

@@ -1,9 +1,8 @@
 """A fitted response model, as users hold it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -12,52 +11,17 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr._display import Described, Facts, figure, listing
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array, Floats
+from jaxsurr._types import Floats
 from jaxsurr.data import as_points
 from jaxsurr.response._batches import batch_mean, batch_std, std_from_basis
-from jaxsurr.response._boundary import Boundary
+from jaxsurr.response._details import Details, Summary
 from jaxsurr.response._float64 import mean_in_float64
-from jaxsurr.response._form import Form, Variance
+from jaxsurr.response._form import Form
 from jaxsurr.response._metrics import Metrics, Validation, validation_metrics
+from jaxsurr.response._placement import on_device, on_host
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Tree = TypeVar("Tree")
-# Of normal errors, one in 16,000 lies further out than this many standard deviations.
-SUSPECT = 4.0
-
-
-@dataclass(frozen=True)
-class Summary:
-    name: str
-    description: str
-    inputs: tuple[str, ...]
-    response: str
-    metrics: Metrics
-    units: tuple[str, ...] = ()  # from a file's row of units: the inputs', then the response's
-    compression_error: float = 0.0  # RMS, from the model that this one is a compression of
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
-class Residuals:
-    row: Array
-    observed: Array
-    residual: Array
-    studentized: Array
-    press: Array
-    held_out: Array
-
-
-class Details(NamedTuple):
-    """What `predict` does not need. A loaded model reads it on first use."""
-
-    variance: Variance
-    boundary: Boundary
-    residuals: Residuals
-    points: Array = None  # the rows' inputs, which format version 1 did not keep
-    original: Form | None = None  # of a compressed model: the basis that `variance` is over
 
 
 @jax.tree_util.register_pytree_node_class
@@ -129,9 +93,7 @@ class ResponseModel(Described):
     @property
     def suspects(self) -> dict[int, float]:
         """The rows that the others contradict, worst first, with their studentized residuals."""
-        rows = self.details.residuals
-        order = np.argsort(-np.abs(rows.studentized))[: np.sum(np.abs(rows.studentized) > SUSPECT)]
-        return dict(zip(rows.row[order].tolist(), rows.studentized[order].tolist(), strict=True))
+        return self.details.residuals.suspects()
 
     @property
     def residuals(self) -> "pd.DataFrame":
@@ -180,24 +142,24 @@ class ResponseModel(Described):
     @cached_property
     def form(self) -> Form:
         """The mean's formula and its NumPy arrays."""
-        return _on_host(self._form)
+        return on_host(self._form)
 
     @cached_property
     def details(self) -> Details:
-        return _on_host(self._read_details())
+        return on_host(self._read_details())
 
     @cached_property
     def device_form(self) -> Form:
         """The same with JAX's arrays, for a program that runs in float64."""
-        return _on_device(self._form)
+        return on_device(self._form)
 
     @cached_property
     def _device_basis(self) -> Form:
-        return _on_device(self.details.original) if self.details.original else self.device_form
+        return on_device(self.details.original) if self.details.original else self.device_form
 
     @cached_property
     def _device_details(self) -> Details:
-        return _on_device(self._read_details())
+        return on_device(self._read_details())
 
     def tree_flatten(self) -> tuple[tuple[Form, Details], Summary]:
         return (self.device_form, self._device_details), self.summary
@@ -241,24 +203,3 @@ class ResponseModel(Described):
             f"<{self.response} from {', '.join(self.inputs)}: {self.description}; "
             f"held-out RMSE {self.metrics.held_out_rmse:.4g}>"
         )
-
-
-def _on_host(tree: Tree) -> Tree:
-    """Read-only, and in one memory order, since that decides the last bit of a product."""
-
-    def host(leaf: Array) -> Floats:
-        array = np.asarray(leaf, order="C").view()
-        array.flags.writeable = False
-        return array[()]
-
-    return jax.tree.map(host, tree)
-
-
-def _on_device(tree: Tree) -> Tree:
-    """NumPy leaves would be rounded to float32 by any `jit` or `scan` outside the context."""
-
-    def device(leaf: Any) -> Any:
-        return jax.device_put(leaf) if isinstance(leaf, np.ndarray | np.generic | float) else leaf
-
-    with jax.enable_x64(True), jax.ensure_compile_time_eval():
-        return jax.tree.map(device, tree)

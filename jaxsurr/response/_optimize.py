@@ -98,10 +98,7 @@ def _operating_points(at: Any, inputs: list[str]) -> Any:
         table = data.as_table(at)
         _check_count(len(table))
     names = data.match(list(table.columns), inputs, "at: ", "input")
-    values = data.numbers(table, list(table.columns))
-    if np.isnan(values).any():
-        cells = table.iloc[:, np.isnan(values).any(axis=0).argmax()]
-        raise data.cell_error(table, cells, cells.isna(), "no value", "Fill it in.")
+    values = data.full_numbers(table, list(table.columns))
     points = np.full((len(table), len(inputs)), np.nan)
     points[:, [inputs.index(str(name)) for name in names]] = values
     return points

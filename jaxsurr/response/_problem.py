@@ -11,10 +11,11 @@ from jaxsurr._types import Floats, Indices
 from jaxsurr.data import Observations
 from jaxsurr.response import _folds
 from jaxsurr.response._boundary import Boundary
+from jaxsurr.response._details import Details, Residuals, Summary
 from jaxsurr.response._form import Form
 from jaxsurr.response._learner import Sample, Solution
 from jaxsurr.response._metrics import fit_metrics
-from jaxsurr.response._model import Details, Residuals, ResponseModel, Summary
+from jaxsurr.response._model import ResponseModel
 from jaxsurr.response._outline import outline, varying
 from jaxsurr.response._validation import HeldOut, closed_form
 
@@ -63,9 +64,8 @@ class Problem:
         self._order: Indices = random.permutation(np.lexsort((y, site)))
         if self.is_log:
             self._order = _folds.evenly_spread(len(y), random)
-        self.sample = Sample(u, scaled, noise, site, group, _folds.folds(group, random))[
-            self._order
-        ]
+        fold = _folds.folds(group, random)
+        self.sample = Sample(u, scaled, noise, site, group, fold)[self._order]
         self.require_rows(len(self._active) + 2, f"a model of {len(self._active)} input(s)")
         if ignored := self._constant_inputs():
             self._warn(f"ignored {ignored}: constant over the rows that were fitted.")

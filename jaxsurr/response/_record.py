@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from jaxsurr.response._boundary import Boundary
+from jaxsurr.response._details import Details, Residuals, Summary
 from jaxsurr.response._form import Form, Variance
 from jaxsurr.response._metrics import Metrics
-from jaxsurr.response._model import Details, Residuals, ResponseModel, Summary
+from jaxsurr.response._model import ResponseModel
 
 Arrays = dict[str, Any]
 SECTIONS = {"variance": Variance, "boundary": Boundary, "residuals": Residuals}

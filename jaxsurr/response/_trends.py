@@ -15,17 +15,20 @@ STEPS = 41
 SIGNS = {1: 1, "+": 1, "rises": 1, -1: -1, "-": -1, "falls": -1}
 
 
+def sweeps(rows: Floats, point: Floats, steps: int) -> Floats:
+    """(inputs, steps, inputs): each input over the rows' range, the others staying at the point."""
+    values = np.linspace(rows.min(axis=0), rows.max(axis=0), steps)
+    return np.where(np.eye(len(point), dtype=bool)[:, None], values, point)
+
+
 def trends(models: Mapping[str, ResponseModel], x: Floats) -> pd.DataFrame:
     """Each input swept over its range with the others at their means: a column for each model."""
-    first, inputs = next(iter(models.values())), np.arange(x.shape[1])
-    sweeps = np.linspace(x.min(axis=0), x.max(axis=0), STEPS).T
-    points = np.tile(x.mean(axis=0), (len(inputs), STEPS, 1))
-    points[inputs, :, inputs] = sweeps
-    points = points.reshape(-1, len(inputs))
+    first, swept = next(iter(models.values())), sweeps(x, x.mean(axis=0), STEPS)
+    points, values = swept.reshape(-1, x.shape[1]), swept.diagonal(axis1=0, axis2=2).T
     # NumPy is done with these few points before JAX would have compiled a batch for each model.
     curves = {name: [model.predict(point) for point in points] for name, model in models.items()}
     index = pd.MultiIndex.from_arrays(
-        [np.repeat(first.inputs, STEPS), sweeps.ravel()], names=["input", "value"]
+        [np.repeat(first.inputs, STEPS), values.ravel()], names=["input", "value"]
     )
     return pd.DataFrame({**curves, "inside": first.inside(points)}, index=index)
 

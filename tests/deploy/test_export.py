@@ -175,6 +175,6 @@ def test_a_header_of_the_users_is_kept(tmp_path):
     (tmp_path / "nox.h").write_text("int mine;")
     with pytest.raises(js.InputError, match=r"Not replacing .*nox\.h"):
         js.export(fitted("polynomial"), tmp_path / "nox.c")
-    with pytest.raises(js.InputError, match=r"\.c, \.fmu or \.onnx"):
+    with pytest.raises(js.InputError, match=r"\.c, \.fmu, \.onnx"):
         js.export(fitted("polynomial"), tmp_path / "nox.h")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["int mine;"]

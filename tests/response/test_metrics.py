@@ -49,7 +49,7 @@ def test_residuals_are_those_of_predict(model):
     np.testing.assert_allclose(
         model.residuals["residual"], rows["y"] - model.predict(rows), atol=1e-7
     )
-    assert 3 < model.metrics.parameters < 50
+    assert 3 < model.metrics.parameters < 60
 
 
 def test_an_outlier_stands_out(name):

@@ -52,6 +52,7 @@ def export(model: ResponseModel | ResponseModels, path: str | os.PathLike[str]) 
         raise InputError(
             f"export takes a response model and then a path, not a {type(model).__name__}."
         )
+    data.check_suffix(path, "model")
     path, models, several = Path(path), ResponseModels.of(model), isinstance(model, ResponseModels)
     x, error = _trial_points(models), None
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -70,32 +71,30 @@ def _made(
     models: ResponseModels, several: bool, path: Path, x: Floats, scratch: Path
 ) -> tuple[dict[Path, bytes], Any]:
     """The files, and a function that gives what they predict at `x`."""
-    match path.suffix.lower():
-        case ".c":
-            if re.search(r"""["'\\\x00-\x1f]|\?\?""", path.stem):
-                raise InputError(f"C cannot include a header named {path.stem!r}. Choose another.")
-            sources = _c.sources(models, path.stem, several)
-            files = dict(zip([path, path.with_suffix(".h")], sources.values(), strict=True))
-            for file in files:
-                if (
-                    file.is_file()
-                    and file.stat().st_size
-                    and _c.MARK.encode() not in file.read_bytes()[:80]
-                ):
-                    raise InputError(f"Not replacing {file}, which jaxsurr did not write.")
-            prefix, responses = _c.identifier(path.stem), len(models) if several else None
-            return {
-                file: text.encode() for file, text in files.items()
-            }, lambda: _compiler.predictions(
-                _compiler.built(sources, scratch), prefix, x, responses
-            )
-        case ".fmu":
-            archive, predicted = _fmu.fmu(models, path.stem, x, scratch)
-            return {path: archive}, lambda: predicted
-        case ".onnx":
-            content = _onnx.serialised(models, several)
-            return {path: content}, partial(_onnx.predictions, content, x)
-    raise InputError(f"{path.name}: a model is exported as .c, .fmu or .onnx.")
+    if path.suffix.lower() == ".fmu":
+        archive, predicted = _fmu.fmu(models, path.stem, x, scratch)
+        return {path: archive}, lambda: predicted
+    if path.suffix.lower() == ".onnx":
+        content = _onnx.serialised(models, several)
+        return {path: content}, partial(_onnx.predictions, content, x)
+
+    files = [path, path.with_suffix(".h")]
+    _check_c_files(files)
+    sources = _c.sources(models, path.stem, several)
+
+    def predict() -> Floats:
+        library, responses = _compiler.built(sources, scratch), len(models) if several else None
+        return _compiler.predictions(library, _c.identifier(path.stem), x, responses)
+
+    return dict(zip(files, map(str.encode, sources.values()), strict=True)), predict
+
+
+def _check_c_files(files: list[Path]) -> None:
+    for file in files:
+        if re.search(r"""["'\\\x00-\x1f]|\?\?""", file.stem):
+            raise InputError(f"C cannot include a header named {file.stem!r}. Choose another.")
+        if file.is_file() and (head := file.read_bytes()[:80]) and _c.MARK.encode() not in head:
+            raise InputError(f"Not replacing {file}, which jaxsurr did not write.")
 
 
 def _trial_points(models: ResponseModels) -> Floats:

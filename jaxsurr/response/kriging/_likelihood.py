@@ -21,6 +21,15 @@ def nonzero(bend: Floats | float) -> Floats:
     return np.where(np.abs(bend) < 1e-6, 1e-6, bend)
 
 
+def warped(
+    structure: Structure, theta: Parameters, sample: Sample
+) -> tuple[Floats, Floats, Floats | None]:
+    """The inputs and the response as the kernel sees them, and a product kernel's shares."""
+    u = bent(sample.u, nonzero(theta.bend), np) if structure.warped else sample.u
+    z = bent(sample.y, nonzero(theta.response_bend), np) if structure.transformed else sample.y
+    return u, z, expit(theta.share_logit) if structure.product else None
+
+
 def log_slope(bend: Floats, z: Floats) -> float:
     """The mean of log dz/dy, where z = bent(y, bend)."""
     return float(np.log(np.expm1(bend) / bend) - bend * np.mean(z + 1) / 2)
@@ -61,9 +70,7 @@ class Likelihood:
         self, theta: Parameters, copies: Floats | float = 1.0, nugget: float = NUGGET
     ) -> Evaluation:
         structure, sample = self.structure, self.sample
-        u = bent(sample.u, nonzero(theta.bend), np) if structure.warped else sample.u
-        z = bent(sample.y, nonzero(theta.response_bend), np) if structure.transformed else sample.y
-        share = expit(theta.share_logit) if structure.product else None
+        u, z, share = warped(structure, theta, sample)
         relative = np.ones(len(z)) if sample.noise is None else sample.noise
         noise = nugget + np.exp(theta.log_noise) * relative * copies
         covariance = Covariance(structure.kernel, share, u * np.exp(theta.log_scale))
@@ -89,9 +96,8 @@ class Likelihood:
 
         by_bend, by_response = np.zeros_like(scale), 0.0
         if self.structure.warped:
-            by_bend = scale * (by_points * _by_bend(self.sample.u, nonzero(theta.bend), at.u)).sum(
-                0
-            )
+            moves = _by_bend(self.sample.u, nonzero(theta.bend), at.u)
+            by_bend = scale * (by_points * moves).sum(0)
         if self.structure.transformed:
             bend = nonzero(theta.response_bend)
             by_z = _by_bend(self.sample.y, bend, at.z)

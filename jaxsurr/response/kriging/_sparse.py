@@ -7,18 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import blas, cho_solve, cholesky, eigh, lapack, solve_triangular
-from scipy.special import expit
 
 from jaxsurr._types import Floats, Indices
 from jaxsurr.response._form import Variance
-from jaxsurr.response._kernels import bent
 from jaxsurr.response._learner import Sample, Solution
 from jaxsurr.response._left_out import RegressionSmoother, tiles
 from jaxsurr.response._polynomials import monomials, terms_up_to
 from jaxsurr.response._quasi_newton import Optimum
 from jaxsurr.response.kriging._covariance import cross_covariance
 from jaxsurr.response.kriging._kriging import Weights, solution, straightened
-from jaxsurr.response.kriging._likelihood import NUGGET, log_slope, nonzero
+from jaxsurr.response.kriging._likelihood import NUGGET, log_slope, nonzero, warped
 from jaxsurr.response.kriging._parameters import Parameters, Structure
 from jaxsurr.response.kriging._search import search_locally
 
@@ -66,13 +64,9 @@ class _Features:
 
     def __init__(self, structure: Structure, theta: Parameters, sample: Sample, most: int) -> None:
         self.structure, self.noise = structure, NUGGET + np.exp(theta.log_noise)
-        self._u = bent(sample.u, nonzero(theta.bend), np) if structure.warped else sample.u
-        self._z, self._gain = sample.y, 1.0
-        if structure.transformed:
-            bend = nonzero(theta.response_bend)
-            self._z = bent(sample.y, bend, np)
-            self._gain = np.exp(-log_slope(bend, self._z))
-        self._share = expit(theta.share_logit) if structure.product else None
+        self._u, self._z, self._share = warped(structure, theta, sample)
+        bend = nonzero(theta.response_bend)
+        self._gain = np.exp(-log_slope(bend, self._z)) if structure.transformed else 1.0
         self._scale, self._sample = np.exp(theta.log_scale), sample
         self._terms = terms_up_to(structure.trend_degree, sample.u[:TRIAL_ROWS])
 
@@ -82,10 +76,8 @@ class _Features:
         least = max(UNEXPLAINED * self.noise, 10 * NUGGET)
         lower, pivots, rank, _ = lapack.dpstrf(among.T, tol=least, lower=True, overwrite_a=True)
         self.size = m = max(1, min(rank, most))
-        self._centres, self._whitening = (
-            pool[pivots[:m] - 1],
-            np.eye(m + len(self._terms), order="F"),
-        )
+        self._centres = pool[pivots[:m] - 1]
+        self._whitening = np.eye(m + len(self._terms), order="F")
         self._whitening[:m, :m] = lapack.dtrtri(np.tril(lower[:m, :m]), lower=True)[0]
 
         self._gram = np.zeros_like(self._whitening)

@@ -1,0 +1,78 @@
+"""What a replay comes to, and how it prints."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from jaxsurr._display import Described, Facts, figure
+from jaxsurr._types import Floats
+from jaxsurr.cycle._alignment import Errors
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Replay(Described):
+    """The result of `replay`. Shares are of the trace's duration, unless they say otherwise.
+
+    Attributes:
+        trace: the table that was replayed, with the response, `rate`, `cumulative` and `inside`.
+        total: the rate's integral, by trapezoids.
+        unit: "g" for an emission. None if the response states no unit of one: then `rate` is the
+            response itself.
+        distance: in km, if the trace has a road speed.
+        outside: the share in which the model extrapolated.
+        outside_mass: the share of the total that was emitted then.
+        stopped, fuel_cut: the shares in which the engine emitted nothing.
+        errors: against the measured trace, which `trace` then has as `measured`, aligned.
+        steady_rmse: the model's own held-out error.
+    """
+
+    response: str
+    trace: pd.DataFrame
+    time: Floats
+    total: float
+    unit: str | None
+    distance: float | None
+    outside: float
+    outside_mass: float
+    stopped: float
+    fuel_cut: float
+    errors: Errors | None
+    steady_rmse: float
+
+    @property
+    def duration(self) -> float:
+        return float(self.time[-1] - self.time[0])
+
+    @property
+    def per_km(self) -> float | None:
+        return self.total / self.distance if self.distance else None
+
+    def facts(self) -> Facts:
+        unit = f" {self.unit}" if self.unit else ""
+        facts = [
+            ("Response", self.response),
+            ("Duration", f"{self.duration:,.6g}{' s' * bool(unit)}"),
+            ("Total", f"{self.total:.4g}{unit or ', the integral over time'}"),
+        ]
+        if self.distance:
+            facts.append(("Distance", f"{self.distance:.4g} km, so {self.per_km:.4g}{unit}/km"))
+        outside = f"{self.outside:.1%} of the time, {self.outside_mass:.1%} of the total"
+        facts.append(("Outside data", outside))
+        for label, share in (("Engine stopped", self.stopped), ("Fuel cut", self.fuel_cut)):
+            facts += [(label, f"{share:.1%} of the time")] * bool(share)
+        if errors := self.errors:
+            off = errors.total_error
+            predicted = "" if off is None else f"; predicted is {off:+.1%} off"
+            facts += [
+                ("Measured", f"{errors.measured_total:.4g}{unit}{predicted}"),
+                ("Its delay", f"{errors.delay:.3g}"),
+                ("RMSE", f"{errors.rmse:.4g}, R² {figure(errors.r_squared)}"),
+            ]
+        return facts
+
+    def __repr__(self) -> str:
+        total = f"{self.total:.4g} {self.unit or 'in all'}"
+        per_km = f", {self.per_km:.4g} {self.unit or ''}/km" if self.distance else ""
+        return (
+            f"<{self.response}: {total}{per_km}; outside the data {self.outside:.1%} of the time>"
+        )
