@@ -14,6 +14,7 @@ from jaxsurr.response.rbf._roughness import Centres
 TYPICAL_RIDGES = np.array([-5.0, -4.0, -2.0, 0.0])
 # Over the trace of the centres' Gram matrix, whose rounding it must exceed.
 LEAST_RIDGE = 1e-12
+MANY_INPUTS = 10
 # dk / d(r²), from k and r².
 SLOPES = {
     "gaussian": lambda k, squared: -k,
@@ -45,12 +46,25 @@ class Evidence:
         # The scales vary more together than apart, and so do the ridges.
         self._precision = np.linalg.inv(block_diag(2.0**2 + np.eye(d), 6.0**2 + 1.5**2 * np.eye(4)))
         self._limits = self.typical - 25, self.typical + np.r_[np.full(d, 6), np.full(4, 20)]
-        self._guess = np.linalg.inv(
-            self._precision + np.diag(np.r_[np.full(d, min(n, 400) / 8), np.full(4, 2)])
-        )
 
-    def optimum(self, start: Optimum) -> Optimum:
-        return descend(self.cost_and_gradient, start, self._free, self._guess, self._rows)
+    def search(self, effects: Floats) -> Optimum:
+        """From inputs that count nearly alike; and, among many, from the few with main effects."""
+        d, relevances = self._inputs, [np.sqrt(np.maximum(effects, 0.1))]
+        if d >= MANY_INPUTS:
+            relevances.append(np.maximum(effects**2, 0.05 / np.sqrt(d)))
+        optima = []
+        for relevance in relevances:
+            shift = np.r_[np.log(relevance / np.sqrt(np.mean(relevance**2))), np.zeros(4)]
+            vector = self.typical + self._free @ (shift @ self._free)
+            optima.append(self.descend(Optimum(vector, np.inf, self._rows)))
+        return min(optima, key=lambda optimum: optimum.cost)
+
+    def descend(self, start: Optimum) -> Optimum:
+        # The rows say the less about a scale, the less its input adds to the distances.
+        shares = np.exp(2 * (start.vector[:-4] - start.vector[:-4].max()))
+        known = np.r_[min(self._rows, 400) / 8 * shares, np.full(4, 2)]
+        guess = np.linalg.inv(self._precision + np.diag(known))
+        return descend(self.cost_and_gradient, start, self._free, guess, self._rows)
 
     def cost_and_gradient(self, vector: Floats) -> tuple[float, Floats]:
         safe = np.clip(vector, *self._limits)

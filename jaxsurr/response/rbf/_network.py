@@ -22,10 +22,16 @@ PRICE = 0.25
 
 
 @dataclass(frozen=True)
+class Tuning:
+    optimum: Optimum
+    terms: Indices
+
+
+@dataclass(frozen=True)
 class Layout:
     form: Form
     penalty: Penalty
-    tuning: Optimum
+    tuning: Tuning
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class Network:
         if start and len(np.unique(sample.group)) >= enough:
             return self._selected(sample, start.tuning)
         tuned = sample[: max(TUNED_ROWS, 4 * self.centres)]
-        return self._selected(sample, self._tuning(tuned, start.tuning if start else None))
+        return self._selected(sample, self._tuning(tuned, start.tuning.optimum if start else None))
 
     def solve(self, sample: Sample, settings: Layout) -> Solution:
         form = settings.form
@@ -53,17 +59,14 @@ class Network:
             description = f"RBF network, {description}"
         return least_squares(form, sample, description, settings.penalty)
 
-    def _tuning(self, sample: Sample, start: Optimum | None) -> Optimum:
-        relevance, d = np.sqrt(np.maximum(main_effects(sample), 0.1)), sample.u.shape[1]
-        terms = self._terms(relevance, min(TUNED_TERMS, self.centres // 4))
+    def _tuning(self, sample: Sample, start: Optimum | None) -> Tuning:
+        effects = main_effects(sample)
+        terms = self._terms(np.sqrt(np.maximum(effects, 0.1)), min(TUNED_TERMS, self.centres // 4))
         points = sample.u[sample.distinct()[: max(1, self.centres - len(terms))]]
         centres = Centres(self.kernel, points, self.centres)
         scale = self.width and 1 / (self.width * np.ptp(sample.u[:, 0]))
         evidence = Evidence(self.kernel, centres, terms, sample, scale)
-        vector = evidence.typical.copy()
-        if not scale:
-            vector[:d] += np.log(relevance) - np.log(relevance).mean()
-        return evidence.optimum(start or Optimum(vector, np.inf, len(sample)))
+        return Tuning(evidence.descend(start) if start else evidence.search(effects), terms)
 
     def _terms(self, relevance: Floats, hybrid_count: int) -> Indices:
         """A thin plate's roughness leaves out the linear terms, so even a plain one has them."""
@@ -72,14 +75,17 @@ class Network:
         linear = min(linear, CANDIDATE_TERMS // 2, max(1, self.centres // 3))
         return likely_terms(relevance, linear, hybrid_count if self.hybrid else 0)
 
-    def _selected(self, sample: Sample, tuning: Optimum) -> Layout:
-        inputs = sample.u.shape[1]
+    def _selected(self, sample: Sample, tuning: Tuning) -> Layout:
+        inputs, vector = sample.u.shape[1], tuning.optimum.vector
         # To 1%, so that the search's rounding, which a change of units alters, ends here.
-        scale, ridges = np.split(np.exp(tuning.vector.round(2)), [inputs])
-        scale = scale if self.width is None else np.exp(tuning.vector[:inputs])
+        scale, ridges = np.split(np.exp(vector.round(2)), [inputs])
+        scale = scale if self.width is None else np.exp(vector[:inputs])
         room = 128 if len(sample) <= 128 else max(256, 2 * self.centres)
         centres = Centres(self.kernel, sample.u[sample.distinct()[:room]], self.centres)
-        terms = self._terms(scale / scale.max(), CANDIDATE_TERMS)
+        # An input whose effect the tuned terms carry has a small scale, so those terms stay.
+        both = np.vstack([tuning.terms, self._terms(scale / scale.max(), CANDIDATE_TERMS)])
+        first = np.unique(np.sort(both), axis=0, return_index=True)[1]
+        terms = both[np.sort(first)[:CANDIDATE_TERMS]]
         form = Form.unfitted(self.kernel, scale, centres.points, terms)
         among = form.kernels(centres.points, np)
         candidates = Candidates(form, centres, among, sample, room)

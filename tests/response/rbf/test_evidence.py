@@ -47,7 +47,10 @@ def test_a_network_with_every_centre_is_scipys_smoothing_spline(kernel, monkeypa
     monkeypatch.setattr("jaxsurr.response.rbf._network.PRICE", 0.0)
     network = Network(kernel, hybrid=False, width=0.3)
     layout = network.search(SAMPLE)
-    form, ridge = network.solve(SAMPLE, layout).form, np.exp(layout.tuning.vector[3].round(2))
+    form, ridge = (
+        network.solve(SAMPLE, layout).form,
+        np.exp(layout.tuning.optimum.vector[3].round(2)),
+    )
     peer = RBFInterpolator(U, Y, smoothing=ridge, kernel=kernel, epsilon=form.scale[0], degree=0)
     np.testing.assert_allclose(form.mean(U / 2, np), peer(U / 2), atol=1e-5)
 

@@ -104,6 +104,13 @@ def test_std_allows_for_new_points_where_the_rows_are_met_exactly(name):
     assert 0.5 < np.quantile(scores, 0.9) < 1.96
 
 
+@pytest.mark.parametrize("name", ["rbf-multiquadric", "hrbf-gaussian"])
+def test_two_active_inputs_among_150(name):
+    x = np.random.default_rng(1).random((500, 150))
+    y = np.sin(3 * x[:, 0]) + x[:, -1] ** 2
+    assert np.std(fit(frame(x[:300], y[:300]), name).predict(x[300:]) - y[300:]) < 0.01 * y.std()
+
+
 def test_a_given_width_is_kept():
     rows = table()
     form = fit(rows, "rbf-gaussian", width=0.4).form
