@@ -35,7 +35,8 @@ class Evidence:
     ) -> None:
         """Given a `scale` for every input, only the ridges are free."""
         self._kernel, self._centres = kernel, centres
-        self._rows, self._inputs = n, d = sample.u.shape
+        self._rows, d = sample.u.shape
+        self._inputs = d
         self._points = np.concatenate([sample.u, centres.points])
         self._degrees = (terms[1:] < d).sum(axis=1)
         self._y = sample.y - sample.y.mean()
