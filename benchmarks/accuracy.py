@@ -23,26 +23,30 @@ def rmse(errors: Floats) -> float:
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
-def _measure(
-    table: tables.Table, fitters: dict[str, peers.Fitter], name: str = "auto"
-) -> dict[str, float]:
+def _peer_errors(table: tables.Table, fitters: dict[str, peers.Fitter]) -> dict[str, float]:
+    def error(fitter: peers.Fitter) -> float:
+        misses = [peers.rescaled(fitter, x, y)(new) - truth for x, y, new, truth in table.splits]
+        return rmse(np.concatenate(misses))
+
+    return {peer: error(fitter) for peer, fitter in fitters.items()}
+
+
+def _measure(table: tables.Table, name: str, theirs: dict[str, float]) -> dict[str, float]:
     """Errors are pooled over the table's splits."""
     truth = np.concatenate([split[3] for split in table.splits])
     models = [(fit(x, y, name), new) for x, y, new, _ in table.splits]
     errors = np.concatenate([model.predict(new) for model, new in models]) - truth
     stds = np.concatenate([model.std(new) for model, new in models])
-    row = {"jaxsurr": rmse(errors)}
-    for peer, fitter in fitters.items():
-        predicted = [peers.rescaled(fitter, x, y)(new) for x, y, new, _ in table.splits]
-        row[peer] = rmse(np.concatenate(predicted) - truth)
-    row["ratio"] = row["jaxsurr"] / min((row[peer] for peer in fitters), default=np.nan)
+    row = {"jaxsurr": rmse(errors), **theirs}
+    row["ratio"] = row["jaxsurr"] / min(theirs.values(), default=np.nan)
     return {**row, "covered": np.mean(np.abs(errors) < 1.96 * stds), "rows": len(errors)}
 
 
 def _study(title: str, some: Iterable[tables.Table], mean_limit: float, worst_limit: float) -> None:
     heading(title)
     fitters = peers.installed(*PEERS)
-    results = pd.DataFrame({table.name: _measure(table, fitters) for table in some}).T
+    rows = {table.name: _measure(table, "auto", _peer_errors(table, fitters)) for table in some}
+    results = pd.DataFrame(rows).T
     if results.empty:
         print("Skipped: JAXSURR_DATA is not set.")
         return
@@ -73,9 +77,10 @@ def networks() -> None:
         "development": list(tables.development()),
         "out of view": [*tables.reference(), *tables.unseen()],
     }
+    theirs = {t.name: _peer_errors(t, fitters) for some in groups.values() for t in some}
     rows = {}
     for (group, some), name in product(groups.items(), CANDIDATES[2:]):
-        results = pd.DataFrame([_measure(table, fitters, name) for table in some])
+        results = pd.DataFrame([_measure(table, name, theirs[table.name]) for table in some])
         rows[group, name] = {
             "geometric mean": np.exp(np.log(results["ratio"]).mean()),
             "worst": results["ratio"].max(),

@@ -13,7 +13,6 @@ Rows = list[list[str]]
 
 # How far down the header may be.
 HEAD_ROWS = 300
-JUDGED_ROWS = 40  # of those, for the separator
 DECISIVE_LEAD = 200
 SEPARATORS = (";", "\t", ",", "|", " ")
 
@@ -48,7 +47,7 @@ def find_separator(lines: list[str]) -> str:
         rows = split(lines, separator)
         layout = find_layout(rows)
         data = [row for row in rows[layout.first_row if layout else 0 :] if any(row)]
-        cells = [cell for row in data[:: 1 + len(data) // JUDGED_ROWS] for cell in row if cell]
+        cells = [cell for row in data for cell in row if cell]
         width = _usual_width(data)
         numeric = sum(map(_is_number, cells)) / max(len(cells), 1)
         fits = layout is not None and len(layout.names) >= width

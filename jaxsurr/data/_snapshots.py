@@ -9,10 +9,7 @@ import numpy as np
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
-from jaxsurr.data._in_memory import (
-    Snapshots,
-    read_now,
-)
+from jaxsurr.data._in_memory import Snapshots, read_now
 from jaxsurr.data._names import listed
 from jaxsurr.data._on_disk import is_on_disk, read_later
 from jaxsurr.data._spool import Spool

@@ -66,8 +66,9 @@ def hypercube(
 
 
 def _loneliest(spots: Floats, points: Floats) -> Floats:
-    squared = np.vecdot(points, points) - 2 * spots @ points.T
-    return np.asarray(spots[np.argmax(squared.min(axis=1) + np.vecdot(spots, spots))])
+    from scipy.spatial import KDTree  # slow to import, and only an extension needs it
+
+    return np.asarray(spots[KDTree(points).query(spots)[0].argmax()])
 
 
 def _strata(region: Region, size: int, fixed: Floats, random: np.random.Generator) -> Floats:

@@ -12,10 +12,7 @@ from jaxsurr._display import Described, Facts, listing
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
 from jaxsurr.field._clock import even_step, required_times
-from jaxsurr.field._dmd_fit import (
-    best_fit,
-    orthonormal_states,
-)
+from jaxsurr.field._dmd_fit import best_fit, orthonormal_states
 from jaxsurr.field._products import gram_matrix, scaled_bands
 
 DEFAULT_RANK = 20

@@ -49,7 +49,8 @@ def test_residuals_are_those_of_predict(model):
     np.testing.assert_allclose(
         model.residuals["residual"], rows["y"] - model.predict(rows), atol=1e-7
     )
-    assert 3 < model.metrics.parameters < 60
+    # A plain thin plate is the roughest of the models, and needs the most.
+    assert 3 < model.metrics.parameters < (55 if model.name == "rbf-thinplate" else 50)
 
 
 def test_an_outlier_stands_out(name):

@@ -8,6 +8,7 @@ from jaxsurr.response._form import Form
 from jaxsurr.response._learner import Sample
 from jaxsurr.response._polynomials import monomials
 from jaxsurr.response._quasi_newton import FAILED, Optimum, descend
+from jaxsurr.response.rbf._relevance import softened
 from jaxsurr.response.rbf._roughness import Centres
 
 # The logarithms of the ridges to expect: on the roughness, then on terms of degree 1, 2 and 3.
@@ -50,7 +51,7 @@ class Evidence:
 
     def search(self, effects: Floats) -> Optimum:
         """From inputs that count nearly alike; and, among many, from the few with main effects."""
-        d, relevances = self._inputs, [np.sqrt(np.maximum(effects, 0.1))]
+        d, relevances = self._inputs, [softened(effects)]
         if d >= MANY_INPUTS:
             relevances.append(np.maximum(effects**2, 0.05 / np.sqrt(d)))
         optima = []
@@ -95,15 +96,15 @@ class Evidence:
         variance = (residuals @ residuals + weights @ penalty @ weights) / (n - 1) + 1e-20
         value = (n - 1) / 2 * np.log(variance) + half_log_determinant - prior_half_log_determinant
 
-        spread = root.T @ root + np.outer(weights, weights / variance)
+        inverse = root.T @ root
+        spread = inverse + np.outer(weights, weights / variance)
         by_penalty = (spread - prior_root.T @ prior_root) / 2
         by_ridges = np.r_[0.0, np.bincount(self._degrees, by_penalty.diagonal()[m:], 4)[1:]]
         by_ridges[0] = np.vdot(by_penalty[:m, :m], roughness)
-        inverse = root.T @ root[:, :m]
         # The least ridge grows with the columns.
-        inverse[:m] += 2 * LEAST_RIDGE * np.trace(by_penalty) * np.eye(m)
+        inverse[:m, :m] += 2 * LEAST_RIDGE * np.trace(by_penalty) * np.eye(m)
         by_kernels = np.empty_like(kernels)
-        by_kernels[:n] = columns @ centres.untied(inverse.T).T
+        by_kernels[:n] = columns @ centres.untied(inverse[:m]).T
         by_kernels[:n] -= np.outer(residuals / variance, centres.untied(weights[:m]))
         by_among = centres.untied(centres.untied(by_penalty[:m, :m]).T)
         by_kernels[n:] = 0.0 if centres.is_plain else ridges[0] * by_among

@@ -12,7 +12,7 @@ from jaxsurr.response._least_squares import Penalty, least_squares
 from jaxsurr.response._quasi_newton import ROWS_PER_HYPERPARAMETER, Optimum
 from jaxsurr.response.rbf._candidates import CANDIDATE_TERMS, Candidates
 from jaxsurr.response.rbf._evidence import Evidence, penalty_matrix
-from jaxsurr.response.rbf._relevance import likely_terms, main_effects
+from jaxsurr.response.rbf._relevance import likely_terms, main_effects, softened
 from jaxsurr.response.rbf._roughness import Centres, conditions
 
 KERNEL_NAMES = {"gaussian": "Gaussian", "multiquadric": "multiquadric", "thinplate": "thin-plate"}
@@ -61,7 +61,7 @@ class Network:
 
     def _tuning(self, sample: Sample, start: Optimum | None) -> Tuning:
         effects = main_effects(sample)
-        terms = self._terms(np.sqrt(np.maximum(effects, 0.1)), min(TUNED_TERMS, self.centres // 4))
+        terms = self._terms(softened(effects), min(TUNED_TERMS, self.centres // 4))
         points = sample.u[sample.distinct()[: max(1, self.centres - len(terms))]]
         centres = Centres(self.kernel, points, self.centres)
         scale = self.width and 1 / (self.width * np.ptp(sample.u[:, 0]))

@@ -19,6 +19,11 @@ def main_effects(sample: Sample) -> Floats:
     return np.asarray(spreads / (spreads.max() + 1e-300))
 
 
+def softened(effects: Floats) -> Floats:
+    """An input without a main effect may still matter through its interactions."""
+    return np.sqrt(np.maximum(effects, 0.1))
+
+
 def likely_terms(relevance: Floats, linear: int, count: int) -> Indices:
     """The first `linear` of 1, u₁, u₂, … by relevance; then the likeliest others, to `count`."""
     one = len(relevance)
