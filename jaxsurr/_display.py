@@ -1,9 +1,15 @@
 """How models and results print: a list of facts, as aligned text or as a notebook's table."""
 
+import math
 from html import escape
 from typing import TypeAlias
 
 Facts: TypeAlias = list[tuple[str, str]]
+
+# Digits shown of the spread among neighbouring numbers, and the most that a float64 always holds.
+SPREAD_DIGITS, MOST_DIGITS = 3, 15
+# From a billion on, an exponent is easier to read than the zeros.
+MOST_WHOLE_DIGITS = 9
 
 
 class Described:
@@ -32,8 +38,34 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def figure(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.4g}"
+def figure(value: float | None, spread: float = 0.0, digits: int = 4) -> str:
+    """A number to `digits` digits, or more if those would hide differences as small as `spread`.
+
+    >>> figure(0.123456), figure(101_325.27), figure(101_325.27, spread=40)
+    ('0.1235', '101325', '101325.3')
+    """
+    if value is None:
+        return "undefined"
+    if value and math.isfinite(value):
+        whole_digits = _exponent(value) + 1
+        if whole_digits <= MOST_WHOLE_DIGITS:
+            digits = max(digits, whole_digits)
+        if spread and math.isfinite(spread):
+            digits = max(digits, _exponent(value) - _exponent(spread) + SPREAD_DIGITS)
+    return f"{value:.{min(digits, MOST_DIGITS)}g}"
+
+
+def span(low: float, high: float) -> str:
+    """A range, with the digits that tell its ends apart.
+
+    >>> span(101_300, 101_340), span(0.99999, 1.00002)
+    ('101300 to 101340', '0.99999 to 1.00002')
+    """
+    return " to ".join(figure(end, high - low, digits=5) for end in (low, high))
+
+
+def _exponent(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
 
 
 def duration(seconds: float) -> str:

@@ -6,14 +6,18 @@ import textwrap
 from typing import Any
 
 import numpy as np
+from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
+from matplotlib.ticker import AutoLocator, ScalarFormatter
 
+from jaxsurr._display import figure as number
 from jaxsurr._display import printable
 from jaxsurr._types import Indices
 
 BLUE, ORANGE, RED, GREY = "#1f66ad", "#e08a1e", "#c22f2f", "#6b7280"
 WIDTH = 10.0
 MOST_DOTS = 4000
+CHARACTERS_A_TICK = 5
 DOTS: dict[str, Any] = {
     "marker": "o",
     "linestyle": "",
@@ -30,6 +34,20 @@ class Plot(Figure):
         self.savefig(picture := io.BytesIO(), format="png")
         return picture.getvalue()
 
+    def colorbar(self, *args: Any, **kwargs: Any) -> Colorbar:
+        return super().colorbar(*args, **{"format": ScalarFormatter(useOffset=False)} | kwargs)
+
+
+class RoomyTicks(AutoLocator):
+    """Fewer ticks where their labels are long. Matplotlib allows each three times its height."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        axis: Any = self.axis
+        characters = max(len(number(end, vmax - vmin, digits=1)) for end in (vmin, vmax))
+        room = axis.get_tick_space() * min(1, CHARACTERS_A_TICK / characters)
+        self.set_params(nbins=int(np.clip(room, 2, 9)))
+        return super().tick_values(vmin, vmax)
+
 
 def panels(
     count: int = 1, columns: int = 4, height: float = 3.2, **shared: Any
@@ -40,6 +58,8 @@ def panels(
     axes = list(figure.subplots(rows, math.ceil(count / rows), squeeze=False, **shared).flat)
     for axis in axes:
         axis.spines[["top", "right"]].set_visible(False)
+        axis.ticklabel_format(useOffset=False)  # or 101,320 is drawn as 20, with +1.013e5 aside
+        axis.xaxis.set_major_locator(RoomyTicks())
     for axis in axes[count:]:
         axis.remove()
     return figure, axes[:count]

@@ -25,6 +25,7 @@ class Section:
     text: str = ""
     figure: Figure | None = None
     table: pd.DataFrame | None = None
+    marked: str | None = None  # the label of the table's row that stands out
     facts: Facts = field(default_factory=list)
     sliders: dict[str, Any] | None = None
 

@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 from matplotlib.figure import Figure
 
+from jaxsurr._types import Floats
 from jaxsurr.report._figures import BLUE, DOTS, GREY, ORANGE, RED, label, panels, some
 from jaxsurr.report._shape_plots import by_influence
 from jaxsurr.response import SUSPECT, Comparison, ResponseModel
@@ -12,11 +13,17 @@ from jaxsurr.response import SUSPECT, Comparison, ResponseModel
 MOST_NAMED_ROWS, MOST_PAIRED_INPUTS = 8, 5
 
 
+def held_out_predictions(model: ResponseModel) -> Floats:
+    """The one prediction of each row that a page shows: that of the held-out RMSE."""
+    rows = model.details.residuals
+    return np.asarray(rows.observed - rows.held_out)
+
+
 def plot_residuals(model: ResponseModel) -> Figure:
     """Held-out predictions against observations, and the studentized residuals."""
     figure, (against, by_value, by_row) = panels(3, height=3.4)
     rows, name = model.details.residuals, model.label(model.response)
-    predicted, shown = rows.observed - rows.held_out, some(len(rows.row))
+    predicted, shown = held_out_predictions(model), some(len(rows.row))
     suspects = np.argsort(-np.abs(rows.studentized))[: len(model.suspects)]
     for axis, x, y in (
         (against, rows.observed, predicted),
@@ -59,19 +66,20 @@ def plot_coverage(model: ResponseModel) -> Figure:
 
 def plot_candidates(comparison: Comparison) -> Figure:
     """Each candidate's errors, the best at the top."""
-    table, model = comparison.table, next(iter(comparison.models.values()))
+    table, model = comparison.overview, next(iter(comparison.models.values()))
     figure, (axis,) = panels(height=1 + 0.42 * len(table))
-    bars = {
-        "rmse": ("RMSE", "#b9c3d0"),
-        "press_rmse": ("PRESS RMSE", GREY),
-        "validation_rmse": ("validation RMSE", BLUE),
-        "external_rmse": ("external RMSE", ORANGE),
+    colours = {
+        "RMSE": "#b9c3d0",
+        "PRESS RMSE": GREY,
+        comparison.criterion: BLUE,
+        "external RMSE": ORANGE,
     }
-    columns, places = [name for name in bars if name in table], np.arange(len(table))
-    for position, column in enumerate(columns):
-        (name, colour), thickness = bars[column], 0.8 / len(columns)
-        axis.barh(places + position * thickness, table[column], thickness, color=colour, label=name)
-    axis.set_yticks(places + 0.3, table.index)
+    bars = {name: colour for name, colour in colours.items() if name in table}
+    places, thickness = np.arange(len(table)), 0.8 / len(bars)
+    for position, (name, colour) in enumerate(bars.items()):
+        axis.barh(places + position * thickness, table[name], thickness, color=colour, label=name)
+    names = [f"{name} (best)" if mark else name for name, mark in table["best"].items()]
+    axis.set_yticks(places + (0.8 - thickness) / 2, names)
     axis.invert_yaxis()
     axis.set(xlabel=label(f"error in {model.label(model.response)}", 80))
     figure.legend(loc="outside upper center", ncols=4, frameon=False)

@@ -5,10 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from jaxsurr._display import figure
 from jaxsurr._errors import DataWarning
 from jaxsurr.deploy.exports import JAVASCRIPT, routine
 from jaxsurr.report._parts import Chapter, Section
-from jaxsurr.report._quality_plots import plot_candidates, plot_coverage, plot_residuals
+from jaxsurr.report._quality_plots import (
+    held_out_predictions,
+    plot_candidates,
+    plot_coverage,
+    plot_residuals,
+)
 from jaxsurr.report._response_verdict import verdict, why_it_won
 from jaxsurr.report._shape_plots import plot_sensitivity, plot_surface, plot_trends
 from jaxsurr.response import Comparison, ResponseModel, sensitivity
@@ -23,23 +29,18 @@ def response_chapter(model: ResponseModel, comparison: Comparison | None = None)
         indices = sensitivity(model, samples=2048)
     sections = [Section("The model", facts=model.facts())]
     if comparison:
-        figure = plot_candidates(comparison)
-        sections.append(
-            Section("The candidates", why_it_won(comparison), figure, comparison.overview)
-        )
+        sections.append(_candidates(comparison))
     sections.append(
         Section(
             "Predicted against observed",
-            "Each row is predicted without itself. A studentized residual is that error over the "
-            "error expected there; beyond the dotted lines a row is suspect.",
+            "Each row is predicted while held out, as for the held-out RMSE. Its studentized "
+            "residual is how far all the other rows contradict it, in standard deviations; beyond "
+            "the dotted lines a row is suspect.",
             plot_residuals(model),
         )
     )
-    if suspects := list(model.suspects)[:MOST_SUSPECTS]:
-        rows = model.residuals.loc[lambda all_rows: all_rows.index.isin(suspects)]
-        table = rows.assign(predicted=rows["observed"] - rows["press"])
-        table = table[["observed", "predicted", "studentized"]].sort_values("studentized", key=abs)
-        sections.append(Section("Suspect rows", "Numbered as in the file.", table=table[::-1]))
+    if model.suspects:
+        sections.append(_suspects(model))
     sections += [
         Section(
             "Trends",
@@ -67,6 +68,26 @@ def response_chapter(model: ResponseModel, comparison: Comparison | None = None)
         Section("Coverage", "The model knows nothing of the gaps.", plot_coverage(model))
     )
     return Chapter(model.label(model.response), verdict(model, indices), sections)
+
+
+def _candidates(comparison: Comparison) -> Section:
+    table = comparison.overview
+    best = table.index[0] if table["best"].iloc[0] else None
+    text = why_it_won(comparison)
+    return Section("The candidates", text, plot_candidates(comparison), table, marked=best)
+
+
+def _suspects(model: ResponseModel) -> Section:
+    count = min(len(model.suspects), MOST_SUSPECTS)
+    rows = model.residuals.assign(predicted=held_out_predictions(model))
+    worst = rows.sort_values("studentized", key=abs, ascending=False)[:count]
+    spread = np.ptp(rows["observed"])
+    table = worst[["observed", "predicted"]].map(lambda value: figure(value, spread))
+    table["studentized"] = worst["studentized"].to_numpy()
+    text = "Numbered as in the file, and predicted as in the plots above."
+    if count < len(model.suspects):
+        text += f" These are the worst {count} of {len(model.suspects)}."
+    return Section("Suspect rows", text, table=table)
 
 
 def _sliders(model: ResponseModel) -> dict[str, Any]:

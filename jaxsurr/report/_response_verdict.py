@@ -4,8 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
+from jaxsurr._display import figure, span
 from jaxsurr.report._parts import Verdict
+from jaxsurr.report._quality_plots import held_out_predictions
 from jaxsurr.response import Comparison, ResponseModel
+from jaxsurr.response._shortlist import FIRST_TOLERANCE, STEP
 
 ROWS_FOR_AN_INPUT = 10
 MOST_LISTED_INPUTS = 8
@@ -20,11 +23,12 @@ def verdict(model: ResponseModel, indices: pd.DataFrame) -> Verdict:
         np.quantile(np.abs(rows.held_out), 0.95), 1.96 * model.summary.compression_error
     )
     expected = (
-        f"Expect an error of about {error:.3g}{unit} in {model.response} at new points among those "
-        f"measured, which is {error / (spread or 1.0):.1%} of its range. Nineteen in twenty should "
-        f"be within ±{usual:.3g}{unit}. That is from leaving out {model.metrics.held_out_method}."
+        f"Expect an error of about {figure(error, digits=3)}{unit} in {model.response} at new "
+        f"points among those measured, which is {error / (spread or 1.0):.1%} of its range. That "
+        f"is the held-out RMSE, from leaving out {model.metrics.held_out_method}. Nineteen errors "
+        f"in twenty should be within ±{figure(usual, digits=3)}{unit}."
     )
-    spans = [f"{model.label(n)} from {a:.4g} to {b:.4g}" for n, (a, b) in model.ranges.items()]
+    spans = [f"{model.label(n)} from {span(*ends)}" for n, ends in model.ranges.items()]
     more = ", and the ranges listed below" * (len(spans) > MOST_LISTED_INPUTS)
     domain = (
         f"It holds for {', '.join(spans[:MOST_LISTED_INPUTS])}{more}; and there only within the "
@@ -63,7 +67,7 @@ def _concerns(model: ResponseModel) -> list[str]:
                 "Rows near each other in the file err alike, as when a sensor drifts or the "
                 "response lags behind the inputs."
             )
-        if trend := _pattern(rows.observed - rows.held_out, np.abs(scores)):
+        if trend := _pattern(held_out_predictions(model), np.abs(scores)):
             concerns.append(
                 f"The scatter is larger at {'high' if trend > 0 else 'low'} values than the "
                 "intervals allow for, and smaller at the other end."
@@ -79,17 +83,19 @@ def _pattern(a: np.ndarray, b: np.ndarray) -> float:
 def why_it_won(comparison: Comparison) -> str:
     table = comparison.table
     errors, broken = table["validation_rmse"], table["broken_signs"]
-    rows = "the validation rows" if "validation_relative_error" in table else "refitted folds"
-    sentences = [f"{table.index[0]} has the least error on {rows}, {errors.iloc[0]:.4g}"]
+    criterion = comparison.criterion
+    sentences = [f"{table.index[0]} has the least {criterion}, {figure(errors.iloc[0])}"]
     if broken.all():
         sentences[0] += ", but every candidate breaks an expected sign"
     elif broken.any():
         sentences[0] += ", among the candidates that keep the expected signs"
         sentences.append(f"A wrong sign rules out {', '.join(table.index[broken != ''])}")
     if len(table) > 1 and not broken.iloc[1]:
-        sentences.append(f"{table.index[1]} is next, with {errors.iloc[1]:.4g}")
+        sentences.append(f"{table.index[1]} is next, with {figure(errors.iloc[1])}")
     sentences.append(
-        "“Needs %” is how far PRESS exceeds RMSE, or the validation error PRESS; the shortlist "
-        "prefers candidates whose errors agree"
+        "The shortlist is a second opinion, which prefers candidates whose errors agree. A "
+        f"candidate's tolerance is the first of {FIRST_TOLERANCE}%, {FIRST_TOLERANCE + STEP}% and "
+        f"so on that covers both the rise from RMSE to PRESS RMSE and that from PRESS RMSE to "
+        f"{criterion}"
     )
     return ". ".join(sentences) + "."

@@ -22,11 +22,11 @@ CANDIDATES = (*_catalogue.KRIGING, *_catalogue.NETWORKS)
 HEADINGS = {
     "parameters": "params",
     "rmse": "RMSE",
-    "press_rmse": "PRESS",
-    "held_out_rmse": "held-out",
-    "validation_rmse": "validation",
-    "external_rmse": "external",
-    "tolerance": "needs %",
+    "press_rmse": "PRESS RMSE",
+    "held_out_rmse": "held-out RMSE",
+    "validation_rmse": "validation RMSE",
+    "external_rmse": "external RMSE",
+    "tolerance": "tolerance %",
     "place": "shortlist",
     "broken_signs": "wrong sign",
 }
@@ -58,15 +58,23 @@ class Comparison:
         return self.models[name]
 
     @property
+    def criterion(self) -> str:
+        """The heading in `overview` of the error that picks the best."""
+        has_validation_rows = "validation_relative_error" in self.table
+        return HEADINGS["validation_rmse" if has_validation_rows else "held_out_rmse"]
+
+    @property
     def overview(self) -> pd.DataFrame:
-        """The main columns of `table`, under short headings."""
+        """The main columns of `table` under their headings, with the best marked."""
         table = self.table
         shown = [name for name in HEADINGS if name in table]
-        if "validation_relative_error" not in table:
+        if self.criterion != HEADINGS["validation_rmse"]:  # it repeats the held-out RMSE
             shown.remove("validation_rmse")
         if not table["broken_signs"].any():
             shown.remove("broken_signs")
-        return table[shown].astype({"place": float}).rename(columns=HEADINGS).rename_axis(None)
+        overview = table[shown].astype({"place": float}).rename(columns=HEADINGS)
+        is_best = (table.index == table.index[0]) & (table["broken_signs"] == "")
+        return overview.assign(best=is_best.map({True: "yes", False: ""})).rename_axis(None)
 
     def __repr__(self) -> str:
         return str(self.overview.to_string(float_format=figure, na_rep="-"))
@@ -95,7 +103,7 @@ def compare(
 
     Args:
         validation: a table of other rows of the same experiment, or a column that is true in
-            them. Without it, `validation_rmse` is the error on refitted folds.
+            them. Without it, `validation_rmse` is the held-out RMSE, on refitted folds.
         external: a table from elsewhere, such as a measured drive cycle. It adds three candidates
             to the shortlist.
         signs: expected trends, such as {"egr": -1}. A candidate that breaks one is disqualified.

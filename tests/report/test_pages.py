@@ -54,9 +54,10 @@ def test_a_comparison_and_a_cycle(browser, tmp_path):
     trace = {"time_s": time, "x0": time / 100, "x1": 0.5, NOX: 2.5 + np.sin(time)}
     run = js.replay(result.best, trace, delay=0)
     text = opened(browser, js.write_report([result, run], tmp_path / "r.html"))
-    assert f"{result.best.name} has the least error on refitted folds" in text
+    assert f"{result.best.name} has the least held-out RMSE" in text
     assert f"{run.outside_mass:.0%} of the total rests on extrapolation" in text
     assert "misses lags and spikes" in text
+    assert browser.find_element("css selector", ".marked th").text == result.best.name
 
 
 def test_a_field_page(browser, tmp_path):

@@ -10,16 +10,24 @@ function contains(boundary, x) {
   return anchors.some((a) => a.reduce((sum, v, k) => sum + (v - white[k]) ** 2, 0) <= radius ** 2);
 }
 
+// To `digits` digits, or more if those would hide differences as small as `spread`.
+function shown(value, spread, digits) {
+  const exponent = (number) => Math.floor(Math.log10(Math.abs(number)));
+  const needed = value && spread ? exponent(value) - exponent(spread) + digits - 1 : 0;
+  return Number(value.toPrecision(Math.min(Math.max(digits, needed || 0), 15)));
+}
+
 function addSliders(parent, model, mean) {
   const STEPS = 48;
   const add = (to, tag, settings) => to.appendChild(Object.assign(document.createElement(tag), settings));
-  const shown = (value) => Number(value.toPrecision(5));
+  const [least, most] = model.observed;
   const x = [...model.start];
   const answer = add(parent, "output");
   const controls = x.map((value, j) => {
     const label = add(parent, "label");
     const canvas = add(label, "canvas", { width: 440, height: 260 });
     const slider = add(label, "input", { type: "range", step: "any", min: model.low[j], max: model.high[j], value });
+    slider.autocomplete = "off"; // or the browser's Back would restore the thumb, and not x
     slider.oninput = () => {
       x[j] = slider.valueAsNumber;
       update();
@@ -28,14 +36,13 @@ function addSliders(parent, model, mean) {
   });
 
   function drawCurve(canvas, j, y) {
-    const [least, most] = model.observed;
     const across = (value) => 12 + (canvas.width - 24) * (value - model.low[j]) / (model.high[j] - model.low[j] || 1);
     const down = (value) => canvas.height * (0.9 - 0.8 * (value - least) / (most - least || 1));
     const pen = canvas.getContext("2d");
     pen.clearRect(0, 0, canvas.width, canvas.height);
     pen.font = "20px sans-serif";
     pen.fillStyle = "#6b7280";
-    for (const end of model.observed) pen.fillText(Number(end.toPrecision(3)), 4, down(end) + 7);
+    for (const end of model.observed) pen.fillText(shown(end, most - least, 3), 4, down(end) + 7);
     pen.lineWidth = 4;
     let last;
     for (let step = 0; step <= STEPS; ++step) {
@@ -57,10 +64,11 @@ function addSliders(parent, model, mean) {
   function update() {
     const y = mean(x, model.table);
     const isInside = contains(model.boundary, x);
-    answer.textContent = `${model.response} = ${shown(y)}${isInside ? "" : ", outside the data"}`;
+    answer.textContent = `${model.response} = ${shown(y, most - least, 5)}${isInside ? "" : ", outside the data"}`;
     answer.className = isInside ? "" : "outside";
     controls.forEach(({ canvas, caption }, j) => {
-      caption.textContent = `${model.inputs[j]} = ${shown(Math.abs(x[j]) < 1e-6 * (model.high[j] - model.low[j]) ? 0 : x[j])}`;
+      const spread = model.high[j] - model.low[j];
+      caption.textContent = `${model.inputs[j]} = ${shown(Math.abs(x[j]) < 1e-6 * spread ? 0 : x[j], spread, 5)}`;
       drawCurve(canvas, j, y);
     });
   }
