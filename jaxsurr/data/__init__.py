@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from jaxsurr.data._snapshots import opened
     from jaxsurr.data._spool import Spool, runs
     from jaxsurr.data._trace import Trace
-    from jaxsurr.data._units import bracketed_unit, split_unit, unit_of
+    from jaxsurr.data._units import bracketed_unit, conversion, is_unit, split_unit, unit_of
 
 __all__ = [
     "Grid",
@@ -47,10 +47,12 @@ __all__ = [
     "check_range",
     "check_suffix",
     "column",
+    "conversion",
     "excluded",
     "flags",
     "full_numbers",
     "has_clock",
+    "is_unit",
     "joined",
     "match",
     "numbers",
@@ -103,6 +105,6 @@ __getattr__ = on_first_use(
         "._snapshots": ["opened"],
         "._spool": ["Spool", "runs"],
         "._trace": ["Trace"],
-        "._units": ["bracketed_unit", "split_unit", "unit_of"],
+        "._units": ["bracketed_unit", "conversion", "is_unit", "split_unit", "unit_of"],
     },
 )

@@ -4,9 +4,13 @@ import math
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from jaxsurr._errors import InputError
 from jaxsurr.data._names import listed
+from jaxsurr.data._spellings import DEFINITIONS, LOGARITHMIC, Powers, powers
+from jaxsurr.data._spellings import KINDS as MEASURES
 
 _SECONDS = {"s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600.0, "hr": 3600.0}
 _GRAMS = {"µg": 1e-6, "ug": 1e-6, "mg": 1e-3, "g": 1.0, "kg": 1e3}
@@ -85,3 +89,87 @@ class Units:
                 f"(--units {name}={example})."
             )
         return unit.size
+
+
+def is_unit(text: str) -> bool:
+    """Whether this is a unit as benches write it, such as `kPa`, `[ft.lb]`, `mg/cycle` or `-`."""
+    found = powers(text)
+    return found is not None and all(name in MEASURES for name, _ in found)
+
+
+class Conversion(NamedTuple):
+    """From one unit to another: call it on numbers or an array."""
+
+    gain: float = 1.0
+    offset: float = 0.0
+
+    def __call__(self, values: Any) -> Any:
+        return values if self == UNCHANGED else values * self.gain + self.offset
+
+
+UNCHANGED = Conversion()
+
+
+@lru_cache(maxsize=1024)
+def conversion(source: str, target: str) -> Conversion | None:
+    """None if the units are unknown or measure different things.
+
+    Example:
+        >>> conversion("°C", "K")(20.0), conversion("1/min", "RPM")(800), conversion("barg", "bar")
+        (293.15, 800.0, None)
+    """
+    ours, theirs = powers(source), powers(target)
+    if source == target or (ours is not None and ours == theirs):
+        return UNCHANGED
+    if ours is None or theirs is None:
+        return None
+    return None if any(name in LOGARITHMIC for name, _ in ours + theirs) else _by_pint(ours, theirs)
+
+
+@cache
+def _registry() -> Any:
+    """Built on the first conversion between two different units, as it takes 0.4 s."""
+    import pint
+
+    registry: Any = pint.UnitRegistry(on_redefinition="ignore")
+    for definition in DEFINITIONS:
+        registry.define(definition)
+    return registry
+
+
+def _by_pint(source: Powers, target: Powers) -> Conversion | None:
+    import pint
+
+    quantity = _registry().Quantity
+    try:
+        ours, theirs = _pint_unit(source), _pint_unit(target)
+        offset = quantity(0.0, ours).m_as(theirs)
+        step, unit_step = (quantity(1.0, unit) - quantity(0.0, unit) for unit in (ours, theirs))
+        gain = step.m_as(unit_step.units)
+    except (pint.PintError, ValueError, TypeError, ArithmeticError):
+        return None
+    # To Pint all ratios are alike, but ppm count moles, g/kg weigh, and degrees do neither.
+    if ours.dimensionless and _cancelled(source) != _cancelled(target):
+        return None
+    if radians := _radians(theirs) - _radians(ours):
+        # Pint takes 1/min for radians a minute, and a bench means turns. Of 1/s against rad/s,
+        # either may be meant.
+        is_in_doubt = {source, target} == {powers("1/s"), powers("rad/s")}
+        if is_in_doubt or set(ours.dimensionality) != {"[time]"}:
+            return None
+        gain *= math.tau**radians
+    # Without the rounding of Pint's chain of definitions, 100 kPa are exactly 1 bar.
+    return Conversion(float(f"{gain:.15g}"), float(f"{offset:.15g}"))
+
+
+def _pint_unit(unit: Powers) -> Any:
+    return _registry().parse_units(" * ".join(f"{name} ** {power}" for name, power in unit))
+
+
+def _radians(unit: Any) -> int:
+    return int(dict(_registry().Quantity(1.0, unit).to_root_units().unit_items()).get("radian", 0))
+
+
+def _cancelled(unit: Powers) -> set[str]:
+    """The dimensions above and below the line of a ratio."""
+    return {dimension for factor in unit for dimension in _pint_unit((factor,)).dimensionality}
