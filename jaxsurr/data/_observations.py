@@ -12,6 +12,7 @@ import pandas as pd
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.data._columns import as_table, column, numbers, row_numbers, where
+from jaxsurr.data._footers import refuse_footers
 from jaxsurr.data._missing import readings
 from jaxsurr.data._names import listed, match
 
@@ -53,18 +54,10 @@ def observations(
         noise = numbers(table[keep], [noise])[:, 0]
     elif noise is not None:
         noise = _per_row(table, noise, "noise", float)[keep]
+    refuse_footers(table, names, keep)
     table = table if keep.all() else table[keep]
 
     values = readings(table, names, missing)
-    if (
-        len(values) > 4
-        and values[-1].all()
-        and np.allclose(values[-1], np.nansum(values[:-1], 0), 1e-4, 0)
-    ):
-        raise InputError(
-            f"{where(table)}row {row_numbers(table)[-1]} is the sum of the rows above it. "
-            "Delete it or exclude it."
-        )
 
     empty = dict(zip(names, np.isnan(values).T, strict=True))
     if noise is not None:
