@@ -22,12 +22,24 @@ def cycle(
     ],
     response: opt.Pick = None,
     time: Annotated[str | None, Option(help="The column of times.")] = None,
+    time_format: Annotated[
+        str | None, Option(help="Of times that could be read in two ways: %d/%m/%Y %H:%M:%S.")
+    ] = None,
+    max_step: Annotated[
+        float | None, Option(help="Longer steps are pauses and add nothing. inf bridges them all.")
+    ] = None,
     inputs: Annotated[
         str | None, Option(help="Where inputs come from: speed=speed_rpm,egr=0.2.")
     ] = None,
     units: Annotated[str | None, Option(help="That names do not state: NOx=ppm,t=s.")] = None,
     exhaust: Annotated[str | None, Option(help="The column of exhaust mass flow.")] = None,
     molar_mass: Annotated[float | None, Option(help="Of the gas, in g/mol.")] = None,
+    dry_to_wet: Annotated[
+        str | None, Option(help="The factor that makes a dry concentration wet, or its column.")
+    ] = None,
+    engine_speed: Annotated[
+        str | None, Option(help="The column that shows a stopped engine, if its name does not.")
+    ] = None,
     speed: Annotated[str | None, Option(help="The column of road speed.")] = None,
     measured: Annotated[str | None, Option(help="A column to compare with.")] = None,
     delay: Annotated[float | None, Option(help="Of the measurement. Found by default.")] = None,
@@ -51,11 +63,16 @@ def cycle(
     sources = {name: opt.number_or_name(source) for name, source in sources.items()}
     is_nedc = str(path).lower() == "nedc"
     trace = "nedc" if is_nedc else opt.read(path, sheet, decimal)
-    if is_nedc or vehicle or step or _is_road(trace, model, sources, air_path, time, stated):
-        own = {name: unit for name, unit in stated.items() if name != model.response}
-        road = js.drive_cycle(trace, step=step, time=time, speed=speed, units=own)
+    rows = None if is_nedc else data.Trace(trace, time, stated, [model.response], None, time_format)
+    if rows is None or vehicle or step or _is_road(rows, model, sources, air_path):
+        of_response = data.namesakes([model.response], list(stated))[0]
+        own = {name: unit for name, unit in stated.items() if name not in of_response}
+        road = js.drive_cycle(
+            trace, step=step, time=time, speed=speed, units=own, time_format=time_format
+        )
         car = _vehicle(vehicle or [])
-        trace, time, speed = car.drive(road), None, None
+        trace = car.drive(road)
+        time = speed = time_format = None
         stated = {name: unit for name, unit in stated.items() if name not in own}
         tell(f"Driven by {'your' if vehicle else 'the default'} vehicle, of {car.mass_kg:g} kg.")
     run = js.replay(
@@ -71,6 +88,10 @@ def cycle(
         delay=delay,
         missing=opt.missing_values(missing),
         plant=plants.AirPath() if air_path else None,
+        time_format=time_format,
+        max_step=max_step,
+        engine_speed=engine_speed,
+        dry_to_wet=opt.number_or_name(dry_to_wet),
     )
     print(run)
     if out:
@@ -79,13 +100,14 @@ def cycle(
     opt.write_report(run, report)
 
 
-def _is_road(
-    table: Any, model: Any, sources: dict[str, Any], air_path: bool, time: Any, units: Any
-) -> bool:
+def _is_road(trace: "data.Trace", model: Any, sources: dict[str, Any], air_path: bool) -> bool:
     """Whether the table has a road speed, and none of the columns that are needed."""
-    trace = data.Trace(table, time, units, [model.response])
-    needed = DRIVEN if air_path else [sources.get(name, name) for name in model.inputs]
-    return bool(trace.find("road speed")) and not any(trace.optional(str(n)) for n in needed)
+    roads = trace.find("length/time")
+    needed = DRIVEN if air_path else [str(sources.get(name, name)) for name in model.inputs]
+    # The `speed_kmh` of a drive cycle is not the `speed` of an engine.
+    takes_road = not air_path and "length/time" in map(data.kind_of, model.schema.units)
+    columns = [c for c in trace.table.columns if c not in roads or c in needed or takes_road]
+    return bool(roads) and not any(data.namesakes(needed, columns))
 
 
 def _vehicle(options: list[str]) -> "js.Vehicle":
@@ -98,4 +120,7 @@ def _vehicle(options: list[str]) -> "js.Vehicle":
     names = data.match(
         list(settings), [f.name for f in fields(js.Vehicle)], "--vehicle: ", "setting"
     )
+    for given, name in zip(settings, names, strict=True):
+        if data.split_unit(name)[1] and not data.split_unit(given)[1]:
+            raise js.InputError(f"--vehicle: write {given!r} with its unit, as {name}.")
     return js.Vehicle(**dict(zip(map(str, names), settings.values(), strict=True)))

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Mask
 
-LONGEST_DELAY = 20.0  # seconds, or a tenth of a shorter trace
-MOST_SAMPLES = 2**21
+LATE_READING = 1.5  # times its usual step: halfway to one reading having been missed
 
 
 @dataclass(frozen=True)
@@ -34,42 +33,25 @@ class Errors:
     cumulative: Floats = field(repr=False, compare=False)
 
 
-def find_delay(time: Floats, predicted: Floats, measured: Floats) -> float:
-    """The shift at which the two correlate best, to a fraction of a step."""
-    from scipy.signal import correlate  # slow to import
-
-    steps, duration = np.diff(time), time[-1] - time[0]
-    step = max(float(np.median(steps[steps > 0])), duration / MOST_SAMPLES)
-    grid = time[0] + step * np.arange(round(duration / step) + 1)
-    reach = int(min(LONGEST_DELAY, duration / 10) / step)
-    ours, theirs = (bridged(grid, time, values) for values in (predicted, measured))
-    middle = ours[reach : len(grid) - reach]
-    if reach < 1 or not np.ptp(middle) or not np.ptp(theirs):
-        return 0.0
-
-    # Pearson's r of the same stretch of the prediction with each window of the measurement.
-    theirs, size = theirs - theirs.mean(), len(middle)
-    sums, squares = (np.cumsum(np.r_[0.0, values]) for values in (theirs, theirs**2))
-    spreads = squares[size:] - squares[:-size] - (sums[size:] - sums[:-size]) ** 2 / size
-    r = correlate(theirs, middle - middle.mean(), "valid") / np.sqrt(
-        np.maximum(spreads, 1e-12 * squares[-1])
-    )
-    # Peaks that rounding alone tells apart, as of a periodic trace, go to the shortest delay.
-    best = int(np.argmax(r - 1e-9 * np.abs(r).max() * np.abs(np.arange(-reach, reach + 1))))
-    if best in (0, 2 * reach):  # still rising at the end of the search: there is no peak
-        return 0.0
-
-    def misfit(delay: float) -> float:
-        return -float(
-            np.corrcoef(middle, np.interp(grid[reach:-reach] + delay, grid, theirs))[0, 1]
-        )
-
-    return float(min(step * (best - reach + np.arange(-6, 7) / 10), key=misfit))
-
-
-def advanced(time: Floats, measured: Floats, delay: float) -> Floats:
+def advanced(time: Floats, measured: Floats, delay: float, paused: Mask) -> Floats:
     """The measurement at each row's own moment; NaN where there is none."""
-    return np.interp(time + delay, time, measured, np.nan, np.nan) if delay else measured
+    return sampled(time + delay, time, measured, paused) if delay else measured
+
+
+def sampled(at: Floats, time: Floats, values: Floats, paused: Mask) -> Floats:
+    """A signal at other moments, with NaN in its gaps. `paused` is true for steps not recorded."""
+    rows = np.flatnonzero(~np.isnan(values))
+    if len(rows) < 2:
+        return np.full(len(at), np.nan)
+    time, steps = time[rows], np.diff(time[rows])
+    # An analyser slower than the logger leaves empty cells at a steady rate, which are no gaps.
+    is_gap = (np.diff(rows) > 1) & (steps > LATE_READING * np.median(steps))
+    is_gap |= np.diff(np.r_[0, np.cumsum(paused)][rows]) > 0
+    result = np.interp(at, time, values[rows], np.nan, np.nan)
+    if is_gap.any():
+        before = np.clip(np.searchsorted(time, at, side="right") - 1, 0, len(steps) - 1)
+        result[is_gap[before] & (at > time[before]) & (at < time[before + 1])] = np.nan
+    return np.asarray(result)
 
 
 def errors(
@@ -93,8 +75,3 @@ def errors(
         total_error=float((ours * gain) @ spans / total - 1) if total else None,
         cumulative=cumulative,
     )
-
-
-def bridged(at: Floats, time: Floats, values: Floats) -> Floats:
-    known = ~np.isnan(values)
-    return np.interp(at, time[known], values[known]) if known.any() else np.zeros(len(at))

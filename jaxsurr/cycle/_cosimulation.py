@@ -1,6 +1,6 @@
 """A dynamic plant and a surrogate of its slow part, stepped together in one `lax.scan`."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Any, Protocol
 
@@ -12,9 +12,11 @@ from jaxsurr import data
 from jaxsurr._compiled import jit
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
+from jaxsurr.cycle import _inputs
 from jaxsurr.response import ResponseModel
 
 MOST_STEPS = 10**9
+Units = tuple[tuple[str, str], ...]  # each column's name and unit, hashable for `jit`
 
 
 class Plant(Protocol):
@@ -33,8 +35,44 @@ class Plant(Protocol):
         """The state `dt` later, and named outputs."""
 
 
+@jax.tree_util.register_pytree_node_class
+class Demand(dict[str, Array]):
+    """A row of the trace, in which `demand["speed_rpm"]` finds and converts `speed [rad/s]`."""
+
+    def __init__(self, values: Mapping[str, Array], units: Units) -> None:
+        super().__init__(values)
+        self.units = units
+
+    def __getitem__(self, name: str) -> Array:
+        if not self._namesakes(name):
+            raise KeyError(name)
+        ((key, convert),) = data.Schema.of([name]).locate(self, dict(self.units), "The plant: ")
+        return convert(super().__getitem__(str(key)))
+
+    def __contains__(self, name: object) -> bool:
+        """An optional demand counts under its name, or in a unit that converts to its own."""
+        wanted, units = data.split_unit(str(name))[1], dict(self.units)
+        return super().__contains__(name) or any(
+            wanted and units[str(key)] and data.conversion(units[str(key)], wanted)
+            for key in self._namesakes(str(name))
+        )
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+    def _namesakes(self, name: str) -> list[Hashable]:
+        return data.namesakes([name], list(self))[0]
+
+    def tree_flatten(self) -> tuple[list[dict[str, Array]], Units]:
+        return [dict(self.items())], self.units
+
+    @classmethod
+    def tree_unflatten(cls, units: Units, children: Any) -> "Demand":
+        return cls(children[0], units)
+
+
 def cosimulate(
-    plant: Plant, model: ResponseModel, trace: "data.Trace", sources: Mapping[str, Any]
+    plant: Plant, model: ResponseModel, trace: "data.Trace", sources: tuple[Any, ...]
 ) -> tuple[dict[str, Floats], Floats]:
     """The plant's outputs and the model's response at each row.
 
@@ -44,14 +82,18 @@ def cosimulate(
     counts = np.maximum(np.ceil(spans / plant.longest_step - 1e-6), 1)
     if counts.sum() > MOST_STEPS:
         raise InputError(f"{trace.where}the plant would take over {MOST_STEPS:,} steps.")
-    numeric = trace.table[[n for n, c in trace.table.items() if c.dtype.kind in "fiub"]]
     # Like a driver or a control unit, the plant holds a demand until the next arrives.
-    demands = {str(name): cells.ffill().bfill().to_numpy(float) for name, cells in numeric.items()}
+    held = trace.held()
+    demands = Demand(
+        {str(name): values for name, values in held.items()},
+        tuple((str(name), trace.unit(name)) for name in held),
+    )
     with jax.enable_x64(True):
         try:
             outputs, response = _scan(
                 plant,
-                tuple(sources.values()),
+                model.schema,
+                sources,
                 model.device_form,
                 demands,
                 spans / counts,
@@ -64,29 +106,28 @@ def cosimulate(
     return {name: np.asarray(values) for name, values in outputs.items()}, np.asarray(response)
 
 
-@partial(jit, static_argnums=(0, 1))
+@partial(jit, static_argnums=(0, 1, 2))
 def _scan(
     plant: Plant,
+    schema: "data.Schema",
     sources: tuple[Any, ...],
     form: Any,
-    demands: dict[str, Array],
+    demands: Demand,
     steps: Array,
     counts: Array,
 ) -> tuple[dict[str, Array], Array]:
-    first = {name: values[0] for name, values in demands.items()}
+    first = jax.tree.map(lambda values: values[0], demands)
     state = plant.start(first)
     blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(plant.step, state, first, steps[0])[1])
+    feeds = _inputs.feeds(schema, sources, dict(demands.units), list(blank))
 
-    def advance(state: Any, row: tuple[dict[str, Array], Array, Array]) -> tuple[Any, Any]:
+    def advance(state: Any, row: tuple[Demand, Array, Array]) -> tuple[Any, Any]:
         demand, dt, count = row
         state, outputs = jax.lax.fori_loop(
             0, count, lambda _, now: plant.step(now[0], demand, dt), (state, blank)
         )
-        known = demand | outputs
-        x = [
-            known[str(data.match([s], known, noun="signal")[0])] if isinstance(s, str) else s
-            for s in sources
-        ]
+        signals = dict(demand.items()) | outputs
+        x = [feed.value(signals.__getitem__) for feed in feeds]
         return state, (outputs, form.mean(jnp.array(x, float), jnp))
 
     return jax.lax.scan(advance, state, (demands, steps, counts))[1]

@@ -1,7 +1,9 @@
 """Drive cycles: road speed against time."""
 
 import os
-from collections.abc import Mapping
+import re
+import warnings
+from collections.abc import Hashable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -9,10 +11,14 @@ import numpy as np
 import pandas as pd
 
 from jaxsurr import data
-from jaxsurr._errors import InputError
+from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats
+from jaxsurr.cycle._pauses import likely_pauses
 
 MOST_STEPS = 10_000_000
+# Gases and pistons move in m/s too, so such a column must be named for the vehicle.
+OF_VEHICLE = re.compile(r"^(v|vel|velocity|speed|)$|veh|road|car(?![a-z])|fzg|^geschw|target|cycle")
+OF_AIR = re.compile(r"wind|air|fan|blower")
 # The operations of UN Regulation 83 for a manual gearbox: seconds, km/h at their end, and gear.
 URBAN = [
     (11, 0, 0), (4, 15, 1), (8, 15, 1), (2, 10, 1), (3, 0, 0),
@@ -35,6 +41,7 @@ def drive_cycle(
     time: str | None = None,
     speed: str | None = None,
     units: Mapping[str, str] | None = None,
+    time_format: str | None = None,
 ) -> pd.DataFrame:
     """A table of `time_s` and `speed_kmh`, with `gear` and `grade_percent` if the source has them.
 
@@ -43,6 +50,7 @@ def drive_cycle(
         step: resample to this many seconds. By default NEDC has 1, and a table keeps its own.
         time, speed: the columns, if their names and units do not single them out.
         units: of columns whose names do not state them, such as {"v": "mph"}.
+        time_format: of the times, such as "%M:%S", where they could be read in two ways.
 
     Example:
         >>> import jaxsurr as js
@@ -55,32 +63,59 @@ def drive_cycle(
         seconds, speeds, gears = np.transpose([(0, 0, 0), *4 * URBAN, *EXTRA_URBAN])
         cycle = {"time_s": np.cumsum(seconds), "speed_kmh": speeds, "gear": gears}
         return _resampled(cycle, step or 1.0)
-    trace = data.Trace(source, time, units)
+    trace = data.Trace(source, time, units, time_format=time_format)
     speeds = road_speed(trace, speed)
     if speeds is None:
         raise InputError(
             f"{trace.where}no column is stated to be a road speed. Name its unit, as in speed_kmh "
-            "or 'v [mph]', or pass units={'speed': 'km/h'} (--units speed=km/h)."
+            "or 'v [mph]', or pass units={'speed': 'km/h'} (--units speed=km/h). If it has one, "
+            "name the column (speed=, or --speed)."
         )
     if (wrong := ~(speeds >= 0)).any():
         row = data.row_numbers(trace.table)[np.argmax(wrong)]
         raise InputError(f"{trace.where}the road speed in row {row} is empty or negative.")
-    cycle = {"time_s": trace.seconds(), "speed_kmh": 3.6 * speeds}
-    for name in ("gear", "grade_percent"):
+    cycle = {"time_s": trace.seconds(), "speed_kmh": speeds}
+    for name, read in (("gear", data.Trace.values), ("grade_percent", _percent_grade)):
         if (found := trace.optional(name)) is not None:
             data.full_numbers(trace.table, [found])
-            cycle[name] = trace.values(found)
-    return pd.DataFrame(cycle) if step is None else _resampled(cycle, step)
+            cycle[name] = read(trace, found)
+    if step is None:
+        return pd.DataFrame(cycle)
+    if len(pauses := np.flatnonzero(likely_pauses(trace))):
+        warnings.warn(
+            f"{trace.where}the time jumps in {len(pauses)} place(s), first at row "
+            f"{data.row_numbers(trace.table)[pauses[0] + 1]}. Resampling drives on through them.",
+            DataWarning,
+            stacklevel=2,
+        )
+    return _resampled(cycle, step)
+
+
+def road_speeds(trace: "data.Trace") -> list[Hashable]:
+    """The columns that are stated to be the vehicle's speed."""
+
+    def is_of_vehicle(name: Hashable) -> bool:
+        stem = data.split_unit(name)[0].lower()
+        is_road_unit = any(data.is_same_unit(trace.unit(name), unit) for unit in ("km/h", "mph"))
+        return bool(is_road_unit or OF_VEHICLE.search(stem)) and not OF_AIR.search(stem)
+
+    return list(filter(is_of_vehicle, trace.find("length/time")))
 
 
 def road_speed(trace: "data.Trace", name: str | None) -> Floats | None:
-    """In m/s, from the named column or the only one with such a unit."""
-    names = trace.find("road speed") if name is None else [name]
+    """In km/h, from the named column or the only one that is a road speed."""
+    names = road_speeds(trace) if name is None else [name]
     if len(names) > 1:
         raise InputError(
             f"{trace.where}{names} are all road speeds. Choose one (speed=, or --speed)."
         )
-    return trace.values(names[0], "road speed") if names else None
+    return trace.values(names[0], "km/h") if names else None
+
+
+def _percent_grade(trace: "data.Trace", name: Hashable) -> Floats:
+    if data.kind_of(trace.unit(name)) == "angle":
+        return np.asarray(100 * np.tan(trace.values(name, "rad")))
+    return trace.values(name, "%")
 
 
 def _resampled(cycle: dict[str, Any], step: float) -> pd.DataFrame:

@@ -10,10 +10,14 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats
-from jaxsurr.cycle import _alignment, _emissions, _inputs
+from jaxsurr.cycle import _alignment, _inputs
 from jaxsurr.cycle._cosimulation import Plant, cosimulate
 from jaxsurr.cycle._cycles import road_speed
+from jaxsurr.cycle._delay import find_delay
+from jaxsurr.cycle._emissions import Emission
+from jaxsurr.cycle._pauses import pauses
 from jaxsurr.cycle._result import Replay
+from jaxsurr.cycle._silences import silences
 from jaxsurr.response import ResponseModel, ResponseModels
 
 
@@ -31,10 +35,15 @@ def replay(
     delay: float | None = None,
     missing: Sequence[float] | None = None,
     plant: Plant | None = None,
+    time_format: str | None = None,
+    max_step: float | None = None,
+    engine_speed: str | None = None,
+    dry_to_wet: str | float | None = None,
 ) -> Replay:
     """Predict each row of a trace, and add the rate up over time.
 
     Rows where a column `engine_stop` or `fuel_cut` is true emit nothing. Steps may be uneven.
+    Columns that state other units than the model's are converted.
 
     Args:
         trace: a table or a file of times and the model's inputs, such as `Vehicle.drive` gives.
@@ -45,10 +54,17 @@ def replay(
         molar_mass: of the gas in g/mol, if the response's name does not say which it is.
         speed: the column of road speed, if more than one has such a unit.
         measured: a column to compare with. By default it is the one named as the response is.
-        delay: how much later the measurement is. By default it is found by cross-correlation.
+        delay: how much later the measurement is. By default it is found by cross-correlation,
+            and is 0 unless the trace shows another.
         missing: values that mean "no value". By default a likely one is an error.
         plant: a dynamic simulator, such as `plants.AirPath()`. The trace is its demand, and its
             outputs join the columns.
+        time_format: of the times, such as "%M:%S", where they could be read in two ways.
+        max_step: a longer step in time is a pause in the recording, and adds nothing; `inf` bridges
+            every step. By default a trace that looks paused is an error.
+        engine_speed: the column that shows a stopped engine, if no input's name says that it is.
+        dry_to_wet: for a dry concentration, the factor that makes it wet, or a column of them. By
+            default it is 1 less a column `H2O`.
 
     Example:
         >>> import jaxsurr as js
@@ -65,51 +81,55 @@ def replay(
             f"replay takes a response model and then a trace, not a {type(model).__name__}."
         )
     data.check_range("delay", delay, Real, -1e9, 1e9)
-    name, sources = model.response, _inputs.sources(model.inputs, inputs or {})
-    rows = data.Trace(trace, time, units, [name], missing)
+    name, sources = model.response, _inputs.sources(model.schema, inputs or {})
+    rows = data.Trace(trace, time, units, [name], missing, time_format)
+    paused = pauses(rows, max_step)
+    outputs: dict[str, Floats] = {}
     if plant is not None:
         outputs, predicted = cosimulate(plant, model, rows, sources)
         rows.table = data.joined(rows.table, outputs, "_demand")
-    labels = _inputs.labels(model)
-    x, used, is_converted = _inputs.gathered(rows, sources, labels)
-    if plant is None or is_converted:
+    x, feeds = _inputs.gathered(rows, model.schema, sources, list(outputs))
+    if plant is None:
         predicted = model.predict(x)
 
-    gain = _emissions.grams_per_second(rows, labels[name], exhaust, molar_mass)
-    is_emission = gain is not None
-    moments = rows.seconds() if is_emission else rows.time
-    gain = np.ones(len(x)) if gain is None else gain
-    stopped, cut = _emissions.silences(rows, used, is_emission)
-    if is_emission and model.details.residuals.observed.min() >= 0:
+    used = [feed.column for feed in feeds]
+    unit, theirs = _inputs.measurement(rows, model, measured, used)
+    emission = Emission(name, unit, is_declared=exhaust is not None or molar_mass is not None)
+    gain = None
+    if emission.is_weighed:
+        gain = emission.grams_per_second(rows, exhaust, molar_mass, dry_to_wet, theirs is None)
+    has_mass = gain is not None
+    moments = rows.seconds() if has_mass else rows.time
+    stopped, cut = silences(rows, emission, model.schema, x, used, engine_speed)
+    if emission.is_weighed and model.details.residuals.observed.min() >= 0:
         predicted = np.maximum(predicted, 0.0)
     predicted = np.where(stopped | cut, 0.0, predicted)
-    gain = np.where(stopped, 0.0, gain)
+    gain = np.where(stopped, 0.0, 1.0 if gain is None else gain)
     rate = _bridged(rows, np.where(stopped | cut, 0.0, predicted * gain), "an empty input")
     outside = ~(model.inside(x) | stopped | cut | np.isnan(predicted))
 
-    steps, spans = np.diff(moments), data.trapezoid_weights(moments)
+    steps = np.where(paused, 0.0, np.diff(moments))
+    spans = (np.r_[0.0, steps] + np.r_[steps, 0.0]) / 2
     cumulative = np.r_[0.0, np.cumsum(steps * (rate[1:] + rate[:-1]) / 2)]
     columns = {name: predicted, "rate": rate, "cumulative": cumulative, "inside": ~outside}
-    _warn_of_gap(rows, steps)
 
     errors = None
-    if (theirs := rows.optional(name) if measured is None else measured) is not None:
-        column = data.column(rows.table, theirs).name
-        values = rows.values(column) * _inputs.conversion(rows, column, labels[name])
-        delay = _alignment.find_delay(moments, predicted, values) if delay is None else delay
-        columns["measured"] = _alignment.advanced(moments, values, delay)
-        if measured is not None or not np.isnan(values).all():
-            errors = _alignment.errors(predicted, columns["measured"], spans, gain, delay)
+    if theirs is not None:
+        values = _inputs.measured_values(rows, theirs, name, unit)
+        delay = find_delay(moments, predicted, values, paused) if delay is None else delay
+        columns["measured"] = _alignment.advanced(moments, values, delay, paused)
+        errors = _alignment.errors(predicted, columns["measured"], spans, gain, delay)
 
     road = road_speed(rows, speed) if rows.is_timed else None
-    distance = None if road is None else _bridged(rows, abs(road), "no road speed") @ spans / 1e3
+    distance = None if road is None else _bridged(rows, abs(road), "no road speed") @ spans / 3600
     masses = np.abs(rate) * spans
+    table = data.joined(rows.table, columns, "_given")
     return Replay(
         response=name,
-        trace=data.joined(rows.table, columns, "_given"),
+        trace=data.with_units(table, {name: unit} if unit != data.stated_unit(name) else {}),
         time=moments,
         total=float(cumulative[-1]),
-        unit="g" if is_emission else None,
+        unit="g" if has_mass else None,
         distance=None if distance is None else float(distance),
         outside=float(spans[outside].sum() / spans.sum()),
         outside_mass=float(masses[outside].sum() / (masses.sum() or 1.0)),
@@ -117,6 +137,10 @@ def replay(
         fuel_cut=float(spans[cut].sum() / spans.sum()),
         errors=errors,
         steady_rmse=model.metrics.held_out_rmse,
+        response_unit=unit,
+        is_timed=rows.is_timed,
+        pauses=paused,
+        lacks_flow=emission.is_weighed and not has_mass,
     )
 
 
@@ -131,16 +155,4 @@ def _bridged(rows: "data.Trace", values: Floats, cause: str) -> Floats:
         DataWarning,
         stacklevel=3,
     )
-    return np.where(empty, _alignment.bridged(rows.time, rows.time, values), values)
-
-
-def _warn_of_gap(rows: "data.Trace", steps: Floats) -> None:
-    longest = int(np.argmax(steps))
-    if steps[longest] > max(50 * np.median(steps[steps > 0]), 0.02 * steps.sum()):
-        warnings.warn(
-            f"{rows.where}the time jumps by {steps[longest]:g} at row "
-            f"{data.row_numbers(rows.table)[longest + 1]}. The total bridges the gap with a "
-            "straight line; if the recording was paused, replay its parts one by one.",
-            DataWarning,
-            stacklevel=3,
-        )
+    return np.where(empty, np.interp(rows.time, rows.time[~empty], values[~empty]), values)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from jaxsurr._display import Described, Facts, figure
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Mask
 from jaxsurr.cycle._alignment import Errors
 
 
@@ -23,7 +24,11 @@ class Replay(Described):
         outside_mass: the share of the total that was emitted then.
         stopped, fuel_cut: the shares in which the engine emitted nothing.
         errors: against the measured trace, which `trace` then has as `measured`, aligned.
-        steady_rmse: the model's own held-out error.
+        steady_rmse: the model's own held-out error, as an RMS.
+        response_unit: that of the response and of its errors, or "".
+        is_timed: whether `time` is known to be in seconds.
+        pauses: for each step between two rows, whether `max_step` left it out.
+        lacks_flow: whether the response is a concentration that no exhaust flow gave a mass.
     """
 
     response: str
@@ -38,10 +43,20 @@ class Replay(Described):
     fuel_cut: float
     errors: Errors | None
     steady_rmse: float
+    response_unit: str
+    is_timed: bool
+    pauses: Mask
+    lacks_flow: bool
 
     @property
     def duration(self) -> float:
-        return float(self.time[-1] - self.time[0])
+        """The time that was recorded."""
+        return float(self.time[-1] - self.time[0]) - self.paused
+
+    @property
+    def paused(self) -> float:
+        """The time in pauses."""
+        return float(np.diff(self.time)[self.pauses].sum())
 
     @property
     def per_km(self) -> float | None:
@@ -49,11 +64,16 @@ class Replay(Described):
 
     def facts(self) -> Facts:
         unit = f" {self.unit}" if self.unit else ""
+        seconds = " s" if self.is_timed else ""
         facts = [
             ("Response", self.response),
-            ("Duration", f"{self.duration:,.6g}{' s' * bool(unit)}"),
+            ("Duration", f"{self.duration:,.6g}{seconds}"),
             ("Total", f"{self.total:.4g}{unit or ', the integral over time'}"),
         ]
+        if self.lacks_flow:
+            facts.append(("Mass", "not known, since the trace has no exhaust flow"))
+        if self.paused:
+            facts.append(("Pauses", f"{self.pauses.sum()}, of {self.paused:,.6g}{seconds} in all"))
         if self.distance:
             facts.append(("Distance", f"{self.distance:.4g} km, so {self.per_km:.4g}{unit}/km"))
         outside = f"{self.outside:.1%} of the time, {self.outside_mass:.1%} of the total"
@@ -65,7 +85,7 @@ class Replay(Described):
             predicted = "" if off is None else f"; predicted is {off:+.1%} off"
             facts += [
                 ("Measured", f"{errors.measured_total:.4g}{unit}{predicted}"),
-                ("Its delay", f"{errors.delay:.3g}"),
+                ("Its delay", f"{errors.delay:.3g}{seconds}"),
                 ("RMSE", f"{errors.rmse:.4g}, R² {figure(errors.r_squared)}"),
             ]
         return facts

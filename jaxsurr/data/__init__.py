@@ -16,25 +16,38 @@ if TYPE_CHECKING:
         numbers,
         row_numbers,
         where,
+        with_units,
     )
     from jaxsurr.data._field_files import read_field, write_field
     from jaxsurr.data._files import read_runs, read_table
     from jaxsurr.data._grid import Grid
-    from jaxsurr.data._names import check_suffix, match
+    from jaxsurr.data._names import check_suffix, match, namesakes
     from jaxsurr.data._observations import Observations, excluded, has_clock, observations
     from jaxsurr.data._output import replacing, write_rows, write_table, writing
     from jaxsurr.data._plans import as_plan, flags
     from jaxsurr.data._points import as_points
     from jaxsurr.data._ranges import check_range
     from jaxsurr.data._resample import resample
+    from jaxsurr.data._schema import Schema, spreads, units_of
     from jaxsurr.data._snapshots import opened
     from jaxsurr.data._spool import Spool, runs
     from jaxsurr.data._trace import Trace
-    from jaxsurr.data._units import bracketed_unit, conversion, is_unit, split_unit, unit_of
+    from jaxsurr.data._units import (
+        Conversion,
+        bracketed_unit,
+        conversion,
+        is_same_unit,
+        is_unit,
+        kind_of,
+        split_unit,
+        stated_unit,
+    )
 
 __all__ = [
+    "Conversion",
     "Grid",
     "Observations",
+    "Schema",
     "Spool",
     "Trace",
     "as_conditions",
@@ -52,9 +65,12 @@ __all__ = [
     "flags",
     "full_numbers",
     "has_clock",
+    "is_same_unit",
     "is_unit",
     "joined",
+    "kind_of",
     "match",
+    "namesakes",
     "numbers",
     "observations",
     "on_one_grid",
@@ -68,9 +84,12 @@ __all__ = [
     "runs",
     "split_cases",
     "split_unit",
+    "spreads",
+    "stated_unit",
     "trapezoid_weights",
-    "unit_of",
+    "units_of",
     "where",
+    "with_units",
     "write_field",
     "write_rows",
     "write_table",
@@ -91,20 +110,31 @@ __getattr__ = on_first_use(
             "numbers",
             "row_numbers",
             "where",
+            "with_units",
         ],
         "._field_files": ["read_field", "write_field"],
         "._files": ["read_runs", "read_table"],
         "._grid": ["Grid"],
-        "._names": ["check_suffix", "match"],
+        "._names": ["check_suffix", "match", "namesakes"],
         "._observations": ["Observations", "excluded", "has_clock", "observations"],
         "._output": ["replacing", "write_rows", "write_table", "writing"],
         "._plans": ["as_plan", "flags"],
         "._points": ["as_points"],
         "._ranges": ["check_range"],
         "._resample": ["resample"],
+        "._schema": ["Schema", "spreads", "units_of"],
         "._snapshots": ["opened"],
         "._spool": ["Spool", "runs"],
         "._trace": ["Trace"],
-        "._units": ["bracketed_unit", "conversion", "is_unit", "split_unit", "unit_of"],
+        "._units": [
+            "Conversion",
+            "bracketed_unit",
+            "conversion",
+            "is_same_unit",
+            "is_unit",
+            "kind_of",
+            "split_unit",
+            "stated_unit",
+        ],
     },
 )

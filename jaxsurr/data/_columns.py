@@ -10,6 +10,8 @@ import pandas as pd
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices
 from jaxsurr.data._names import match
+from jaxsurr.data._schema import units_of
+from jaxsurr.data._units import stated_unit
 
 
 def as_table(table: Any) -> pd.DataFrame:
@@ -20,10 +22,23 @@ def as_table(table: Any) -> pd.DataFrame:
         from jaxsurr.data._files import read_table
 
         return read_table(table)
+    units = units_of(table) if isinstance(table, Mapping) else {}
+    if units:
+        table = {name: getattr(cells, "magnitude", cells) for name, cells in table.items()}
     try:
-        return pd.DataFrame(table)
+        frame = pd.DataFrame(table)
     except (ValueError, TypeError) as error:
         raise InputError(f"This {type(table).__name__} is not a table: {error}") from None
+    return with_units(frame, units) if units else frame
+
+
+def with_units(table: pd.DataFrame, units: Mapping[Any, str]) -> pd.DataFrame:
+    """The table with these units stated for its columns. "" takes a column's away."""
+    table = table.copy(deep=False)
+    stated = {name: unit for name, unit in (units_of(table) | dict(units)).items() if unit}
+    others = {key: value for key, value in table.attrs.items() if key != "units"}
+    table.attrs = others | ({"units": stated} if stated else {})
+    return table
 
 
 def where(table: pd.DataFrame) -> str:
@@ -72,7 +87,9 @@ def joined(table: pd.DataFrame, columns: Mapping[str, Any], suffix: str) -> pd.D
     """The table with more columns. One of its own that is in the way gets the suffix."""
     for name in columns:
         if name in table:
+            moved = {name: "", name + suffix: stated_unit(name, units_of(table).get(name))}
             table = joined(table.drop(columns=name), {name + suffix: table[name]}, suffix)
+            table = with_units(table, moved)
     return table.assign(**columns)
 
 

@@ -1,10 +1,12 @@
 """Matching the names that users type to the names that a table has."""
 
 import os
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from difflib import get_close_matches
 
 from jaxsurr._errors import InputError
+from jaxsurr.data._units import is_same_unit, split_unit
 
 WRITTEN_AS = {"report": (".html", ".htm"), "model": (".c", ".fmu", ".onnx")}
 
@@ -12,26 +14,55 @@ WRITTEN_AS = {"report": (".html", ".htm"), "model": (".c", ".fmu", ".onnx")}
 def match(
     wanted: Sequence[Hashable], available: Iterable[Hashable], where: str = "", noun: str = "column"
 ) -> list[Hashable]:
-    """Each wanted name as `available` spells it: case, spacing and underscores may differ."""
+    """Each wanted name as `available` spells it.
+
+    Case, spacing and underscores may differ, and either name may leave out its unit. Names in
+    different units do not match here, since nothing would convert them: a `Schema` does.
+    """
     names = list(available)
-    exact = set(map(str, wanted))
     found = []
-    for name in map(str, wanted):
-        matches = [other for other in names if str(other) == name] or [
-            other for other in names if _plain(other) == _plain(name) and str(other) not in exact
-        ]
-        if len(matches) > 1:
-            raise InputError(
-                f"{where}{len(matches)} {noun}s are called {name!r}. Rename all but one."
-            )
-        if not matches:
-            close = get_close_matches(name, list(map(str, names)))
-            hint = f"Did you mean {listed(close, ' or ')}? " if close else ""
-            raise InputError(
-                f"{where}there is no {noun} {name!r}. {hint}The {noun}s are {listed(names)}."
-            )
-        found += matches
+    for name, others in zip(wanted, namesakes(wanted, names), strict=True):
+        matches = [other for other in others if not _differ_in_unit(name, other)]
+        found.append(only(name, matches, names, where, noun))
     return found
+
+
+def namesakes(wanted: Sequence[Hashable], names: Sequence[Hashable]) -> list[list[Hashable]]:
+    """For each wanted name, the names most like it, whatever their units.
+
+    A name that is the closer match of another wanted name is left to that one.
+    """
+    found: list[list[Hashable]] = [[] for _ in wanted]
+    for key in (str, _plain, _stem, _plain_stem):
+        taken = {other for others in found for other in others}
+        by_key: dict[str, list[Hashable]] = defaultdict(list)
+        for other in names:
+            by_key[key(other)] += [other] * (other not in taken)
+        found = [others or by_key[key(name)] for name, others in zip(wanted, found, strict=True)]
+        if all(found):
+            break
+    return found
+
+
+def only(
+    name: Hashable, matches: Sequence[Hashable], names: Sequence[Hashable], where: str, noun: str
+) -> Hashable:
+    """The one match of a name, or an error that says what there is."""
+    name = str(name)
+    if len(set(map(str, matches))) > 1:
+        raise InputError(
+            f"{where}{len(matches)} {noun}s are called {name!r}: {listed(matches)}. "
+            "Give the whole name, or rename all but one."
+        )
+    if len(matches) > 1:
+        raise InputError(f"{where}{len(matches)} {noun}s are called {name!r}. Rename all but one.")
+    if not matches:
+        close = get_close_matches(name, list(map(str, names)))
+        hint = f"Did you mean {listed(close, ' or ')}? " if close else ""
+        raise InputError(
+            f"{where}there is no {noun} {name!r}. {hint}The {noun}s are {listed(names)}."
+        )
+    return matches[0]
 
 
 def check_suffix(path: str | os.PathLike[str], what: str, suffixes: Sequence[str] = ()) -> None:
@@ -47,3 +78,18 @@ def listed(names: Iterable[Hashable], separator: str = ", ") -> str:
 
 def _plain(name: Hashable) -> str:
     return " ".join(str(name).casefold().replace("_", " ").split())
+
+
+def _stem(name: Hashable) -> str:
+    stem, unit = split_unit(name)
+    return stem if stem and unit else str(name)
+
+
+def _plain_stem(name: Hashable) -> str:
+    """A lone letter keeps its case: T is a temperature and t a time."""
+    return stem if len(stem := _stem(name)) == 1 else _plain(stem)
+
+
+def _differ_in_unit(name: Hashable, other: Hashable) -> bool:
+    ours, theirs = split_unit(name)[1], split_unit(other)[1]
+    return bool(ours and theirs) and not is_same_unit(ours, theirs)

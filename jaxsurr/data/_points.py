@@ -8,18 +8,22 @@ import numpy as np
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
-from jaxsurr.data._names import listed, match
+from jaxsurr.data._names import listed
+from jaxsurr.data._schema import Schema, units_of
+
+PLAIN_NUMBERS = frozenset({float, int, np.float64})
 
 
-def as_points(points: Any, inputs: tuple[str, ...]) -> Floats:
-    """An array (..., inputs) in which an empty cell is NaN."""
+def as_points(points: Any, schema: Schema | tuple[str, ...]) -> Floats:
+    """An array (..., inputs) in the schema's units, in which an empty cell is NaN."""
+    if not isinstance(schema, Schema):
+        schema = Schema.of(schema)
+    inputs = schema.names
     if type(points) is not np.ndarray:
         if hasattr(points, "columns"):
-            from jaxsurr.data._columns import as_table, numbers
-
-            return numbers(as_table(points), inputs)
+            return schema.read(points)
         if hasattr(points, "keys"):
-            points = _by_name(points, inputs)
+            points = _by_name(points, schema)
         elif isinstance(points, np.ma.MaskedArray):
             points = np.ma.filled(points.astype(float), np.nan)
     x = _floats(points, "The points")
@@ -36,13 +40,16 @@ def as_points(points: Any, inputs: tuple[str, ...]) -> Floats:
     return x
 
 
-def _by_name(points: Mapping[Any, Any], inputs: tuple[str, ...]) -> Any:
-    keys = inputs if all(map(points.__contains__, inputs)) else match(inputs, points.keys())
-    values = [points[key] for key in keys]
-    if {float, int, np.float64}.issuperset(map(type, values)):
-        return values
+def _by_name(points: Mapping[Any, Any], schema: Schema) -> Any:
+    if type(points) is dict:
+        values = list(map(points.get, schema.names))
+        if PLAIN_NUMBERS.issuperset(map(type, values)):
+            return values
+    found = schema.locate(points.keys(), units_of(points))
+    keys = [key for key, _ in found]
     columns = [
-        _floats(value, f"The values of {key!r}") for key, value in zip(keys, values, strict=True)
+        convert(_floats(getattr(points[key], "magnitude", points[key]), f"The values of {key!r}"))
+        for key, convert in found
     ]
     try:
         return np.stack(np.broadcast_arrays(*columns), axis=-1)

@@ -15,7 +15,7 @@ Powers = tuple[tuple[str, int], ...]
 WORDS = {
     "time": {
         "microsecond": "us μs usec", "millisecond": "ms msec", "second": "s S sec secs seconds sek",
-        "minute": "min Min mins minutes", "hour": "h hr hrs hours", "day": "days",
+        "minute": "min Min mins minutes", "hour": "h H hr hrs hours", "day": "days",
     },
     "mass": {
         "microgram": "ug μg", "milligram": "mg", "gram": "g gm grams", "kilogram": "kg",
@@ -31,6 +31,7 @@ WORDS = {
         "degree": "° deg degs degrees °CA degCA CAD CA °KW degKW °crk degcrk °crank degcrank",
         "radian": "rad", "turn": "rev revs revolution",
     },
+    "frequency": {"hertz": "Hz", "kilohertz": "kHz"},
     "temperature": {
         "kelvin": "K °K degK", "degree_Celsius": "C °C degC oC celsius degreeC degreesC gradC",
         "degree_Fahrenheit": "F °F degF fahrenheit degreeF degreesF", "degree_Rankine": "°R degR",
@@ -57,7 +58,7 @@ WORDS = {
         "gauge": "gage rel", "dry": "", "by_mass": "wt", "before_tdc": "bTDC", "after_tdc": "aTDC",
     },
     "other": {
-        "hertz": "Hz", "kilohertz": "kHz", "millivolt": "mV", "volt": "V", "kilovolt": "kV",
+        "millivolt": "mV", "volt": "V", "kilovolt": "kV",
         "megavolt": "MV", "milliampere": "mA", "ampere": "A", "ohm": "Ω", "mole": "mol",
         "kilomole": "kmol", "knot": "knots", "decibel": "dB", "dBA": "", "FSN": "",
     },
@@ -114,7 +115,8 @@ def powers(text: str) -> Powers | None:
         for name, exponent in factors:
             is_below = position > 0 and KINDS.get(name) != "reference"
             found[name] += -exponent if is_below else exponent
-    return tuple(sorted((name, exponent) for name, exponent in found.items() if exponent))
+    unit = tuple(sorted((name, exponent) for name, exponent in found.items() if exponent))
+    return powers("rpm") if unit == (("minute", -1),) else unit  # on a bench, 1/min counts turns
 
 
 def _normalised(text: str) -> str:
@@ -130,7 +132,7 @@ def _factors(part: str, is_alone: bool) -> list[tuple[str, int]] | None:
     # A metre times a second is no millisecond.
     if not re.match(r"\W*m[ .·⋅*]", part) and (whole := _word(joined, is_alone)) is not None:
         return list(whole)
-    factors = []
+    factors: list[tuple[str, int]] = []
     for piece in re.sub(r"[.()·⋅*]|-(?=\D)", " ", part).split():
         if (word := _word(piece, is_alone=False)) is not None:
             factors += word

@@ -2,99 +2,101 @@
 
 import math
 import re
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from jaxsurr._errors import InputError
-from jaxsurr.data._names import listed
-from jaxsurr.data._spellings import DEFINITIONS, LOGARITHMIC, Powers, powers
-from jaxsurr.data._spellings import KINDS as MEASURES
+from jaxsurr.data._spellings import DEFINITIONS, KINDS, LOGARITHMIC, LONGEST, Powers, powers
 
-_SECONDS = {"s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600.0, "hr": 3600.0}
-_GRAMS = {"µg": 1e-6, "ug": 1e-6, "mg": 1e-3, "g": 1.0, "kg": 1e3}
-# Each unit's size in the first of its kind.
-KINDS = {
-    "time": {**_SECONDS, "ms": 1e-3, "seconds": 1.0},
-    "road speed": {"m/s": 1.0, "mps": 1.0, "km/h": 1 / 3.6, "kmh": 1 / 3.6, "kph": 1 / 3.6}
-    | {"kmph": 1 / 3.6, "mph": 0.44704},
-    "mass flow": {"g/s": 1.0, "kgh": 1 / 3.6}
-    | {f"{mass}/{time}": g / s for mass, g in _GRAMS.items() for time, s in _SECONDS.items()},
-    "concentration": {"ppm": 1.0, "ppmv": 1.0, "ppb": 1e-3, "vol%": 1e4, "%vol": 1e4},
-    "engine speed": {"rpm": 1.0, "1/min": 1.0, "min-1": 1.0, "r/min": 1.0, "rad/s": 30 / math.pi},
-    "torque": {"nm": 1.0, "n m": 1.0, "n.m": 1.0, "n·m": 1.0, "lbft": 1.3558179483314004},
+BRACKETED = re.compile(r"(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))\s*$")
+# The end of a name, as in nox_g_s, is read as a unit only if it could hardly be anything else.
+PLAIN_ENDING = re.compile(
+    r"([μµumk]?g|lbm?|m?l|[mc]?m3)/(s|sec|min|hr?|stroke|str|hub|cycle|cyc|km|kwh|m3)|"
+    r"(k?m|ft|mi|rad|deg|rev|r)/(s|min|h)|min-1|rp[ms]|kmp?h|[mk]ph|mps|kgh|k?hz|"
+    r"k?n[/.·]?m|lbf?[/-]?ft|ft[/-]?lbf?|(m?bar|[hkm]pa|psi)(/?(a|g|abs|rel))?|[km]w|kwh|kg|mg|mm|"
+    r"°.*|deg(/?(c|f|k|ca))?(/[ab]tdc)?|rad|"
+    r"(pp[mb](v|vd|/?c[136]?)?|%|vol/?%|%vol|pct|percent)(/dry|/wet)?",
+    re.IGNORECASE,
+)
+# These are units only after a word that calls for one: nox_min is no time, and egr_hp no power.
+ENDING_AFTER = {
+    r"[mu]?s|sec|seconds|min|hr?": r"^t$|time|zeit|elapsed|duration",
+    r"[kcf]": r"^t$|^t[ _]|temp",
+    r"w|b?hp|ps": r"power|leistung",
+    r"pa": r"^p$|^p[ _]|press|boost",
+    r"1/min": r"^n$|^n[ _]|speed|drehzahl",
 }
-BRACKETED = re.compile(r"(.*?)[\s_]*[\[(]\s*([^\[\]()]*?)\s*[\])]\s*")
 
 
-@dataclass(frozen=True)
-class Unit:
-    text: str
-    kind: str
-    size: float
-
-
-def unit_of(text: str) -> Unit | None:
-    spelled = re.sub(r"[ _]*(/|_per_|_)[ _]*", "/", text.strip(" []()").lower()).replace("μ", "µ")
-    return next(
-        (Unit(spelled, k, sizes[spelled]) for k, sizes in KINDS.items() if spelled in sizes), None
-    )
-
-
-def split_unit(name: Hashable) -> tuple[str, Unit | None]:
-    """A name such as `nox_g_s`, `Speed (km/h)` or `NOx [ppm]` as its stem and its unit."""
+@lru_cache(maxsize=4096)
+def split_unit(name: Hashable) -> tuple[str, str]:
+    """A name such as `nox_g_s`, `Speed (km/h)` or `NOx [ppm]` as its stem and its unit, or ""."""
     text = str(name)
-    if bracketed := BRACKETED.fullmatch(text):
-        return bracketed[1], unit_of(bracketed[2])
-    for gap in re.finditer(r"^|[ _]+|/", text):  # the longest ending first
-        unit = unit_of(text[gap.end() :])
+    if bracketed := _bracketed(text):
+        stem, inner = text[: bracketed.start()].rstrip(" _"), bracketed_unit(text)
+        # Square brackets hold a unit, known or not, or an index. Round ones may hold a remark.
+        is_square = bracketed[1] is not None
+        is_stated = is_unit(inner) or (is_square and re.search(r"[^\W\d]{2}", inner))
+        return stem, inner if is_stated and not inner.isdecimal() else ""
+    for gap in re.finditer(r"^|\s*/\s*|[ _]+", text):  # the longest ending first
         stem = text[: gap.start()]
-        # The s of `particles_1_s` and the min of `nox_min` are not the units of a time.
-        if unit and (unit.kind != "time" or re.search(r"^t$|time|zeit|elapsed", stem.lower())):
+        if len(text) - gap.end() <= LONGEST and (unit := _ending(stem, text[gap.end() :])):
             return stem, unit
-    return text, None
+    return text, ""
 
 
 def bracketed_unit(name: str) -> str:
     """What a name such as `NOx [µg/m³]` has in brackets, known or not."""
-    return found[2] if (found := BRACKETED.fullmatch(name)) else ""
+    return (found[1] or found[2] or "").strip() if (found := _bracketed(name)) else ""
 
 
-class Units:
-    """What is stated about a table's columns: by the user first, then by its file or its names."""
+def _bracketed(name: str) -> re.Match[str] | None:
+    return BRACKETED.search(name, max(0, len(name) - 2 * LONGEST))
 
-    def __init__(self, given: Mapping[Hashable, str], in_file: Mapping[Hashable, str]) -> None:
-        self._given, self._in_file = dict(given), in_file
-        for name, text in given.items():
-            if not unit_of(str(text)):
-                known = listed(next(iter(sizes)) for sizes in KINDS.values())
-                raise InputError(
-                    f"{text!r}, given for {name!r}, is not a known unit such as {known}."
-                )
 
-    def of(self, name: Hashable) -> Unit | None:
-        stated = self._given.get(name) or self._in_file.get(name, "")
-        return unit_of(stated) or split_unit(name)[1]
+def _ending(stem: str, ending: str) -> str:
+    """The unit that the end of a name spells, in which an underscore may stand for a slash."""
+    unit = re.sub(r"[ _]per[ _]|[ _/]+", "/", ending.strip())
+    is_called_for = any(
+        re.fullmatch(pattern, unit, re.IGNORECASE) and re.search(word, stem.lower())
+        for pattern, word in ENDING_AFTER.items()
+    )
+    if not is_called_for and not PLAIN_ENDING.fullmatch(unit):
+        return ""
+    if not re.search(r"/(s|sec|min|hr?)$", unit, re.IGNORECASE):  # N_m and bar_abs are no rates
+        unit = re.sub(
+            r"(?i)^(k?n|lbf?|ft|m?bar|[hkm]pa|psi|°|deg|ppm|vol)/(?!dry|wet)", r"\1", unit
+        )
+    # A name in lower case cannot tell Nm from nm, nor K from k.
+    unit = unit.upper() if unit in ("nm", "k", "c", "f", "w") else unit
+    return unit if is_unit(unit) else ""
 
-    def size(self, name: Hashable, kind: str) -> float:
-        """Of a column that must be of this kind."""
-        unit, usual = self.of(name), {"road speed": "km/h", "mass flow": "kg/h"}
-        example = usual.get(kind, next(iter(KINDS[kind])))
-        if unit is None or unit.kind != kind:
-            found = f"is in {unit.text}, which is not a {kind}" if unit else "has no stated unit"
-            raise InputError(
-                f"Column {str(name)!r} {found}. State it in the name, as in '{split_unit(name)[0]} "
-                f"[{example}]', or pass units={{{str(name)!r}: {example!r}}} "
-                f"(--units {name}={example})."
-            )
-        return unit.size
+
+def stated_unit(name: Hashable, in_row: Any = "") -> str:
+    """A column's unit: that of its file's row of units, or else of its name. "" if it has none."""
+    in_row, in_name = str(in_row or "").strip(), split_unit(name)[1]
+    # A dash in the row only fills the cell, if the name has the unit.
+    return in_name if not in_row or (in_name and powers(in_row) == ()) else in_row
+
+
+def kind_of(unit: str) -> str:
+    """What a unit measures, such as "mass/time", by the words in it. It needs no Pint."""
+    factors = [factor for factor in powers(unit) or () if KINDS.get(factor[0]) != "reference"]
+    factors.sort(key=lambda factor: -factor[1])
+    signs = {1: "*", -1: "/"}
+    words = (signs.get(power, "?") + KINDS.get(name, "?") for name, power in factors)
+    return "".join(words).removeprefix("*")
 
 
 def is_unit(text: str) -> bool:
     """Whether this is a unit as benches write it, such as `kPa`, `[ft.lb]`, `mg/cycle` or `-`."""
     found = powers(text)
-    return found is not None and all(name in MEASURES for name, _ in found)
+    return found is not None and all(name in KINDS for name, _ in found)
+
+
+def is_same_unit(unit: str, other: str) -> bool:
+    """Whether the two are spellings of one unit. It needs no Pint."""
+    return unit == other or (powers(unit) is not None and powers(unit) == powers(other))
 
 
 class Conversion(NamedTuple):
@@ -118,9 +120,9 @@ def conversion(source: str, target: str) -> Conversion | None:
         >>> conversion("°C", "K")(20.0), conversion("1/min", "RPM")(800), conversion("barg", "bar")
         (293.15, 800.0, None)
     """
-    ours, theirs = powers(source), powers(target)
-    if source == target or (ours is not None and ours == theirs):
+    if is_same_unit(source, target):
         return UNCHANGED
+    ours, theirs = powers(source), powers(target)
     if ours is None or theirs is None:
         return None
     return None if any(name in LOGARITHMIC for name, _ in ours + theirs) else _by_pint(ours, theirs)
@@ -152,8 +154,8 @@ def _by_pint(source: Powers, target: Powers) -> Conversion | None:
     if ours.dimensionless and _cancelled(source) != _cancelled(target):
         return None
     if radians := _radians(theirs) - _radians(ours):
-        # Pint takes 1/min for radians a minute, and a bench means turns. Of 1/s against rad/s,
-        # either may be meant.
+        # Pint takes a hertz for a radian a second, where a bench means a turn. Against rad/s,
+        # 1/s may mean either.
         is_in_doubt = {source, target} == {powers("1/s"), powers("rad/s")}
         if is_in_doubt or set(ours.dimensionality) != {"[time]"}:
             return None

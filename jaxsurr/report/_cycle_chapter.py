@@ -16,14 +16,24 @@ def cycle_chapter(run: Replay) -> Chapter:
 def _verdict(run: Replay) -> Verdict:
     unit, errors, concerns = f" {run.unit}" if run.unit else "", run.errors, []
     per_km = f", or {run.per_km:.4g}{unit} a km" if run.distance else ""
-    expected = f"{run.response} comes to {run.total:.4g}{unit}{per_km}. "
+    own_unit = f" {run.response_unit}" if run.response_unit not in ("", "-") else ""
+    if run.unit:
+        expected = f"{run.response} comes to {run.total:.4g}{unit}{per_km}. "
+    elif run.lacks_flow:
+        expected = f"{run.response} has no mass here, since the trace has no exhaust flow. "
+    else:
+        expected = f"The integral of {run.response} over time is {run.total:.4g}{per_km}. "
     if errors is None:
         expected += (
-            f"There is no measurement to compare with. In steady running the model is within "
-            f"{run.steady_rmse:.3g}; what the response owes to its past comes on top of that."
+            f"There is no measurement to compare with. In steady running the model's RMS error is "
+            f"{run.steady_rmse:.3g}{own_unit}, so single points are often further off than that. "
+            "What the response owes to its past comes on top."
         )
     else:
-        expected += f"From moment to moment it is {errors.rmse:.3g} RMS from the measurement"
+        expected += (
+            f"From moment to moment the prediction is {errors.rmse:.3g}{own_unit} RMS from the "
+            "measurement"
+        )
         off = errors.total_error
         expected += "." if off is None else f", and in total {off:+.1%}."
         if abs(off or 0) > NOTABLE_SHARE:

@@ -1,5 +1,7 @@
 """A replayed trace."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -25,14 +27,20 @@ def plot_replay(run: Replay) -> Figure:
     measured = (
         {run.response: trace["measured"], "cumulative": run.errors.cumulative} if run.errors else {}
     )
+    # Lines break where the recording was paused.
+    breaks = np.flatnonzero(run.pauses) + 1
+
+    def broken(values: Any) -> Any:
+        return np.insert(np.asarray(values, dtype=float), breaks, np.nan)
+
     for axis, (column, name) in zip(axes, rows.items(), strict=True):
         if column in measured:
-            axis.plot(time, measured[column], color=GREY, linewidth=0.9, label="measured")
-        axis.plot(time, trace[column], color=BLUE, linewidth=1.1, label="predicted")
+            axis.plot(broken(time), broken(measured[column]), color=GREY, lw=0.9, label="measured")
+        axis.plot(broken(time), broken(trace[column]), color=BLUE, lw=1.1, label="predicted")
         axis.set(ylabel=name, xlim=(time[0], time[-1]))
         shade = {"color": ORANGE, "alpha": 0.25, "linewidth": 0, "label": "outside the data"}
         axis.stairs(outside, edges, fill=True, transform=axis.get_xaxis_transform(), **shade)
-    axes[-1].set(xlabel="time, s" if run.unit else "time")
+    axes[-1].set(xlabel="time, s" if run.is_timed else "time")
     figure.legend(
         *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
     )

@@ -8,16 +8,19 @@ import numpy as np
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
-from jaxsurr.data import match
+from jaxsurr.data import Schema
 from jaxsurr.response._several import ResponseModels
 
 
-def intervals(limits: Mapping[str, Any], names: Sequence[str]) -> Floats:
-    """(2, names), infinite where open, from fixed values or from pairs that may hold None."""
-    ends = np.tile([[-np.inf], [np.inf]], len(names))
-    for name, given in zip(
-        match(list(limits), names, "limits: ", "name"), limits.values(), strict=True
-    ):
+def intervals(limits: Mapping[str, Any], schema: Schema | Sequence[str]) -> Floats:
+    """(2, names) in the schema's units, from fixed values or from pairs that may hold None.
+
+    An open end is infinite.
+    """
+    schema = schema if isinstance(schema, Schema) else Schema.of(schema)
+    ends = np.tile([[-np.inf], [np.inf]], len(schema.names))
+    places = schema.place(list(limits), {}, "limits: ", "name")
+    for (name, given), (position, convert) in zip(limits.items(), places, strict=True):
         try:
             low, high = (given, given) if isinstance(given, Real) else given
             pair = -np.inf if low is None else float(low), np.inf if high is None else float(high)
@@ -27,7 +30,7 @@ def intervals(limits: Mapping[str, Any], names: Sequence[str]) -> Floats:
             raise InputError(
                 f"The limits of {name!r} are (low, high), with None for an open end; not {given!r}."
             )
-        ends[:, names.index(str(name))] = pair
+        ends[:, position] = convert(np.array(pair))
     return ends
 
 
@@ -40,5 +43,5 @@ def data_box(models: ResponseModels) -> Floats:
 
 def narrowed_box(models: ResponseModels, limits: Mapping[str, Any]) -> Floats:
     """The inputs' limits, with the data's range at each open end."""
-    ends, box = intervals(limits, models.inputs), data_box(models)
+    ends, box = intervals(limits, models.schema), data_box(models)
     return np.where(np.isfinite(ends), ends, np.clip(box, *ends))

@@ -12,7 +12,7 @@ from jaxsurr import data
 from jaxsurr._display import Described, Facts, figure, listing
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
-from jaxsurr.data import as_points
+from jaxsurr.data import Schema, as_points
 from jaxsurr.response._batches import batch_mean, batch_std, std_from_basis
 from jaxsurr.response._details import Details, Summary
 from jaxsurr.response._float64 import mean_in_float64
@@ -30,7 +30,8 @@ class ResponseModel(Described):
 
     `predict`, `std` and `inside` take a DataFrame or a mapping, matched by name, or an array
     (n, d) in the order of `inputs`, and return a NumPy array (n,). One point, (d,) or a mapping of
-    numbers, gives a Python scalar. A point with a NaN gives NaN, and is not inside.
+    numbers, gives a Python scalar. A point with a NaN gives NaN, and is not inside. A column that
+    states another unit than the model's is converted, or refused; an array is in the model's units.
     """
 
     summary: Summary
@@ -70,6 +71,15 @@ class ResponseModel(Described):
         return {name: unit for name, unit in zip(names, self.summary.units, strict=False) if unit}
 
     @cached_property
+    def schema(self) -> Schema:
+        """The inputs' names and units, through which every table and named point is read."""
+        return Schema.of(self.summary.inputs, self.summary.units)
+
+    @property
+    def response_schema(self) -> Schema:
+        return Schema.of([self.response], self.summary.units[len(self.inputs) :])
+
+    @cached_property
     def points(self) -> Floats:
         """The inputs of the rows; or, from a checkpoint without them, points in their boundary."""
         details = self.details
@@ -102,7 +112,7 @@ class ResponseModel(Described):
 
     def predict(self, points: Any) -> Any:
         """The mean response."""
-        x = as_points(points, self.summary.inputs)
+        x = as_points(points, self.schema)
         if x.ndim == 1:
             return float(self.form.mean(x, np))
         if x.shape[:-1] == (1,):
@@ -111,7 +121,7 @@ class ResponseModel(Described):
 
     def std(self, points: Any) -> Any:
         """The standard deviation of a new observation: ±1.96 of it holds 95% of them."""
-        x, variance = as_points(points, self.summary.inputs), self.details.variance
+        x, variance = as_points(points, self.schema), self.details.variance
         form = self.details.original or self.form
         if x.size == x.shape[-1]:
             stds = std_from_basis(form, variance, form.basis(x, np))
@@ -123,7 +133,7 @@ class ResponseModel(Described):
 
     def inside(self, points: Any) -> Any:
         """False where the model would extrapolate."""
-        x = as_points(points, self.summary.inputs)
+        x = as_points(points, self.schema)
         return self.details.boundary.contains(x)
 
     def __call__(self, x: Any) -> jax.Array:
@@ -136,7 +146,7 @@ class ResponseModel(Described):
 
     def validate(self, table: Any, *, missing: list[float] | None = None) -> Validation:
         """The errors on another table, which has the inputs and the response."""
-        observed = data.observations(table, self.response, self.inputs, missing=missing)
+        observed = (self.schema + self.response_schema).observations(table, missing)
         return validation_metrics(observed.y, self.predict(observed.x))
 
     @cached_property
@@ -178,7 +188,8 @@ class ResponseModel(Described):
 
     def label(self, name: str) -> str:
         """An input or the response, with its unit."""
-        return f"{name} [{self.units[name]}]" if name in self.units else name
+        unit = self.units.get(name)
+        return f"{name} [{unit}]" if unit and unit != data.bracketed_unit(name) else name
 
     def facts(self) -> Facts:
         metrics = self.metrics

@@ -1,8 +1,9 @@
 """Models of several responses to the same inputs."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property, reduce
-from operator import and_
+from operator import add, and_
 from typing import Any
 
 import jax
@@ -12,8 +13,9 @@ import numpy as np
 from jaxsurr._display import Described, Facts
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
-from jaxsurr.data import as_points, match
+from jaxsurr.data import Schema, as_points, match
 from jaxsurr.response._boundary import Boundary
+from jaxsurr.response._details import Details
 from jaxsurr.response._model import ResponseModel
 
 
@@ -22,7 +24,8 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
     """Models by their responses' names: from `fit` with a list of responses, or from a list.
 
     `predict`, `std` and a call are those of each model, along a last axis in the order of
-    `responses`. A point is `inside` if it is so for all of them.
+    `responses`. A point is `inside` if it is so for all of them. A model that has an input in
+    another unit than the models before it is restated in theirs.
     """
 
     def __init__(self, models: Iterable[ResponseModel]) -> None:
@@ -31,12 +34,8 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
             raise InputError("This takes a response model, or a list of them.")
         if len(set(self.responses)) < len(self._models):
             raise InputError(f"The responses {self.responses} repeat a name.")
-        for model in self._models:
-            if model.inputs != self.inputs:
-                raise InputError(
-                    f"Models that go together need the same inputs in the same order, but "
-                    f"{model.response!r} has {model.inputs}, not {self.inputs}."
-                )
+        self.schema = _shared_schema(self._models)
+        self._models = tuple(_restated(model, self.schema) for model in self._models)
 
     @classmethod
     def of(cls, models: Any) -> "ResponseModels":
@@ -52,6 +51,10 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
     @property
     def responses(self) -> list[str]:
         return [model.response for model in self._models]
+
+    @property
+    def response_schema(self) -> Schema:
+        return reduce(add, (model.response_schema for model in self._models))
 
     @property
     def units(self) -> dict[str, str]:
@@ -76,22 +79,28 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
         return self._each("std", points)
 
     def inside(self, points: Any) -> Any:
-        x = as_points(points, self._models[0].summary.inputs)
+        x = as_points(points, self.schema)
         return reduce(and_, (boundary.contains(x) for boundary in self.boundaries))
 
     def __call__(self, x: Any) -> jax.Array:
         return jnp.stack([model(x) for model in self._models], axis=-1)
 
     def _each(self, call: str, points: Any) -> Any:
-        x = as_points(points, self._models[0].summary.inputs)
+        x = as_points(points, self.schema)
         return np.stack([getattr(model, call)(x) for model in self._models], axis=-1)
 
     def __getitem__(self, response: str) -> ResponseModel:
         name = str(match([response], self.responses, noun="response")[0])
         return self._models[self.responses.index(name)]
 
+    def get(self, response: str, default: Any = None) -> Any:
+        try:
+            return self[response]
+        except InputError:
+            return default
+
     def __contains__(self, response: object) -> bool:
-        return response in self.responses
+        return self.get(str(response)) is not None
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.responses)
@@ -114,3 +123,47 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
 
     def __repr__(self) -> str:
         return "\n".join(map(repr, self._models))
+
+
+def _shared_schema(models: tuple[ResponseModel, ...]) -> Schema:
+    """The first model's names, each in the first unit that a model states for it."""
+    first = models[0]
+    for model in models:
+        if model.inputs != first.inputs and not model.schema.is_named_like(first.schema):
+            raise InputError(
+                f"Models that go together need the same inputs in the same order, but "
+                f"{model.response!r} has {model.inputs}, not {first.inputs}."
+            )
+    each_input = zip(*(model.schema.units for model in models), strict=True)
+    return Schema(first.schema.names, tuple(next(filter(None, u), "") for u in each_input))
+
+
+def _restated(model: ResponseModel, schema: Schema) -> ResponseModel:
+    """The same function, of inputs with the schema's names and units."""
+    if model.schema == schema:
+        return model
+    where = f"The model of {model.response!r}: "
+    conversions = [
+        schema.conversion(position, name, unit, where)
+        for position, (name, unit) in enumerate(zip(model.inputs, model.schema.units, strict=True))
+    ]
+    gain, offset = np.transpose(conversions)
+    units = (*schema.units, model.units.get(model.response, ""))
+    summary = replace(model.summary, inputs=schema.names, units=units)
+
+    def rescaled(part: Any, inputs: Any) -> Any:
+        """A form or a boundary, both of which start from (x - middle) × stretch."""
+        inputs = slice(None) if inputs is None else inputs
+        middle = part.middle * gain[inputs] + offset[inputs]
+        return replace(part, middle=middle, stretch=part.stretch / gain[inputs])
+
+    def details() -> Details:
+        old = model.details
+        low, high = (end * gain + offset for end in (old.boundary.low, old.boundary.high))
+        return old._replace(
+            boundary=replace(rescaled(old.boundary, None), low=low, high=high),
+            points=None if old.points is None else old.points * gain + offset,
+            original=old.original and rescaled(old.original, old.original.active),
+        )
+
+    return ResponseModel(summary, rescaled(model.form, model.form.active), details)

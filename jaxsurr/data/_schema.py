@@ -1,0 +1,205 @@
+"""The names and units that a model takes, and reading what users bring in those terms.
+
+Points pass through here on their way to `predict`, so pandas is imported only for a table.
+"""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxsurr._errors import InputError
+from jaxsurr._types import Floats
+from jaxsurr.data._names import listed, namesakes, only
+from jaxsurr.data._units import UNCHANGED, Conversion, conversion, is_same_unit, stated_unit
+
+if TYPE_CHECKING:
+    from jaxsurr.data._observations import Observations
+
+# A rise of 10 K is one of 10 °C, so a name that says it is a difference converts without offset.
+DIFFERENCE = re.compile(r"[Δ∆]|(?i:(?<![a-z])(delta|diff(erence)?(?![a-z])))|^d_?T(?![a-z])")
+
+
+def units_of(points: Any) -> dict[Hashable, str]:
+    """The units that a table or a mapping states apart from its names.
+
+    A table has those of its file. A mapping's values may be such a table's columns, Pint's
+    quantities or xarray's arrays.
+    """
+    if isinstance(stated := getattr(points, "attrs", {}).get("units"), Mapping):
+        return dict(stated)
+    if not isinstance(points, Mapping):
+        return {}
+    return {name: unit for name, values in points.items() if (unit := _unit_of_values(values))}
+
+
+def _unit_of_values(values: Any) -> str:
+    if hasattr(values, "magnitude"):
+        return f"{values.units:D}".replace("dimensionless", "-")
+    stated = getattr(values, "attrs", {}).get("units", "")
+    return str(stated.get(getattr(values, "name", ""), "") if isinstance(stated, dict) else stated)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Names, each with its unit or "". Two schemas add up to one.
+
+    A value is converted if both sides state a unit, refused if those cannot be converted, and
+    otherwise taken as it is.
+    """
+
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+
+    @classmethod
+    def of(cls, names: Sequence[str], units: Sequence[str] = ()) -> "Schema":
+        """`units` are from a row of units. A name without one there may state its own."""
+        pairs = zip_longest(names, units[: len(names)], fillvalue="")
+        return cls(tuple(names), tuple(stated_unit(name, unit) for name, unit in pairs))
+
+    def __add__(self, other: "Schema") -> "Schema":
+        return Schema(self.names + other.names, self.units + other.units)
+
+    def read(self, table: Any, missing: Sequence[float] | None = ()) -> Floats:
+        """(rows, names), with NaN for empty cells and for the `missing` values."""
+        from jaxsurr.data._columns import as_table, numbers, where
+        from jaxsurr.data._missing import readings
+
+        table = as_table(table)
+        keys, conversions = zip(
+            *self.locate(table.columns, units_of(table), where(table)), strict=True
+        )
+        has_codes = missing is None or np.size(missing)
+        values = readings(table, keys, missing) if has_codes else numbers(table, keys)
+        return _converted(values, conversions)
+
+    def read_some(self, table: Any, where: str = "") -> Floats:
+        """(rows, names) from a full table of some of the names. The others are NaN."""
+        from jaxsurr.data._columns import as_table, full_numbers
+
+        table = as_table(table)
+        places = self.place(list(table.columns), units_of(table), where, "input")
+        given = full_numbers(table, list(table.columns))
+        points = np.full((len(table), len(self.names)), np.nan)
+        for values, (position, convert) in zip(given.T, places, strict=True):
+            points[:, position] = convert(values)
+        return points
+
+    def observations(self, table: Any, missing: Sequence[float] | None = None) -> "Observations":
+        """A table's complete rows, the last name being the response."""
+        from jaxsurr.data._columns import as_table, where
+        from jaxsurr.data._observations import observations
+
+        table = as_table(table)
+        found = self.locate(table.columns, units_of(table), where(table))
+        *inputs, response = (str(key) for key, _ in found)
+        *conversions, of_response = (convert for _, convert in found)
+        rows = observations(table, response, inputs, missing=missing)
+        return replace(
+            rows,
+            inputs=self.names[:-1],
+            response=self.names[-1],
+            x=_converted(rows.x, conversions),
+            y=of_response(rows.y),
+            units=self.units,
+        )
+
+    def find(
+        self, keys: Iterable[Hashable], stated: Mapping[Hashable, str], where: str = ""
+    ) -> list[Hashable]:
+        """For each name, which of the keys it is. `stated` has units that their names do not."""
+        return _paired(self.names, self.units, list(keys), stated, where, "column")
+
+    def locate(
+        self, keys: Iterable[Hashable], stated: Mapping[Hashable, str], where: str = ""
+    ) -> list[tuple[Hashable, Conversion]]:
+        """For each name: which of the keys it is, and the conversion from that one's unit."""
+        return [
+            (key, self.conversion(position, key, stated_unit(key, stated.get(key)), where))
+            for position, key in enumerate(self.find(keys, stated, where))
+        ]
+
+    def place(
+        self, keys: Sequence[Hashable], stated: Mapping[Hashable, str], where: str, noun: str
+    ) -> list[tuple[int, Conversion]]:
+        """For each key: the position of its name here, and the conversion from its unit."""
+        units = [stated_unit(key, stated.get(key)) for key in keys]
+        ours: dict[Hashable, str] = dict(zip(self.names, self.units, strict=True))
+        positions = map(self.names.index, _paired(keys, units, self.names, ours, where, noun))
+        return [
+            (position, self.conversion(position, key, unit, where))
+            for position, key, unit in zip(positions, keys, units, strict=True)
+        ]
+
+    def conversion(self, position: int, key: Hashable, unit: str, where: str = "") -> Conversion:
+        """From something called `key`, in `unit`, to the name at a position."""
+        name, wanted = self.names[position], self.units[position]
+        found = conversion(unit, wanted) if unit and wanted else UNCHANGED
+        if found is None:
+            raise InputError(
+                f"{where}{str(key)!r} is in {unit}, which cannot be converted to the {wanted} of "
+                f"{name!r}. Give the values in {wanted}, or correct the unit that is stated."
+            )
+        is_difference = found.offset and (DIFFERENCE.search(name) or DIFFERENCE.search(str(key)))
+        return Conversion(found.gain) if is_difference else found
+
+    def is_named_like(self, other: "Schema") -> bool:
+        """Whether both have the same names in the same order, but for their units."""
+        if len(self.names) != len(other.names):
+            return False
+        pairs = zip(other.names, namesakes(self.names, other.names), strict=True)
+        return all(name in alike for name, alike in pairs)
+
+
+def spreads(table: Any, name: Hashable, of: Hashable) -> Floats:
+    """A column of standard deviations, in the unit of the column that they are `of`."""
+    from jaxsurr.data._columns import column, numbers, where
+
+    key, stated = column(table, name).name, units_of(table)
+    unit = stated_unit(key, stated.get(key))
+    schema = Schema.of([str(of)], [stated.get(of, "")])
+    if is_same_unit(unit, "%") and schema.units[0] and not is_same_unit(schema.units[0], "%"):
+        raise InputError(
+            f"{where(table)}{str(key)!r} is in %, which may mean a share of each reading. "
+            f"Give it in the {schema.units[0]} of {str(of)!r}."
+        )
+    return numbers(table, [key])[:, 0] * schema.conversion(0, key, unit, where(table)).gain
+
+
+def _paired(
+    wanted: Sequence[Hashable],
+    units: Sequence[str],
+    keys: Sequence[Hashable],
+    stated: Mapping[Hashable, str],
+    where: str,
+    noun: str,
+) -> list[Hashable]:
+    """A key of its own for each wanted name. Between namesakes, the units decide if they can."""
+    chosen = []
+    for name, unit, matches in zip(wanted, units, namesakes(wanted, keys), strict=True):
+        if len(matches) > 1 and unit:
+            theirs = [(key, stated_unit(key, stated.get(key))) for key in matches]
+            matches = (
+                [key for key, other in theirs if is_same_unit(other, unit)]
+                or [key for key, other in theirs if not other or conversion(other, unit)]
+                or matches
+            )
+        chosen.append(only(name, matches, keys, where, noun))
+    if len(set(chosen)) < len(chosen):
+        shared = next(key for key in chosen if chosen.count(key) > 1)
+        rivals = [name for name, key in zip(wanted, chosen, strict=True) if key == shared]
+        raise InputError(
+            f"{where}{listed(rivals, ' and ')} would both be the {noun} {str(shared)!r}. "
+            "Give each name once, with its unit."
+        )
+    return chosen
+
+
+def _converted(values: Floats, conversions: Sequence[Conversion]) -> Floats:
+    for cells, convert in zip(values.T, conversions, strict=True):
+        if convert != UNCHANGED:
+            cells[:] = convert(cells)
+    return values
