@@ -46,7 +46,8 @@ class Demand(dict[str, Array]):
     def __getitem__(self, name: str) -> Array:
         if not self._namesakes(name):
             raise KeyError(name)
-        ((key, convert),) = data.Schema.of([name]).locate(self, dict(self.units), "The plant: ")
+        wanted = data.Schema.of([name])
+        ((key, convert),) = wanted.locate(list(self), dict(self.units), "The plant: ")
         return convert(super().__getitem__(str(key)))
 
     def __contains__(self, name: object) -> bool:

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
         numbers,
         row_numbers,
         where,
-        with_units,
     )
     from jaxsurr.data._field_files import read_field, write_field
     from jaxsurr.data._files import read_runs, read_table
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
     from jaxsurr.data._snapshots import opened
     from jaxsurr.data._spool import Spool, runs
     from jaxsurr.data._trace import Trace
+    from jaxsurr.data._unit_table import with_units
     from jaxsurr.data._units import (
         Conversion,
         bracketed_unit,
@@ -110,7 +110,6 @@ __getattr__ = on_first_use(
             "numbers",
             "row_numbers",
             "where",
-            "with_units",
         ],
         "._field_files": ["read_field", "write_field"],
         "._files": ["read_runs", "read_table"],
@@ -126,6 +125,7 @@ __getattr__ = on_first_use(
         "._snapshots": ["opened"],
         "._spool": ["Spool", "runs"],
         "._trace": ["Trace"],
+        "._unit_table": ["with_units"],
         "._units": [
             "Conversion",
             "bracketed_unit",

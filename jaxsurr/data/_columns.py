@@ -11,6 +11,7 @@ from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices
 from jaxsurr.data._names import match
 from jaxsurr.data._schema import units_of
+from jaxsurr.data._unit_table import with_units
 from jaxsurr.data._units import stated_unit
 
 
@@ -29,16 +30,7 @@ def as_table(table: Any) -> pd.DataFrame:
         frame = pd.DataFrame(table)
     except (ValueError, TypeError) as error:
         raise InputError(f"This {type(table).__name__} is not a table: {error}") from None
-    return with_units(frame, units) if units else frame
-
-
-def with_units(table: pd.DataFrame, units: Mapping[Any, str]) -> pd.DataFrame:
-    """The table with these units stated for its columns. "" takes a column's away."""
-    table = table.copy(deep=False)
-    stated = {name: unit for name, unit in (units_of(table) | dict(units)).items() if unit}
-    others = {key: value for key, value in table.attrs.items() if key != "units"}
-    table.attrs = others | ({"units": stated} if stated else {})
-    return table
+    return with_units(frame, units)
 
 
 def where(table: pd.DataFrame) -> str:

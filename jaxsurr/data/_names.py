@@ -22,7 +22,7 @@ def match(
     names = list(available)
     found = []
     for name, others in zip(wanted, namesakes(wanted, names), strict=True):
-        matches = [other for other in others if not _differ_in_unit(name, other)]
+        matches = [other for other in others if other == name or not _differ_in_unit(name, other)]
         found.append(only(name, matches, names, where, noun))
     return found
 
@@ -37,7 +37,8 @@ def namesakes(wanted: Sequence[Hashable], names: Sequence[Hashable]) -> list[lis
         taken = {other for others in found for other in others}
         by_key: dict[str, list[Hashable]] = defaultdict(list)
         for other in names:
-            by_key[key(other)] += [other] * (other not in taken)
+            if other not in taken:
+                by_key[key(other)].append(other)
         found = [others or by_key[key(name)] for name, others in zip(wanted, found, strict=True)]
         if all(found):
             break

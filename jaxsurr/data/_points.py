@@ -47,9 +47,12 @@ def _by_name(points: Mapping[Any, Any], schema: Schema) -> Any:
             return values
     found = schema.locate(points.keys(), units_of(points))
     keys = [key for key, _ in found]
+    values = [points[key] for key in keys]
+    if PLAIN_NUMBERS.issuperset(map(type, values)):
+        return [convert(value) for (_, convert), value in zip(found, values, strict=True)]
     columns = [
-        convert(_floats(getattr(points[key], "magnitude", points[key]), f"The values of {key!r}"))
-        for key, convert in found
+        convert(_floats(getattr(value, "magnitude", value), f"The values of {key!r}"))
+        for (key, convert), value in zip(found, values, strict=True)
     ]
     try:
         return np.stack(np.broadcast_arrays(*columns), axis=-1)

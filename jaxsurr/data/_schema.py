@@ -4,7 +4,7 @@ Points pass through here on their way to `predict`, so pandas is imported only f
 """
 
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
@@ -29,14 +29,18 @@ def units_of(points: Any) -> dict[Hashable, str]:
     A table has those of its file. A mapping's values may be such a table's columns, Pint's
     quantities or xarray's arrays.
     """
-    if isinstance(stated := getattr(points, "attrs", {}).get("units"), Mapping):
-        return dict(stated)
+    if hasattr(points, "attrs"):
+        stated = points.attrs.get("units")
+        if isinstance(stated, dict):
+            return dict(stated)
     if not isinstance(points, Mapping):
         return {}
     return {name: unit for name, values in points.items() if (unit := _unit_of_values(values))}
 
 
 def _unit_of_values(values: Any) -> str:
+    if isinstance(values, np.ndarray | np.generic | float):
+        return ""
     if hasattr(values, "magnitude"):
         return f"{values.units:D}".replace("dimensionless", "-")
     stated = getattr(values, "attrs", {}).get("units", "")
@@ -108,15 +112,18 @@ class Schema:
         )
 
     def find(
-        self, keys: Iterable[Hashable], stated: Mapping[Hashable, str], where: str = ""
+        self, keys: Collection[Hashable], stated: Mapping[Hashable, str], where: str = ""
     ) -> list[Hashable]:
         """For each name, which of the keys it is. `stated` has units that their names do not."""
         return _paired(self.names, self.units, list(keys), stated, where, "column")
 
     def locate(
-        self, keys: Iterable[Hashable], stated: Mapping[Hashable, str], where: str = ""
+        self, keys: Collection[Hashable], stated: Mapping[Hashable, str], where: str = ""
     ) -> list[tuple[Hashable, Conversion]]:
         """For each name: which of the keys it is, and the conversion from that one's unit."""
+        pairs = zip(self.names, self.units, strict=True)
+        if all(name in keys and stated.get(name, unit) == unit for name, unit in pairs):
+            return [(name, UNCHANGED) for name in self.names]
         return [
             (key, self.conversion(position, key, stated_unit(key, stated.get(key)), where))
             for position, key in enumerate(self.find(keys, stated, where))
@@ -141,7 +148,8 @@ class Schema:
         if found is None:
             raise InputError(
                 f"{where}{str(key)!r} is in {unit}, which cannot be converted to the {wanted} of "
-                f"{name!r}. Give the values in {wanted}, or correct the unit that is stated."
+                f"{name!r}. Give the values in {wanted}, or correct the unit in the name, in the "
+                "file's row of units, or in the DataFrame's attrs['units']."
             )
         is_difference = found.offset and (DIFFERENCE.search(name) or DIFFERENCE.search(str(key)))
         return Conversion(found.gain) if is_difference else found

@@ -41,7 +41,10 @@ WORDS = {
         "megapascal": "MPa MPA Mpa mpa", "millibar": "mbar", "bar": "", "psi": "", "atm": "",
         "torr": "", "mmHg": "", "inHg": "", "mmH2O": "", "inH2O": "",
     },
-    "force": {"newton": "N", "kilonewton": "kN", "kgf": "", "lbf": ""},
+    "force": {
+        "millinewton": "mN", "meganewton": "MN", "newton": "N",
+        "kilonewton": "kN", "decanewton": "daN", "kgf": "", "lbf": "",
+    },
     "power": {
         "milliwatt": "mW", "watt": "W", "kilowatt": "kW", "megawatt": "MW",
         "horsepower": "hp bhp", "metric_horsepower": "PS",
@@ -52,7 +55,7 @@ WORDS = {
         "ppm": "ppmv ppmC ppmC1", "ppm_propane": "ppmC3", "ppm_hexane": "ppmC6",
     },
     # What a quantity is counted for. One cycle may be a cylinder's or the whole engine's.
-    "event": {"stroke": "str stk strk hub", "engine_cycle": "cycle cyc", "cylinder": "cyl"},
+    "event": {"stroke": "str stk strk hub strokes", "engine_cycle": "cycle cyc", "cylinder": "cyl"},
     # What a reading is relative to. Each is a dimension, so that it converts only to its like.
     "reference": {
         "gauge": "gage rel", "dry": "", "by_mass": "wt", "before_tdc": "bTDC", "after_tdc": "aTDC",
@@ -61,6 +64,7 @@ WORDS = {
         "millivolt": "mV", "volt": "V", "kilovolt": "kV",
         "megavolt": "MV", "milliampere": "mA", "ampere": "A", "ohm": "Ω", "mole": "mol",
         "kilomole": "kmol", "knot": "knots", "decibel": "dB", "dBA": "", "FSN": "",
+        "relative_humidity": "%RH", "centistokes": "cSt", "slpm": "", "scfm": "",
     },
 }  # fmt: skip
 # Units that are written as one word, in terms of those above.
@@ -69,6 +73,8 @@ COMPOUNDS = {
     "turn/minute": "rpm revolutions_per_minute", "turn/second": "rps",
     "km/h": "kmh kph kmph", "mile/h": "mph", "m/s": "mps", "kg/h": "kgh kgph", "g/s": "gps",
     "newton*meter": "Nm NM", "kilonewton*meter": "kNm", "kgf*meter": "kgfm",
+    "millinewton*meter": "mNm", "decanewton*meter": "daNm", "meganewton*meter": "MNm",
+    "newton*centimeter": "Ncm", "mile/gallon": "mpg", "gallon/hour": "gph",
     "lbf*foot": "lbft ftlb lbsft ftlbs lbfft ftlbf", "lbf*inch": "lbin inlb lbfin inlbf",
     "watt*hour": "Wh", "kilowatt*hour": "kWh", "horsepower*hour": "hph hphr bhph bhphr",
     "percent*by_mass": "wt% %wt mass% %mass", "ppm*by_mass": "ppmw ppmm", "ppm*dry": "ppmd ppmvd",
@@ -121,7 +127,8 @@ def powers(text: str) -> Powers | None:
 
 def _normalised(text: str) -> str:
     text = unicodedata.normalize("NFKC", re.sub("[º˚]", "°", text))
-    text = re.sub("[−–—]", "-", text).replace("**", "^").strip(" []")
+    text = re.sub("[−–—]", "-", text).strip(" []")
+    text = re.sub(r" *(\*\*|\^) *", "^", text)
     text = re.sub(r"\^[({](-?\d)[)}]", r"^\1", text)
     return re.sub(r"^[ru]/(?=min|s)", "rev/", text, flags=re.IGNORECASE)
 

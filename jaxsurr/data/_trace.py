@@ -9,10 +9,10 @@ import numpy as np
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.data._clocks import clock_seconds
-from jaxsurr.data._columns import as_table, cell_error, column, numbers, where, with_units
+from jaxsurr.data._columns import as_table, cell_error, column, numbers, where
 from jaxsurr.data._missing import is_code, readings
 from jaxsurr.data._names import listed, match, namesakes, only
-from jaxsurr.data._schema import units_of
+from jaxsurr.data._unit_table import with_units
 from jaxsurr.data._units import Conversion, conversion, is_unit, kind_of, split_unit, stated_unit
 
 CLOCK = re.compile(r"zeit|elapsed([ _]?time)?|(date[ _]?)?time([ _]?stamp)?", re.IGNORECASE)
@@ -53,7 +53,7 @@ class Trace:
 
     def unit(self, name: Hashable) -> str:
         """Of a column: as the user states it, or else its file, or else its name."""
-        return stated_unit(name, units_of(self.table).get(name))
+        return stated_unit(name, self.table.attrs.get("units", {}).get(name))
 
     def values(self, name: Hashable, unit: str | None = None) -> Floats:
         """A column. Given a unit, it must state one that converts to it."""

@@ -12,23 +12,28 @@ BRACKETED = re.compile(r"(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))\s*$")
 # The end of a name, as in nox_g_s, is read as a unit only if it could hardly be anything else.
 PLAIN_ENDING = re.compile(
     r"([μµumk]?g|lbm?|m?l|[mc]?m3)/(s|sec|min|hr?|stroke|str|hub|cycle|cyc|km|kwh|m3)|"
-    r"(k?m|ft|mi|rad|deg|rev|r)/(s|min|h)|min-1|rp[ms]|kmp?h|[mk]ph|mps|kgh|k?hz|"
+    r"(k?m|ft|mi|rad|cad|deg|rev|r)/(s|min|h)|min-1|rp[ms]|kmp?h|[mk]ph|mps|kgh|k?hz|"
     r"k?n[/.·]?m|lbf?[/-]?ft|ft[/-]?lbf?|(m?bar|[hkm]pa|psi)(/?(a|g|abs|rel))?|[km]w|kwh|kg|mg|mm|"
-    r"°.*|deg(/?(c|f|k|ca))?(/[ab]tdc)?|rad|"
+    r"°.*|deg(/?(c|f|k|ca))?(/[ab]tdc)?|rad|cad|"
     r"(pp[mb](v|vd|/?c[136]?)?|%|vol/?%|%vol|pct|percent)(/dry|/wet)?",
     re.IGNORECASE,
 )
 # These are units only after a word that calls for one: nox_min is no time, and egr_hp no power.
-ENDING_AFTER = {
-    r"[mu]?s|sec|seconds|min|hr?": r"^t$|time|zeit|elapsed|duration",
-    r"[kcf]": r"^t$|^t[ _]|temp",
-    r"w|b?hp|ps": r"power|leistung",
-    r"pa": r"^p$|^p[ _]|press|boost",
-    r"1/min": r"^n$|^n[ _]|speed|drehzahl",
-}
+ENDING_AFTER = [
+    (re.compile(ending, re.IGNORECASE), re.compile(word, re.IGNORECASE))
+    for ending, word in [
+        (r"[mu]?s|sec|seconds|min|hr?", r"^t$|time|zeit|elapsed|duration"),
+        (r"[kcf]", r"^t$|^t[ _]|temp|coolant|ambient|oil$"),
+        (r"w|b?hp|ps", r"(?-i:^P$)|power|leistung"),
+        (r"pa", r"^p$|^p[ _]|press|boost"),
+        (r"1/min", r"^n$|^n[ _]|speed|drehzahl"),
+    ]
+]
+GAP = re.compile(r"^|\s*/\s*|,?[ _]+|(?=%)")
+MOST_ENDING_WORDS = 4  # as in deg_CA_bTDC, with one to spare
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**15)
 def split_unit(name: Hashable) -> tuple[str, str]:
     """A name such as `nox_g_s`, `Speed (km/h)` or `NOx [ppm]` as its stem and its unit, or ""."""
     text = str(name)
@@ -38,9 +43,10 @@ def split_unit(name: Hashable) -> tuple[str, str]:
         is_square = bracketed[1] is not None
         is_stated = is_unit(inner) or (is_square and re.search(r"[^\W\d]{2}", inner))
         return stem, inner if is_stated and not inner.isdecimal() else ""
-    for gap in re.finditer(r"^|\s*/\s*|[ _]+", text):  # the longest ending first
+    gaps = list(GAP.finditer(text, max(0, len(text) - LONGEST)))
+    for gap in gaps[-MOST_ENDING_WORDS:]:  # the longest ending first
         stem = text[: gap.start()]
-        if len(text) - gap.end() <= LONGEST and (unit := _ending(stem, text[gap.end() :])):
+        if unit := _ending(stem, text[gap.end() :]):
             return stem, unit
     return text, ""
 
@@ -58,8 +64,7 @@ def _ending(stem: str, ending: str) -> str:
     """The unit that the end of a name spells, in which an underscore may stand for a slash."""
     unit = re.sub(r"[ _]per[ _]|[ _/]+", "/", ending.strip())
     is_called_for = any(
-        re.fullmatch(pattern, unit, re.IGNORECASE) and re.search(word, stem.lower())
-        for pattern, word in ENDING_AFTER.items()
+        pattern.fullmatch(unit) and word.search(stem) for pattern, word in ENDING_AFTER
     )
     if not is_called_for and not PLAIN_ENDING.fullmatch(unit):
         return ""

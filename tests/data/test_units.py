@@ -37,6 +37,8 @@ POUND, FOOT, GRAVITY = 0.45359237, 0.3048, 9.80665
         ("lb-ft", "Nm", 2 * POUND * GRAVITY * FOOT),
         ("ft.lb", "N·m", 2 * POUND * GRAVITY * FOOT),
         ("kNm", "NM", 2000),
+        ("MNm", "mNm", 2e9),
+        ("m ** 3", "l", 2000),
         ("N-m", "N m", 2),
         ("nm", "µm", 0.002),
         ("hp", "KW", 1.1 * POUND * GRAVITY * FOOT),
