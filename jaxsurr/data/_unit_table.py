@@ -32,8 +32,8 @@ class UnitTable(pd.DataFrame):
 
     def __init__(self, data: Any = None, *args: Any, **kwargs: Any) -> None:
         super().__init__(data, *args, **kwargs)
-        if isinstance(data, pd.Series):  # as `concat` wraps a column
-            self.attrs["units"] = _of_columns(data)
+        if isinstance(data, dict):  # as `concat` wraps a column
+            self.attrs["units"] = units_of(data)
 
     @property
     def _constructor(self) -> type["UnitTable"]:
