@@ -82,7 +82,8 @@ class Replay(Described):
             facts += [(label, f"{share:.1%} of the time")] * bool(share)
         if errors := self.errors:
             off = errors.total_error
-            predicted = "" if off is None else f"; predicted is {off:+.1%} off"
+            rows = " in the rows that have both" * bool(self.trace["measured"].isna().any())
+            predicted = "" if off is None else f"; predicted is {off:+.1%} off{rows}"
             facts += [
                 ("Measured", f"{errors.measured_total:.4g}{unit}{predicted}"),
                 ("Its delay", f"{errors.delay:.3g}{seconds}"),

@@ -12,7 +12,7 @@ from jaxsurr._types import Floats, Indices
 from jaxsurr.data._names import match
 from jaxsurr.data._schema import units_of
 from jaxsurr.data._unit_table import with_units
-from jaxsurr.data._units import stated_unit
+from jaxsurr.data._units import is_same_unit, stated_unit
 
 
 def as_table(table: Any) -> pd.DataFrame:
@@ -51,13 +51,27 @@ def row_numbers(table: pd.DataFrame) -> Indices:
 
 
 def column(table: pd.DataFrame, name: Hashable) -> pd.Series:
-    return table[match([name], table.columns, where(table))[0]]
+    return table[_matched(table, [name])[0]]
+
+
+def _matched(table: pd.DataFrame, names: Sequence[Hashable]) -> list[Hashable]:
+    """Nothing is converted here, so `p [bar]` is not a column `p` whose file says kPa."""
+    keys = match(names, table.columns, where(table))
+    for name, key in zip(names, keys, strict=True):
+        if str(name) != str(key) and (wanted := stated_unit(name)):
+            unit = stated_unit(key, units_of(table).get(key))
+            if unit and not is_same_unit(unit, wanted):
+                raise InputError(
+                    f"{where(table)}column {str(key)!r} is in {unit}, not the {wanted} of "
+                    f"{str(name)!r}. Ask for it as {str(key)!r}, or convert it."
+                )
+    return keys
 
 
 def numbers(table: pd.DataFrame, names: Sequence[Hashable]) -> Floats:
     """An array (rows, names) in which an empty cell is NaN. Text and infinities are refused."""
     values = np.empty((len(table), len(names)))
-    for target, name in zip(values.T, match(names, table.columns, where(table)), strict=True):
+    for target, name in zip(values.T, _matched(table, names), strict=True):
         cells = table[name]
         target[:] = _floats(table, cells)
         if np.isinf(target).any():

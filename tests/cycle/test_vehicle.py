@@ -51,3 +51,11 @@ def test_a_cycle_beyond_the_engine_is_reported():
 def test_an_impossible_vehicle_is_refused(bad):
     with pytest.raises(js.InputError, match=next(iter(bad))):
         js.Vehicle(**bad)
+
+
+def test_a_grade_and_a_speed_are_read_in_their_units():
+    road = {"time_s": [0, 1], "v [m/s]": 10, "wind [km/h]": 5, "piston [m/s]": 9}
+    for grade in ({"grade [%]": 100}, {"Grade (deg)": 45}, {"grade [-]": 1}):
+        assert np.allclose(js.drive_cycle(road | grade), [[0, 36, 100], [1, 36, 100]])
+    with pytest.raises(js.InputError, match="'grade' has no stated unit"):
+        js.drive_cycle(road | {"grade": 0.05})

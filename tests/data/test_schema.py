@@ -207,3 +207,8 @@ js.replay(model, {{"time_s": [0, 1], "speed": 2e3, "p": 1.5, "T": 50, "v_kmh": 9
 assert "pint" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_name_in_one_unit_is_no_column_in_another():
+    with pytest.raises(js.InputError, match="'p' is in kPa, not the bar"):
+        data.numbers(data.with_units(rows(1), {"p": "kPa"}), ["p [bar]"])
