@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         where,
     )
     from jaxsurr.data._field_files import read_field, write_field
+    from jaxsurr.data._field_units import in_one_unit
     from jaxsurr.data._files import read_runs, read_table
     from jaxsurr.data._grid import Grid
     from jaxsurr.data._names import check_suffix, match, namesakes
@@ -65,6 +66,7 @@ __all__ = [
     "flags",
     "full_numbers",
     "has_clock",
+    "in_one_unit",
     "is_same_unit",
     "is_unit",
     "joined",
@@ -112,6 +114,7 @@ __getattr__ = on_first_use(
             "where",
         ],
         "._field_files": ["read_field", "write_field"],
+        "._field_units": ["in_one_unit"],
         "._files": ["read_runs", "read_table"],
         "._grid": ["Grid"],
         "._names": ["check_suffix", "match", "namesakes"],

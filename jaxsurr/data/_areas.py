@@ -1,6 +1,5 @@
 """The sizes of a grid's cells: as given, or from its coordinates."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
@@ -10,8 +9,8 @@ import numpy as np
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.data._grid import Coordinates
-
-AREA = re.compile(r"(cell_?)?(areas?|volumes?|weights?)", re.IGNORECASE)
+from jaxsurr.data._names import listed
+from jaxsurr.data._roles import DISTANCE, axis_of, is_size
 
 
 def trapezoid_weights(positions: Floats) -> Floats:
@@ -51,10 +50,15 @@ def cell_areas(
     weights: Any, dims: tuple[str, ...], coords: Coordinates, space: tuple[int, ...]
 ) -> Floats | None:
     if weights is None:
-        weights = next((c for name, c in coords.items() if AREA.fullmatch(name)), None)
-        if weights is None:
+        stated = list(filter(is_size, coords))
+        if not stated:
             return _from_coordinates(dims, coords, space)
-        weights = _spread(weights[0], weights[1], dims)
+        if len(stated) > 1:
+            raise InputError(
+                f"Each of {listed(stated)} could be the cells' sizes. Keep one in the files, or "
+                "pass it as weights."
+            )
+        weights = _spread(*coords[stated[0]], dims)
     elif hasattr(weights, "dims") and set(weights.dims) <= set(dims):
         weights = _spread(weights.dims, weights.values, dims)
     try:
@@ -69,19 +73,33 @@ def cell_areas(
 def _from_coordinates(
     dims: tuple[str, ...], coords: Coordinates, space: tuple[int, ...]
 ) -> Floats | None:
-    curvilinear = [_spread(*c, dims) for c in coords.values() if len(c[0]) == len(dims) > 1]
+    # Beside x, y and z, other coordinates are labels.
+    positions = {name: c for name, c in coords.items() if axis_of(name)}
+    if len(positions) < len(dims):
+        positions = coords
+    curvilinear = [_spread(*c, dims) for c in positions.values() if len(c[0]) == len(dims) > 1]
     if len(curvilinear) >= len(dims) and min(space) > 1:
         # √det(JᵀJ) also measures a surface that curves through three dimensions.
         jacobian = np.moveaxis(np.array([np.gradient(c) for c in curvilinear]), (0, 1), (-2, -1))
         stretch = np.sqrt(np.abs(np.linalg.det(jacobian.swapaxes(-1, -2) @ jacobian)))
         return np.nan_to_num(stretch) * _outer([np.arange(size) for size in space])
-    axes = [coords[dim][1].astype(float) for dim in dims if dim in coords]
-    is_ordered = all((np.diff(axis) > 0).all() or (np.diff(axis) < 0).all() for axis in axes)
-    return _outer(axes) if len(axes) == len(dims) and is_ordered else None
+    axes = [_axis(dim, coords) for dim in dims]
+    return None if any(axis is None for axis in axes) else _outer(axes)
+
+
+def _axis(dim: str, coords: Coordinates) -> Floats | None:
+    """The distinct positions along a dimension; None if its points are scattered."""
+    along = {name: values for name, (dims, values) in coords.items() if dims == (dim,)}
+    positions = {axis_of(n): values for n, values in along.items() if axis_of(n) or n == DISTANCE}
+    varying = [values for values in positions.values() if np.ptp(values)]
+    found = varying or [values for name, values in along.items() if name == dim]
+    is_axis = len(found) == 1 and len(np.unique(found[0])) == len(found[0])
+    return found[0].astype(float) if is_axis and np.isfinite(found[0]).all() else None
 
 
 def _outer(axes: Sequence[Any]) -> Floats:
-    return np.asarray(reduce(np.multiply.outer, map(trapezoid_weights, axes)))
+    weights = [trapezoid_weights(np.sort(axis))[np.argsort(np.argsort(axis))] for axis in axes]
+    return np.asarray(reduce(np.multiply.outer, weights))
 
 
 def _spread(along: Sequence[str], values: Any, dims: tuple[str, ...]) -> Floats:

@@ -11,9 +11,11 @@ from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Array, Floats, Mask
 from jaxsurr.data._alignment import on_grid
 from jaxsurr.data._areas import cell_areas, default_dims, given_coordinates
+from jaxsurr.data._field_units import in_one_unit
 from jaxsurr.data._grid import Grid
-from jaxsurr.data._in_memory import Snapshots
+from jaxsurr.data._in_memory import Snapshots, free_dims
 from jaxsurr.data._names import listed
+from jaxsurr.data._roles import is_time_dimension, stem
 from jaxsurr.data._snapshots import as_snapshots, opened
 from jaxsurr.data._spool import MOST_LOADED_BYTES, Source, runs
 
@@ -31,6 +33,8 @@ def as_conditions(conditions: Any, cases: int) -> tuple[tuple[str, ...], Floats]
         raise InputError(f"The limit is {MOST_CASES:,} cases and {MOST_CONDITIONS} conditions.")
     columns = {}
     for name, given in conditions.items():
+        if isinstance(given, list | tuple):
+            given = in_one_unit(given, str(name))
         try:
             columns[str(name)] = values = np.asarray(given, dtype=float).ravel()
         except (ValueError, TypeError) as error:
@@ -77,7 +81,8 @@ def on_one_grid(
         as_snapshots(case, who, steady=steady, times=clock, dt=step, channels=channels)
         for case, who, clock, step in zip(cases, labels, times, steps, strict=True)
     ]
-    first = found[0]
+    # A plain array says nothing of the order of its axes or points, so it takes the others'.
+    first = next((case for case in found if case.coords and coords is None), found[0])
     shape = first.values.shape[1:]
     space = shape[: len(shape) - bool(first.channels)]
     dims, own = first.dims or default_dims(space), first.coords
@@ -87,12 +92,17 @@ def on_one_grid(
         dims, own = given_coordinates(coords, space)
         found = [replace(case, dims=()) for case in found]
     areas = cell_areas(weights, dims, own, space)
-    grid = Grid(first.name, first.units, dims, first.channels, own, areas, np.ones(shape, bool))
+    names = tuple(channels) if channels and set(channels) == set(first.channels) else first.channels
+    stated = _units(first, found)
+    units = stated.pop(first.name, "")
+    grid = Grid(first.name, units, dims, names, own, areas, np.ones(shape, bool), stated)
     spooled = _is_too_much(found)
     aligned = [
         replace(case, values=on_grid(case, grid, who, spooled))
         for case, who in zip(found, labels, strict=True)
     ]
+    if channels and tuple(channels) != names:
+        grid = _renamed(grid, tuple(channels))
     return replace(grid, valid=_valid(aligned, labels)), aligned
 
 
@@ -107,6 +117,27 @@ def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Array, bool]:
     if (~np.isfinite(total) & grid.valid).any():
         raise InputError(f"{who} has NaN or infinity in a cell that the model uses.")
     return values, lone
+
+
+def _units(first: Snapshots, cases: Sequence[Snapshots]) -> dict[str, str]:
+    """The units of the grid: each is that of the first case to state one."""
+    stated = dict(first.stated)
+    for case in cases:
+        theirs = {stem(name).lower(): name for name in (*case.coords, *case.channels)}
+        for name in (first.name, *first.channels, *first.coords):
+            own = name if name in (*case.coords, *case.channels) else theirs.get(stem(name).lower())
+            unit = case.unit(case.name if name == first.name else own or "")
+            if unit and not first.unit(name):
+                stated.setdefault(name, unit)
+    return stated
+
+
+def _renamed(grid: Grid, channels: tuple[str, ...]) -> Grid:
+    if len(channels) != len(grid.channels):
+        raise InputError(f"The cases have {listed(grid.channels)}, not {listed(channels)}.")
+    names = dict(zip(grid.channels, channels, strict=True))
+    stated = {names.get(name, name): unit for name, unit in grid.stated.items()}
+    return replace(grid, channels=channels, stated=stated)
 
 
 def _is_too_much(cases: Sequence[Snapshots]) -> bool:
@@ -129,14 +160,14 @@ def _squares(values: Array, who: str) -> Floats:
 
 
 def _case_dimension(stack: Any, conditions: Any) -> Any:
-    """That of the first condition that the stack holds, or else its field's first."""
+    """That of the first condition that the stack holds, or else the first that is not space."""
     is_dataset = hasattr(stack, "data_vars")
     held = stack.variables if is_dataset else stack.coords
     names = [name for name in getattr(conditions, "keys", list)() if name in held]
     if names and held[names[0]].dims:
         return held[names[0]].dims[0]
     field = max(stack.values(), key=np.size) if is_dataset else stack
-    return field.dims[0]
+    return min(free_dims(field) or field.dims, key=is_time_dimension)
 
 
 def _valid(cases: Sequence[Snapshots], labels: Sequence[str]) -> Mask:

@@ -1,12 +1,13 @@
 """Where a field's values lie, and the way between a field and a vector of its unmasked cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jaxsurr._types import Array, Floats, Mask
+from jaxsurr.data._field_units import field_unit
 from jaxsurr.data._spool import Spool
 
 if TYPE_CHECKING:
@@ -27,6 +28,12 @@ class Grid:
     coords: Coordinates
     areas: Floats | None  # (*space); None if the cells' sizes are not known
     valid: Mask  # False where a cell is masked
+    stated: dict[str, str] = field(default_factory=dict)  # units of channels and coordinates
+
+    def unit(self, name: str) -> str:
+        """Of the field, a channel or a coordinate; "" if none was stated."""
+        whole = self.units if name == self.name or name in self.channels else ""
+        return field_unit(name, self.stated.get(name, whole))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -66,7 +73,10 @@ class Grid:
         import xarray as xr
 
         dims = [leading] * (fields.ndim > len(self.shape)) + list(self.dims)
-        coords: dict[str, Any] = dict(self.coords)
+        coords: dict[str, Any] = {
+            name: (along, values, {"units": self.stated[name]} if name in self.stated else {})
+            for name, (along, values) in self.coords.items()
+        }
         if self.channels:
             dims, coords["channel"] = [*dims, "channel"], list(self.channels)
         attrs = {"units": self.units} if self.units else {}

@@ -1,21 +1,29 @@
 """The snapshots of one case, read now from an array, a DataArray or a Dataset."""
 
 import math
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
+from jaxsurr.data._field_units import field_unit
 from jaxsurr.data._grid import Coordinates
 from jaxsurr.data._names import listed
+from jaxsurr.data._roles import (
+    CELL_DIMENSION,
+    CHANNEL,
+    DISTANCE,
+    axis_of,
+    best_clock,
+    is_size,
+    is_time,
+    is_time_dimension,
+)
 
-TIME = re.compile(r"t|t_s|zeit|times?(_?(s|steps?|stamps?))?|steps?|snapshots?|frames?", re.I)
 MOST_CELLS = 50_000_000
-CHANNEL = re.compile(r"channels?|components?|variables?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +34,13 @@ class Snapshots:
     dims: tuple[str, ...] = ()  # of space; empty for a plain array
     coords: Coordinates = field(default_factory=dict)
     name: str = "field"
-    units: str = ""
+    stated: dict[str, str] = field(default_factory=dict)  # units: its own, channels', coordinates'
+    cell_dimension: int = 0
+
+    def unit(self, name: str) -> str:
+        """Of the field, a channel or a coordinate; "" if none was stated."""
+        whole = self.stated.get(self.name) if name in self.channels else ""
+        return field_unit(name, self.stated.get(name, whole))
 
 
 def check_cells(shape: Sequence[int], who: str) -> None:
@@ -39,7 +53,7 @@ def read_now(case: Any, who: str, steady: bool, channels: Sequence[str] | None) 
         for each in fields_of(case) if steady else ():
             check_cells(getattr(each, "shape", ()), who)
         if hasattr(case, "data_vars"):
-            case = _stacked(case, who)
+            return _stacked(case, who, steady, channels)
         if hasattr(case, "dims") and hasattr(case, "coords"):
             return _labelled(case, who, steady, channels)
     except (OSError, RuntimeError) as error:  # of a file that is read only now
@@ -52,60 +66,92 @@ def fields_of(case: Any) -> list[Any]:
     return list(case.values()) if hasattr(case, "data_vars") else [case]
 
 
-def time_dim(dims: Sequence[Any]) -> Any:
-    return next((dim for dim in dims if TIME.fullmatch(str(dim))), dims[0])
+def free_dims(array: Any) -> list[Any]:
+    """The dimensions that are known neither as space nor as channels."""
+    placed = [c.dims for n, c in array.coords.items() if axis_of(n) or n == DISTANCE]
+    # The positions of a moving or morphed mesh lie along every dimension.
+    moving = [dims for dims in placed if len(dims) == array.ndim > len(placed)]
+    space = {dim for dims in placed for dim in dims[dims in moving :]}
+    return [d for d in array.dims if not (d in space or axis_of(d) or CHANNEL.fullmatch(str(d)))]
 
 
-def clock_of(array: Any, time: Any) -> Floats | None:
-    clocks = (
-        c
-        for n, c in array.coords.items()
-        if c.dims == (time,) and (n == time or TIME.fullmatch(str(n)))
-    )
-    return next((clock.values for clock in clocks), None)
+def cell_dimension(case: Any) -> int:
+    """2 if the points are known to form a surface or plane, 3 a volume; 0 if they are a cloud."""
+    positions = [coord for name, coord in case.coords.items() if axis_of(name)]
+    axes = len({dim for coord in positions for dim, size in coord.sizes.items() if size > 1})
+    stated = (coord.attrs.get(CELL_DIMENSION, 0) for coord in positions)
+    return axes if axes > 1 else int(max(stated, default=0))
 
 
-def _stacked(dataset: Any, who: str) -> Any:
-    """The variables with the most dimensions are the channels; the others are signals."""
-    most = max((variable.ndim for variable in dataset.values()), default=0)
-    names = [name for name, variable in dataset.items() if variable.ndim == most]
-    if len({frozenset(dataset[name].dims) for name in names}) != 1:
-        raise InputError(f"{who} has no one field among {listed(names)}. Select a variable.")
-    if len(names) == 1:
-        return dataset[names[0]]
-    return dataset[names].to_dataarray("channel", name="field").drop_attrs(deep=False)
-
-
-def _labelled(array: Any, who: str, steady: bool, channels: Sequence[str] | None) -> Snapshots:
-    named = [dim for dim in array.dims if TIME.fullmatch(str(dim))]
-    if steady and named:
-        if array.sizes[named[0]] > 1:
-            raise InputError(f"{who} has {array.sizes[named[0]]} times, so it is not steady.")
-        array = array.squeeze(named[0], drop=True)
-    if not steady and not named and {"x", "y", "z"} & {str(dim).lower() for dim in array.dims[:1]}:
+def time_dim(array: Any, who: str) -> Any:
+    """The one that is named so or has a clock, or else the first that is not space."""
+    named = [dim for dim in array.dims if is_time_dimension(dim)]
+    clocked = [c.dims[0] for name, c in array.coords.items() if c.ndim == 1 and is_time(name)]
+    if not (found := named or clocked or free_dims(array)):
         raise InputError(
             f"{who} has no time among {listed(array.dims)}. Name that dimension 'time', or pass "
             "steady=True (--steady)."
         )
-    time = [] if steady or not array.dims else [time_dim(array.dims)]
+    return found[0]
+
+
+def clock_of(array: Any, time: Any) -> Floats | None:
+    along = [name for name, coord in array.coords.items() if coord.dims == (time,)]
+    name = best_clock(along) or time
+    return array[name].values if name in along else None
+
+
+def _stacked(dataset: Any, who: str, steady: bool, channels: Sequence[str] | None) -> Snapshots:
+    """The variables with the most dimensions are the channels; the others are signals."""
+    most = max((variable.ndim for variable in dataset.values()), default=0)
+    names = [name for name, variable in dataset.items() if variable.ndim == most]
+    if len({frozenset(dataset[name].dims) for name in names}) != 1:
+        raise InputError(
+            f"{who} has no one field among {listed(names)}. Select a variable (--variable)."
+        )
+    describing = [n for n in dataset if n not in names and (axis_of(n) or is_size(n))]
+    dataset = dataset.set_coords(describing)
+    if len(names) == 1:
+        return _labelled(dataset[names[0]], who, steady, channels)
+    array = dataset[names].to_dataarray("channel", name="field").drop_attrs(deep=False)
+    found = _labelled(array, who, steady, channels)
+    return replace(found, stated=found.stated | _units({name: dataset[name] for name in names}))
+
+
+def _labelled(array: Any, who: str, steady: bool, channels: Sequence[str] | None) -> Snapshots:
+    named = [dim for dim in array.dims if is_time_dimension(dim)]
+    if steady and named:
+        if array.sizes[named[0]] > 1:
+            raise InputError(f"{who} has {array.sizes[named[0]]} times, so it is not steady.")
+        array = array.squeeze(named[0], drop=True)
+    time = [] if steady or not array.dims else [time_dim(array, who)]
     last = [dim for dim in array.dims if CHANNEL.fullmatch(str(dim))]
-    last = (last or list(array.dims[-1:] if channels else ()))[:1]
+    last = (last or [dim for dim in array.dims if channels and dim not in time][-1:])[:1]
     array = array.transpose(*time, ..., *last)
     space = [dim for dim in array.dims if dim not in time + last]
     values = _floats(array.values, who)
+    labels = array[last[0]].values if last else np.array([])
+    coords = {
+        str(name): coord
+        for name, coord in array.coords.items()
+        if coord.dims and set(coord.dims) <= set(space) and coord.dtype.kind in "fiu"
+    }
+    name = str(array.name or "field")
     return Snapshots(
         values[None] if steady else values,
         times=clock_of(array, time[0]) if time else None,
-        channels=tuple(map(str, channels or (array[last[0]].values if last else ()))),
+        # A case's own names come first, since another may hold its channels in another order.
+        channels=tuple(map(str, labels if labels.dtype.kind in "OUT" else channels or labels)),
         dims=tuple(map(str, space)),
-        coords={
-            str(name): (tuple(map(str, coord.dims)), coord.values)
-            for name, coord in array.coords.items()
-            if coord.dims and set(coord.dims) <= set(space) and coord.dtype.kind in "fiu"
-        },
-        name=str(array.name or "field"),
-        units=str(array.attrs.get("units", "")),
+        coords={key: (tuple(map(str, each.dims)), each.values) for key, each in coords.items()},
+        name=name,
+        stated=_units(coords | {name: array}),
+        cell_dimension=cell_dimension(array),
     )
+
+
+def _units(items: dict[Any, Any]) -> dict[str, str]:
+    return {str(n): str(item.attrs["units"]) for n, item in items.items() if "units" in item.attrs}
 
 
 def _floats(values: Any, who: str) -> Array:

@@ -29,7 +29,7 @@ def read_later(case: Any, who: str, channels: Sequence[str] | None) -> Snapshots
     """All but the values, from the first snapshot."""
     fields = fields_of(case)
     field = max(fields, key=lambda each: each.ndim)
-    time = time_dim(field.dims) if hasattr(field, "coords") else None
+    time = time_dim(field, who) if hasattr(field, "coords") else None
     count = field.sizes[time] if time else len(field)
     check_cells([field.size // max(count, 1)], who)
     loaded = (f.data if hasattr(f, "variable") and f.variable._in_memory else f for f in fields)

@@ -4,152 +4,194 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats, Indices
-from jaxsurr.data._columns import full_numbers, numbers
+from jaxsurr._types import Array, Floats, Indices
+from jaxsurr.data._field_units import counterparts, to_unit
 from jaxsurr.data._files import read_table
-from jaxsurr.data._in_memory import TIME
+from jaxsurr.data._frames import CUT_SHORT, Frame, table_frames
 from jaxsurr.data._names import listed, match
 from jaxsurr.data._on_demand import on_demand
+from jaxsurr.data._roles import CELL_DIMENSION, is_size, stem
 from jaxsurr.data._same_points import point_order
-from jaxsurr.data._time_folders import all_series, is_series
-from jaxsurr.data._units import split_unit
+from jaxsurr.data._time_folders import INDEXES, all_series, indexed, indexed_times, is_series
 from jaxsurr.data._vtk import VTK, read_vtk
 
 TABLES = (".raw", ".csv", ".tsv", ".txt", ".dat", ".xy", ".parquet", ".xlsx")
-POSITION = re.compile(
-    r"(?:points?|position|coordinates?|centroid|c)?[ :_\[]*([xyz])\]?(?:[- _]coord\w*)?"
-    r"|points[:_]([012])",
-    re.I,
-)
-DIGITS = r"^\s*[-+]?[\d.,]+(?:[eE][-+]?\d+)?\s*$"  # a column with no such cell is a label
-NUMBERING = re.compile(
-    r"(node|cell|point|vtkOriginal\w+?)?[ _]?(number|ids?|index)|vtk.*|unnamed.*|node", re.I
-)
 
-
-class Frame(NamedTuple):
-    """A snapshot. `points` is (n, axes)."""
-
-    points: Floats
-    axes: str
-    values: dict[str, Floats]
-    areas: Callable[[], Floats | None] | None = None
-    time: float | None = None
+# What a file holds at one time, by place: at the "cell"s, the "point"s or both.
+Places = dict[str, Frame]
+# A snapshot by its position in time, with its name for messages.
+Reader = Callable[[int], tuple[Places, str]]
 
 
 def read_points(path: Path, variables: Sequence[str] | None) -> xr.Dataset:
     """(time, point), or (point) for one snapshot. The files of a series are read on demand."""
-    if not is_series(path):
-        frames = _frames(path)
-        times = np.array([frame.time for frame in frames])
-        return _dataset(
-            [lambda i: (frames[i], path.name)], times if len(frames) > 1 else None, variables
-        )
-    series = all_series(path, VTK + TABLES, variables or (), most=len(variables or "1"))
+    if not is_series(path) and path.suffix.lower() not in INDEXES:
+        found = _snapshots(path)
+        clock = np.array([places["point"].time for places in found]) if len(found) > 1 else None
+        return _dataset([lambda index: (found[index], path.name)], clock, variables)
+    # The first file tells the time, the names and the points, and is read once for all three.
+    read = lru_cache(maxsize=2 * len(variables or "1"))(_only_snapshot)
+    if is_series(path):
+        numbered = all_series(path, VTK + TABLES, variables or (), most=len(variables or "1"))
+        series = [_in_time(numbers, files, read) for numbers, files in numbered]
+    elif entries := sorted(indexed(path)):
+        series = [(np.array([time for time, _ in entries]), [file for _, file in entries])]
+    else:
+        raise InputError("it lists no files with times")
     times = series[0][0]
     if not all(np.array_equal(times, other) for other, _ in series):
         raise InputError(f"{listed(variables or ())} were not written at the same times")
-    return _dataset([partial(_only_frame, files) for _, files in series], times, variables)
+
+    def snapshot(files: list[Path], index: int) -> tuple[Places, str]:
+        return read(files[index]) if index == 0 else _only_snapshot(files[index]), str(files[index])
+
+    dataset = _dataset([partial(snapshot, files) for _, files in series], times, variables)
+    read.cache_clear()
+    return dataset
 
 
-def _only_frame(files: list[Path], index: int) -> tuple[Frame, str]:
-    file = files[index]
-    frame, *more = _frames(file)
+def _snapshots(path: Path) -> list[Places]:
+    if path.suffix.lower() in VTK:
+        return [read_vtk(path)]
+    return [{"point": frame} for frame in table_frames(read_table(path))]
+
+
+def _only_snapshot(file: Path) -> Places:
+    places, *more = _snapshots(file)
     if more:
         raise InputError(f"{file} holds several times, in a series of one a file")
-    return frame, str(file)
+    return places
+
+
+def _in_time(
+    numbers: Floats, files: list[Path], read: Callable[[Path], Places]
+) -> tuple[Floats, list[Path]]:
+    """The number in a name may only count steps, so a time that is stated comes first."""
+    times = indexed_times(files)
+    if times is None and (first := read(files[0])["point"].time) is not None:
+        last = _only_snapshot(files[-1])["point"].time
+        # Names that agree with both ends have more digits, and spare reading every file.
+        is_named = np.allclose(np.array([first, last], float), numbers[[0, -1]], 1e-6, 0)
+        if not is_named and (first != last or len(files) == 1):
+            times = np.array([_only_snapshot(file)["point"].time for file in files], float)
+    if times is None:
+        return numbers, files
+    if np.isnan(times).any():
+        raise InputError(f"{files[np.argmax(np.isnan(times))]} states no time, but others do")
+    order = np.argsort(times, kind="stable")
+    return times[order], [files[index] for index in order]
 
 
 def _dataset(
-    sources: list[Callable[[int], tuple[Frame, str]]],
-    times: Floats | None,
-    variables: Sequence[str] | None,
+    readers: list[Reader], times: Floats | None, variables: Sequence[str] | None
 ) -> xr.Dataset:
-    first = sources[0](0)[0]
+    """Where some variables are only at the points and others only at cells, it has both."""
+    firsts = [reader(0)[0] for reader in readers]
+    held = {
+        place: [name for each in firsts if place in each for name in each[place].values]
+        for place in firsts[0]
+    }
+    extras = {name for each in firsts for frame in each.values() for name in frame.extras}
+    names = _chosen(
+        list(dict.fromkeys(n for each in held.values() for n in each)), extras, variables
+    )
+    for place in held:
+        if set(names) <= set(held[place]):
+            return _at(place, names, readers, times)
+    at_points = _at("point", [name for name in names if name in held["point"]], readers, times)
+    at_cells = _at("cell", [name for name in names if name not in held["point"]], readers, times)
+    renamed = {name: f"cell_{name}" for name in at_cells.coords if name != "time"}
+    return at_points.merge(at_cells.rename(renamed | {"point": "cell"}), compat="override")
+
+
+def _at(place: str, names: list[str], readers: list[Reader], times: Floats | None) -> xr.Dataset:
+    firsts = [reader(0)[0][place] for reader in readers]
+    first = firsts[0]
+    held = [[name for name in names if name in frame.values] for frame in firsts]
+    if sum(map(len, held)) > len(names):
+        raise InputError(f"several series hold {listed(names)}. Give one, by a pattern in quotes")
+    units = {name: unit for frame in reversed(firsts) for name, unit in frame.units.items() if unit}
 
     @lru_cache(maxsize=2)
-    def aligned(index: int) -> dict[str, Floats]:
-        values: dict[str, Floats] = {}
-        for frame, who in (source(index) for source in sources):
-            order = point_order(frame.points, first.points, who)
-            values |= {name: each[order] for name, each in frame.values.items()}
+    def aligned(index: int) -> dict[str, Array]:
+        values = {}
+        for reader, start, ours in zip(readers, firsts, held, strict=True):
+            places, who = reader(index) if index or start is not first else ({place: start}, "")
+            if place not in places:
+                raise InputError(f"{who} has no {listed(ours)}.")
+            frame = places[place]
+            order = _order(frame, first, who)
+            for name, theirs in zip(ours, counterparts(ours, list(frame.values), who), strict=True):
+                convert = to_unit(frame.units.get(theirs, ""), units.get(name, ""), who, theirs)
+                values[name] = convert(frame.values[theirs][order])
         return values
 
-    def read(name: str, rows: Indices) -> Floats:
-        try:
+    def variable(name: str) -> xr.Variable:
+        values = aligned(0)[name]
+        if times is None:
+            return xr.Variable("point", values)
+
+        def read(rows: Indices) -> Array:
             return np.array([aligned(int(row))[name] for row in rows])
-        except KeyError:
-            raise InputError(f"Some of the snapshots have no {name!r}.") from None
 
-    names = _chosen(list(aligned(0)), variables)
-    coords = {
-        axis: ("point", values) for axis, values in zip(first.axes, first.points.T, strict=True)
-    }
-    if first.areas and (areas := first.areas()) is not None:
-        coords["area"] = ("point", areas)
-    if times is None:
-        return xr.Dataset({name: ("point", aligned(0)[name]) for name in names}, coords)
-    shape = len(times), len(first.points)
-    fields = {
-        n: on_demand(("time", "point"), shape, aligned(0)[n].dtype, partial(read, n)) for n in names
-    }
-    return xr.Dataset(fields, coords | {"time": ("time", times)})
+        dtype = np.result_type(values.dtype, np.float32)
+        return on_demand(("time", "point"), (len(times), len(values)), dtype, read)
+
+    coords = dict(zip(first.axes, first.points.T, strict=True))
+    stated = [n for n in first.extras if is_size(n) and n not in names and first.values[n].any()]
+    if len(stated) == 1:
+        coords["area"] = first.values[stated[0]]
+        units["area"] = units.get(stated[0], "")
+    elif first.measure and (sizes := first.measure()) is not None:
+        coords["area"] = sizes
+    else:
+        coords |= {name: first.values[name] for name in sorted(stated)}
+    dataset = xr.Dataset(
+        {name: variable(name) for name in names},
+        {name: ("point", values) for name, values in coords.items()},
+    )
+    for name in filter(units.get, map(str, dataset.variables)):
+        dataset[name].attrs["units"] = units[name]
+    if first.cell_dimension:
+        dataset["x"].attrs[CELL_DIMENSION] = first.cell_dimension
+    return dataset if times is None else dataset.assign_coords(time=times)
 
 
-def _chosen(names: list[str], wanted: Sequence[str] | None) -> list[str]:
-    """A vector's name stands for its components."""
-    if not names:
-        raise InputError("it holds positions but no values")
+def _order(frame: Frame, first: Frame, who: str) -> Indices:
+    columns = [
+        to_unit(frame.units.get(axis, ""), first.units.get(axis, ""), who, axis)(values)
+        for axis, values in zip(frame.axes, frame.points.T, strict=True)
+    ]
+    order = point_order(np.column_stack(columns), first.points)
+    if order is None:
+        raise InputError(
+            f"{who} is on another grid: its {len(frame.points):,} positions are not the "
+            f"{len(first.points):,} of the first snapshot. Sample every time at the same points."
+        )
+    return order
+
+
+def _chosen(names: list[str], extras: set[str], wanted: Sequence[str] | None) -> list[str]:
+    """A vector's name stands for its components, and a name for what is left of it."""
+    if not wanted:
+        if not (usual := [name for name in names if name not in extras]):
+            raise InputError("it holds positions but no values")
+        return usual
     chosen: list[str] = []
-    for name in wanted or names:
-        parts = [
-            n for n in names if re.fullmatch(rf"{re.escape(name)}[_:][xyz\d]", n, re.IGNORECASE)
-        ]
-        stems = [n for n in names if split_unit(n)[0].casefold() == name.casefold()]
-        chosen += (
-            [name]
-            if name in names
-            else parts or stems or map(str, match([name], names, noun="variable"))
+    for name in wanted:
+        component = rf"{re.escape(name)}(?:[_:][xyz\d]|\[[ijk\d]\])"
+        found = (
+            [n for n in names if n == name]
+            or [n for n in names if re.fullmatch(component, stem(n))]
+            or [n for n in names if stem(n) == name]
+            or [n for n in names if re.fullmatch(component, stem(n), re.IGNORECASE)]
+            or [n for n in names if stem(n).casefold() == name.casefold()]
+            or [n for n in names if CUT_SHORT in n and name.startswith(n.partition(CUT_SHORT)[0])]
         )
-    return chosen
-
-
-def _frames(path: Path) -> list[Frame]:
-    if path.suffix.lower() in VTK:
-        points, by_name, areas = read_vtk(path)
-        return [Frame(points, "xyz", by_name, areas)]
-    table = read_table(path)
-    stems = {name: split_unit(name)[0].strip() for name in table}
-    found = {name: each for name, stem in stems.items() if (each := POSITION.fullmatch(stem))}
-    axes = {(m[1] or "xyz"[int(m[2])]).lower(): name for name, m in reversed(found.items())}
-    if not axes:
-        raise InputError(f"no column is a position, such as x; they are {listed(table)}")
-    clock = [name for name, stem in stems.items() if TIME.fullmatch(stem) and stem != "T"][:1]
-    placing = [*(axes[axis] for axis in sorted(axes)), *clock]
-    names = [n for n in table if n not in placing and not NUMBERING.fullmatch(stems[n])]
-    names = [
-        n
-        for n in names
-        if table[n].dtype.kind in "fiu" or table[n].astype(str).str.contains(DIGITS).any()
-    ]
-    places, values = full_numbers(table, placing), numbers(table, names)
-    if not len(table):
-        raise InputError("it has no rows")
-    points, times = places[:, : len(axes)], places[:, -1] if clock else np.zeros(len(table))
-    order = np.argsort(times, kind="stable")
-    return [
-        Frame(
-            points[rows],
-            "".join(sorted(axes)),
-            dict(zip(names, values[rows].T, strict=True)),
-            None,
-            times[rows[0]],
-        )
-        for rows in np.split(order, np.flatnonzero(np.diff(times[order])) + 1)
-    ]
+        chosen += found or map(str, match([name], names, noun="variable"))
+    return list(dict.fromkeys(chosen))

@@ -11,11 +11,13 @@ import xarray as xr
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats, Indices
-from jaxsurr.data._in_memory import check_cells
+from jaxsurr.data._field_units import field_unit, first_stated, to_unit
+from jaxsurr.data._in_memory import cell_dimension, check_cells
 from jaxsurr.data._on_demand import on_demand
 from jaxsurr.data._ranges import check_range
+from jaxsurr.data._roles import axis_of
 from jaxsurr.data._snapshots import opened
-from jaxsurr.data._triangles import Triangles
+from jaxsurr.data._triangles import NO_SPAN, Triangles
 
 
 def resample(cases: Any, grid: Sequence[int] | Mapping[str, Any] | None = None) -> Any:
@@ -27,7 +29,11 @@ def resample(cases: Any, grid: Sequence[int] | Mapping[str, Any] | None = None) 
             about as many cells as points, over the box that the cases share.
 
     Returns:
-        A Dataset, or a list of them. Snapshots are interpolated as they are read.
+        A Dataset, or a list of them. Snapshots are interpolated as they are read. Positions
+        are in the units of the first case.
+
+    Raises:
+        InputError: if the points lie on a curved surface or an outline, and so fill no grid.
     """
     is_list = isinstance(cases, list | tuple)
     datasets = [opened(case) for case in (cases if is_list else [cases])]
@@ -37,30 +43,46 @@ def resample(cases: Any, grid: Sequence[int] | Mapping[str, Any] | None = None) 
     positions = list(map(_positions, datasets))
     if len({tuple(each) for each in positions}) != 1:
         raise InputError("The cases do not extend along the same axes.")
+    units = {n: first_stated(own[n].attrs["units"] for own in positions) for n in positions[0]}
+    for index, own in enumerate(positions):
+        for name, each in own.items():
+            convert = to_unit(each.attrs["units"], units[name], f"Case {index}", name)
+            own[name] = convert(each)
     axes = _axes(positions, grid)
     targets = np.stack(np.meshgrid(*axes.values(), indexing="ij"), axis=-1).reshape(-1, len(axes))
 
     @lru_cache(maxsize=1)  # cases often share their mesh
-    def weights(points: bytes) -> Any:
-        return Triangles(np.frombuffer(points).reshape(-1, len(axes))).interpolation(targets)
+    def weights(points: bytes, dimension: int) -> Any:
+        triangles = Triangles(np.frombuffer(points).reshape(-1, len(axes)))
+        if not triangles.fills(dimension):
+            raise InputError(
+                "The points lie on a surface or an outline, so they fill no grid. Fit them as they "
+                "are, without resample (--grid) or a preset, with every case at the same points."
+            )
+        return triangles.interpolation(targets)
 
     results = []
     for case, own in zip(datasets, positions, strict=True):
         points = np.column_stack([each.values.ravel() for each in own.values()]).astype(float)
         space = next(iter(own.values())).dims
-        results.append(_resampled(case, space, weights(points.tobytes()), axes))
+        shares = weights(points.tobytes(), cell_dimension(case))
+        results.append(_resampled(case, space, shares, axes))
+        for name in filter(units.get, axes):
+            results[-1][name].attrs["units"] = units[name]
     return results if is_list else results[0]
 
 
 def _positions(case: Any) -> dict[str, xr.Variable]:
-    names = sorted(name for name in getattr(case, "coords", ()) if name in ("x", "y", "z"))
-    spans = {name: float(np.ptp(case[name].values)) for name in names}
-    names = [name for name in names if spans[name] > 1e-9 * max(spans.values())]
-    if len(names) < 2:
+    """By axis, each over the whole of space and with its unit."""
+    names = {axis: name for name in getattr(case, "coords", ()) if (axis := axis_of(name))}
+    spans = {axis: float(np.ptp(case[name].values)) for axis, name in names.items()}
+    axes = sorted(axis for axis in names if spans[axis] > NO_SPAN * max(spans.values()))
+    if len(axes) < 2:
         raise InputError("resample takes cases with coordinates x, y or z, of which two vary.")
+    spread = xr.broadcast(*(case[names[axis]] for axis in axes))
     return {
-        name: each.variable
-        for name, each in zip(names, xr.broadcast(*(case[n] for n in names)), strict=True)
+        axis: xr.Variable(c.dims, c.values, {"units": field_unit(c.name, c.attrs.get("units"))})
+        for axis, c in zip(axes, spread, strict=True)
     }
 
 

@@ -2,29 +2,30 @@
 
 import numpy as np
 
-from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats, Indices
 
+# Positions may differ by float32's rounding, and by what a text file's digits lose.
+OF_VALUE, OF_SPAN = 1e-6, 1e-4
 
-def same(theirs: Array, ours: Array) -> bool:
+
+def same(theirs: Array, ours: Array, span: float | None = None) -> bool:
     """To the digits that a text file keeps."""
-    return theirs.shape == ours.shape and np.allclose(theirs, ours, 1e-6, 1e-4 * np.ptp(ours), True)
+    if span is None:
+        span = np.fmax.reduce(ours, axis=None) - np.fmin.reduce(ours, axis=None)
+    return theirs.shape == ours.shape and np.allclose(theirs, ours, OF_VALUE, OF_SPAN * span, True)
 
 
-def point_order(theirs: Floats, ours: Floats, who: str) -> Indices:
-    """For each of our points (n, axes), its place among theirs."""
+def point_order(theirs: Floats, ours: Floats) -> Indices | None:
+    """For each of our points (n, axes), its place among theirs. None if they are other points."""
     from scipy.spatial import KDTree
 
     if np.array_equal(theirs, ours):
         return np.arange(len(ours))
-    if theirs.shape == ours.shape and np.isfinite(theirs + ours).all():
-        gaps, order = KDTree(theirs).query(ours)
-        # Points that coincide, as on a baffle, can be told apart only by their order.
-        if (np.linalg.norm(theirs - ours, axis=1) <= gaps).all():
-            order = np.arange(len(ours))
-        if same(theirs[order], ours) and len(np.unique(order)) == len(order):
-            return np.asarray(order)
-    raise InputError(
-        f"{who} is on another grid: its {len(theirs):,} positions are not the {len(ours):,} "
-        "expected. Put the cases on one with resample (--grid)."
-    )
+    if theirs.shape != ours.shape or not np.isfinite(theirs + ours).all():
+        return None
+    gaps, order = KDTree(theirs).query(ours)
+    # Points that coincide, as on a baffle, can be told apart only by their order.
+    if np.allclose(np.linalg.norm(theirs - ours, axis=1), gaps, atol=0):
+        order = np.arange(len(ours))
+    is_same = same(theirs[order], ours, np.ptp(ours, axis=0).max())
+    return np.asarray(order) if is_same and len(np.unique(order)) == len(order) else None

@@ -59,6 +59,8 @@ def opened(case: Any) -> Any:
 
 def _times(given: Any, count: int, who: str) -> Floats:
     times = np.asarray(given)
+    if times.shape == (count,) and hasattr(times[0], "timetuple"):  # such as a noleap calendar's
+        times = np.array([(time - times[0]).total_seconds() for time in times])
     if times.shape != (count,) or times.dtype.kind not in "fiuMm":
         raise InputError(f"{who} has {count} snapshots, so it needs {count} numbers as times.")
     if times.dtype.kind in "Mm":

@@ -1,25 +1,57 @@
 """The Delaunay triangles or tetrahedra of scattered points, less those that span a body."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 from scipy.spatial import Delaunay, QhullError
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats, Indices
+from jaxsurr._types import Floats, Indices, Mask
 
 # Over the usual edge at its corners. A mesh's own cells, however stretched, stay below it.
 LONGEST_EDGE = 3.0
+# Relative to the largest: a span below the first is rounding in float64, and below the second
+# it is that of float32 or of text.
+NO_SPAN, FLAT = 1e-9, 1e-5
+# The share of points with solid cells all round them, by dimensions. An outline has none, and a
+# surface some in its corners and gaps, while a plane's or a volume's points are mostly so.
+LEAST_ENCLOSED = {2: 0.1, 3: 0.4}
+SAMPLED_POINTS = 5_000
+NO_SHARE = 1e-12  # the rounding of an interpolation weight that is zero
+
+
+def extent(points: Floats) -> Mask:
+    """The axes along which points (n, axes) vary."""
+    sizes = np.ptp(points, axis=0)
+    return np.asarray(sizes > NO_SPAN * sizes.max())
+
+
+def spans(points: Floats) -> bool:
+    """False for points on a slanted line or plane."""
+    scaled = (points - points.mean(axis=0)) / np.ptp(points, axis=0)
+    return bool(np.linalg.matrix_rank(scaled, rtol=FLAT) == points.shape[1])
+
+
+def could_fill(points: Floats, cell_dimension: int = 0) -> bool:
+    """Whether the points fill a plane or a volume, judged quickly on a sample of them."""
+    if not np.isfinite(points).all():
+        return False
+    points = np.random.default_rng(0).permutation(points)[:SAMPLED_POINTS]
+    points = points[:, extent(points)]
+    return points.shape[1] > 1 and spans(points) and Triangles(points).fills(cell_dimension)
 
 
 class Triangles:
     def __init__(self, points: Floats) -> None:
+        if not spans(points):
+            raise InputError("The points lie on a slanted line or plane, so they fill no grid.")
         try:
             self._mesh = mesh = Delaunay(points)
-        except QhullError:
-            raise InputError(
-                "The points lie on a slanted line or plane, so they fill no grid."
-            ) from None
+        except QhullError as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"The points cannot be joined into cells: {cause}") from None
         starts, neighbours = mesh.vertex_neighbor_vertices
         own = np.repeat(np.arange(len(points)), np.diff(starts))
 
@@ -37,6 +69,21 @@ class Triangles:
     def solid(self) -> Indices:
         return np.asarray(self._mesh.simplices[self._is_solid])
 
+    def fills(self, cell_dimension: int = 0) -> bool:
+        """False for a surface in space or an outline in a plane: by its cells, if it has any."""
+        mesh = self._mesh
+        if cell_dimension:
+            return bool(cell_dimension >= mesh.ndim)
+        levels = [np.unique(axis) for axis in mesh.points.T]
+        counts = list(map(len, levels))
+        if math.prod(counts) == mesh.npoints:  # a grid, however coarse
+            return True
+        if mesh.ndim == 3 and min(counts) ** 2 <= mesh.npoints:  # layers, however far apart
+            axis = int(np.argmin(counts))
+            return could_fill(mesh.points[mesh.points[:, axis] == levels[axis][counts[axis] // 2]])
+        exposed = np.union1d(mesh.simplices[~self._is_solid], mesh.convex_hull)
+        return 1 - len(exposed) / len(np.unique(mesh.simplices)) >= LEAST_ENCLOSED[mesh.ndim]
+
     def interpolation(self, targets: Floats) -> csr_array:
         """Weights (targets, points), which are NaN outside the points and well within a body."""
         mesh = self._mesh
@@ -49,4 +96,8 @@ class Triangles:
         shares[(simplex < 0) | ~is_between] = np.nan
         starts = np.arange(len(targets) + 1) * shares.shape[1]
         parts = shares.ravel(), mesh.simplices[simplex].ravel(), starts
-        return csr_array(parts, (len(targets), mesh.npoints))
+        weights = csr_array(parts, (len(targets), mesh.npoints))
+        # A masked point must not mask a target that takes nothing from it.
+        weights.data[np.abs(weights.data) < NO_SHARE] = 0
+        weights.eliminate_zeros()
+        return weights

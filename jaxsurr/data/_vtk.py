@@ -1,25 +1,38 @@
-"""Reading and writing VTK files, through PyVista."""
+"""Reading VTK files, through PyVista."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from jaxsurr._errors import InputError
 from jaxsurr._extras import needed
-from jaxsurr._types import Floats
-from jaxsurr.data._triangles import Triangles
+from jaxsurr._types import Array, Floats, Mask
+from jaxsurr.data._frames import (
+    DUPLICATE,
+    GHOST,
+    GHOST_CELLS,
+    GHOST_POINTS,
+    VALID,
+    Frame,
+    is_real,
+    masked,
+)
+from jaxsurr.data._roles import AXES, is_size
 
-VTK = (".vtk", ".vtp", ".vtu", ".vts", ".vtr", ".vti")
-WRITTEN = (".vtk", ".vtu", ".vtp", ".vts")
+# Each of these joins the pieces that several processors wrote.
+PARALLEL = (".pvtu", ".pvtp", ".pvtr", ".pvti")
+VTK = (".vtk", ".vtp", ".vtu", ".vts", ".vtr", ".vti", *PARALLEL)
+# The arrays that VTK's own filters add to describe a mesh.
+GEOMETRY = {"Normals", "TCoords", "TextureCoordinates", "Length", "VertexCount"}
+TIMES = ("TimeValue", "TIME")
 
 
-def read_vtk(path: Path) -> tuple[Floats, dict[str, Floats], Callable[[], Floats | None]]:
-    """Positions, values and, on demand, sizes: of cells if they have values, else of points."""
+def read_vtk(path: Path) -> dict[str, Frame]:
+    """What the file holds at its "cell" centres and at its "point"s, without the ghosts."""
     pyvista = needed("pyvista", "vtk")
     path.open("rb").close()
     with (
@@ -30,77 +43,78 @@ def read_vtk(path: Path) -> tuple[Floats, dict[str, Floats], Callable[[], Floats
         mesh = pyvista.read(path.resolve())
     if caught.events or not mesh.n_points:
         raise InputError(f"{path.name} is damaged, or is not a VTK file")
-    of_cells = dict(_columns(mesh.cell_data))
-    points = np.array(mesh.cell_centers().points if of_cells else mesh.points, float)
-    values = of_cells or dict(_columns(mesh.point_data))
-    return points, values, partial(_sizes, mesh, bool(of_cells))
+    ghost_cells = DUPLICATE if VALID in mesh.point_data else GHOST_CELLS
+    real_cells = is_real(mesh.cell_data, mesh.n_cells, ghost_cells)
+    real_points = is_real(mesh.point_data, mesh.n_points, GHOST_POINTS)
+    for arrays in (mesh.cell_data, mesh.point_data):
+        arrays.pop(GHOST, None)  # or VTK's filters would skip some cells
+    if not real_cells.all():
+        real_points &= _summed_at_points(mesh, real_cells) > 0
+
+    def frame(arrays: Any, points: Floats, kept: Mask, measure: Any) -> Frame:
+        values = {name: each[kept] for name, each in _columns(arrays)}
+        # Whole numbers are a mesh's labels.
+        extras = {n for n, each in values.items() if each.dtype.kind != "f" or _describes_mesh(n)}
+        return Frame(
+            np.asarray(points, float)[kept],
+            AXES,
+            masked(values),
+            frozenset(extras),
+            measure=measure,
+            time=_time(mesh),
+            cell_dimension=mesh.max_cell_dimensionality if mesh.n_cells else 0,
+        )
+
+    at_points = partial(_point_sizes, mesh, real_cells, real_points)
+    frames = {"point": frame(mesh.point_data, mesh.points, real_points, at_points)}
+    if len(mesh.cell_data):
+        centres = mesh.cell_centers().points
+        of_cells = partial(_cell_sizes, mesh, real_cells)
+        frames = {"cell": frame(mesh.cell_data, centres, real_cells, of_cells)} | frames
+    return frames
 
 
-def _sizes(mesh: Any, of_cells: bool) -> Floats | None:
-    measured = mesh.compute_cell_sizes(length=False)
-    sizes = np.abs(measured["Volume"] if measured["Volume"].any() else measured["Area"])
-    if not of_cells:
-        cells = mesh.cast_to_unstructured_grid()
-        corners = np.diff(cells.cell_offsets)
-        shares = np.repeat(sizes / corners, corners)
-        sizes = np.bincount(cells.cell_connectivity, shares, mesh.n_points)
+def _time(mesh: Any) -> float | None:
+    """By way of its digits, so that a float32's 0.05 is not 0.0500000007."""
+    stated = (mesh.field_data[name] for name in TIMES if name in mesh.field_data)
+    return next((float(str(np.ravel(time)[0])) for time in stated if np.size(time) == 1), None)
+
+
+def _describes_mesh(name: str) -> bool:
+    return is_size(name) or name == VALID or bool({name, name.rpartition("_")[0]} & GEOMETRY)
+
+
+def _columns(arrays: Any) -> Iterator[tuple[str, Array]]:
+    for name, values in arrays.items():
+        if values.dtype.kind in "fiub" and values.ndim == 1:
+            yield name, np.asarray(values)
+        elif values.dtype.kind in "fiub":
+            parts = AXES if values.shape[1] <= 3 else range(values.shape[1])
+            for part, component in zip(parts, np.asarray(values).T, strict=False):
+                yield f"{name}_{part}", component
+
+
+def _cell_sizes(mesh: Any, kept: Mask) -> Floats | None:
+    measured = mesh.compute_cell_sizes(length=False).cell_data
+    sizes = np.abs(measured["Volume"] if measured["Volume"].any() else measured["Area"])[kept]
     return np.array(sizes, float) if sizes.any() else None
 
 
-def _columns(arrays: Any) -> Iterator[tuple[str, Floats]]:
-    """Whole numbers are a mesh's labels."""
-    for name, values in arrays.items():
-        if values.dtype.kind == "f" and values.ndim == 1:
-            yield name, np.array(values)
-        elif values.dtype.kind == "f":
-            parts = "xyz" if values.shape[1] <= 3 else range(values.shape[1])
-            yield from (
-                (f"{name}_{part}", np.array(c)) for part, c in zip(parts, values.T, strict=False)
-            )
+def _point_sizes(mesh: Any, real_cells: Mask, kept: Mask) -> Floats | None:
+    """Each cell is shared among its corners. A duplicate point's share goes to its original."""
+    if (of_cells := _cell_sizes(mesh, real_cells)) is None:
+        return None
+    sizes = np.zeros(mesh.n_cells)
+    sizes[real_cells] = of_cells
+    shares = _summed_at_points(mesh, sizes)
+    if shares[~kept].any():
+        places = np.unique(np.asarray(mesh.points), axis=0, return_inverse=True)[1]
+        shares += np.bincount(places, shares * ~kept)[places]
+    return np.asarray(shares[kept])
 
 
-def write_vtk(dataset: xr.Dataset, space: tuple[str, ...], path: Path) -> None:
-    """Values at the points. Each case, snapshot and channel is an array of its own."""
-    pyvista = needed("pyvista", "vtk")
-    if len(space) > 3 or (path.suffix.lower() == ".vts" and len(space) == 1):
-        raise InputError(
-            f"A field along {space} cannot be written as {path.suffix}. Use .vtu or .nc."
-        )
-    blank = xr.DataArray(np.zeros([dataset.sizes[dim] for dim in space]), dims=space)
-    names = {
-        str(name).lower(): name for name in dataset.coords if str(name).lower() in ("x", "y", "z")
-    }
-    axes = (
-        [names.get(axis) for axis in "xyz"]
-        if len(names) >= len(space)
-        else [*space, None, None][:3]
-    )
-    positions = [
-        (blank if a is None else blank + dataset[a].variable).transpose(*space).values for a in axes
-    ]
-    if len(space) > 1:
-        mesh = pyvista.StructuredGrid(*positions)
-    else:
-        points = np.column_stack(positions)
-        spread = points[:, np.ptp(points, axis=0) > 1e-9 * np.ptp(points)]
-        faces = Triangles(spread).solid() if spread.shape[1] == 2 else None
-        mesh = (
-            pyvista.PolyData(points)
-            if faces is None
-            else pyvista.PolyData.from_regular_faces(points, faces)
-        )
-
-    for name, item in dataset.variables.items():
-        if name in dataset.data_vars and set(space) <= set(item.dims):
-            others = [dim for dim in item.dims if dim not in space]
-            values = item.transpose(*others, *space).values
-            for index in np.ndindex(values.shape[: len(others)]):
-                labels = [dataset[dim].values[i] for dim, i in zip(others, index, strict=True)]
-                mesh.point_data["_".join(map(str, [name, *labels]))] = values[index].ravel("F")
-        elif not set(space) & set(item.dims) and item.dtype.kind in "fiub":
-            mesh.field_data[str(name)] = np.ravel(item.values).astype(float)
-    if path.suffix.lower() == ".vtu":
-        mesh = mesh.cast_to_unstructured_grid()
-    elif path.suffix.lower() == ".vtp" and len(space) > 1:
-        mesh = mesh.extract_surface(pass_pointid=False, pass_cellid=False, algorithm=None)
-    mesh.save(path)
+def _summed_at_points(mesh: Any, of_cells: Array) -> Floats:
+    cells = mesh.cast_to_unstructured_grid()
+    corners = np.diff(cells.cell_offsets)
+    shares = np.repeat(of_cells / np.maximum(corners, 1), corners)
+    return np.asarray(np.bincount(cells.cell_connectivity, shares, mesh.n_points), float)
