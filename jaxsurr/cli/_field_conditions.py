@@ -1,27 +1,32 @@
 """Finding each case's conditions: on the command line, in its file, or in the file's name."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import jaxsurr as js
+from jaxsurr import data
+from jaxsurr.cli._conditions_in_names import in_names, is_spelling, last_numbers
 
 if TYPE_CHECKING:
     import xarray as xr
 
-NUMBER = r"\d+(?:\.\d+)?"
+# Files often keep a condition as a float32.
+SAME_VALUE = 1e-6
 
 
 def stated(options: Sequence[str]) -> dict[str, list[float]]:
-    """From yaw=2.5,5,10 or yaw=5,speed=30. A bare name has no values."""
+    """From yaw=2.5,5,10 or yaw=5,speed=30. A bare name has no values, and a repeated one adds."""
     conditions: dict[str, list[float]] = {}
     for item in (item for option in options for item in re.split(r",(?=[^,=]+=)", option)):
         name, _, values = item.partition("=")
         try:
-            conditions[name.strip()] = [float(value) for value in values.split(",") if values]
+            numbers = [float(value) for value in values.split(",") if values]
         except ValueError:
             raise js.InputError(f"A condition is written as yaw=2.5,5,10, not {item!r}.") from None
+        conditions.setdefault(name.strip(), []).extend(numbers)
     return conditions
 
 
@@ -33,34 +38,57 @@ def resolved(
     for name, values in conditions.items():
         columns = [key for key in files[0] if re.fullmatch(rf"{re.escape(name)}_\d+", str(key))]
         for key in map(str, columns if columns and not values else [name]):
-            found = [_lookup(key, *pair) for pair in zip(paths, files, strict=True)]
-            if not values and not all(found):
-                raise js.InputError(
-                    f"{paths[found.index([])].name} has no {key!r}, inside or in its name. "
-                    f"Give the values, as in --condition {key}=2.5,5,10."
-                )
-            own = [value for each in found for value in each]
-            shown = own or [float(n[-1]) for path in paths if (n := re.findall(NUMBER, path.stem))]
-            if values != shown and sorted(values) == sorted(shown):
-                raise js.InputError(
-                    f"The values of {key!r} are not in the order of the files, which is "
-                    f"{', '.join(path.name for path in paths)}."
-                )
-            result[key] = values or own
+            if values:
+                _check_order(key, values, paths, files)
+            result[key] = values or _found(key, paths, files)
     return result
 
 
-def _lookup(name: str, path: Path, file: "xr.Dataset") -> list[float]:
-    for key, variable in file.variables.items():
-        if str(key).casefold() == name.casefold() and variable.ndim <= 1:
-            return [float(value) for value in variable.values.ravel()]
-    # A hyphen straight after the name could be a separator or a sign, so it is not read.
-    in_name = re.search(
-        rf"(?<![a-z]){re.escape(name)}(?:[_= ](-?{NUMBER})|({NUMBER}))(?![.,pe]?\d)",
-        path.name if path.is_dir() else path.stem,
-        re.IGNORECASE,
-    )
-    if in_name:
-        return [float(in_name[1] or in_name[2])]
-    # As in yaw_5/postProcessing/surfaces.
-    return _lookup(name, path.parent, file) if path.parent.name else []
+def _found(name: str, paths: Sequence[Path], files: Sequence["xr.Dataset"]) -> list[float]:
+    """From inside each file, in the unit of the first, or else from its name."""
+    import numpy as np
+
+    inside = [_inside(name, file, is_stack=len(files) == 1) for file in files]
+    named = iter(in_names(name, paths, [each is None for each in inside]))
+    values = [next(named) if each is None else each for each in inside]
+    return np.hstack(data.in_one_unit(values, name)).astype(float).tolist()
+
+
+def _inside(name: str, file: "xr.Dataset", is_stack: bool) -> Any:
+    """A variable with one value, or with one for each case of a file that holds several."""
+    keys = [key for key in file.variables if any(is_spelling(s, name) for s in _names(key))]
+    for key in [name] if name in file.variables else keys:
+        variable = file.variables[key]
+        if variable.ndim > 1 or variable.dtype.kind not in "fiub" or not variable.size:
+            continue
+        is_constant = (variable.values == variable.values.flat[0]).all()
+        if not is_stack and not is_constant:
+            continue
+        found = variable.copy() if is_stack or not variable.ndim else variable[0].copy()
+        found.attrs.setdefault("units", data.split_unit(key)[1])
+        return found
+    return None
+
+
+def _names(key: Any) -> tuple[str, str]:
+    """With and without its unit."""
+    return str(key), data.split_unit(key)[0]
+
+
+def _check_order(
+    name: str, values: list[float], paths: Sequence[Path], files: Sequence["xr.Dataset"]
+) -> None:
+    try:
+        shown = _found(name, paths, files)
+    except js.InputError:
+        shown = last_numbers(paths)
+    if _are_close(sorted(values), sorted(shown)) and not _are_close(values, shown):
+        raise js.InputError(
+            f"The values of {name!r} are not in the order of the files, which is "
+            f"{', '.join(path.name for path in paths)}."
+        )
+
+
+def _are_close(ours: list[float], theirs: list[float]) -> bool:
+    pairs = zip(ours, theirs, strict=False)
+    return len(ours) == len(theirs) and all(math.isclose(*p, rel_tol=SAME_VALUE) for p in pairs)
