@@ -61,7 +61,7 @@ class Emission:
     ) -> Floats | None:
         """Of one unit of the response, in each row. None without a flow, unless it is needed."""
         if self._is_mass_flow:
-            return np.full(len(trace.time), self._grams_a_second())
+            return np.full(len(trace.time), self._grams_a_second(trace))
         by_volume = self._size("ppm") or self._size("ppm dry")
         by_mass = None if by_volume else self._size("ppmw") or self._size("ppmw dry")
         if not (parts_per_million := by_volume or by_mass):
@@ -76,14 +76,19 @@ class Emission:
                 "flow. Name that column (exhaust=, or --exhaust), with a unit as in exhaust_kg_h."
             )
         column = data.column(trace.table, flows[0]).name
-        flow = np.maximum(trace.values(column, "kg/h"), 0.0) / 3.6
+        flow_unit = "kg/h dry" if basis("", trace.unit(column)) == "dry" else "kg/h"
+        flow = np.maximum(trace.values(column, flow_unit), 0.0) / 3.6
         density = 1.0 if by_mass else self._molar_mass(molar_mass) / EXHAUST_MOLAR_MASS
         correction = self._to_basis_of(column, trace, dry_to_wet)
         return np.asarray(1e-6 * parts_per_million * correction * density * flow)
 
-    def _grams_a_second(self) -> float:
-        """The commonest unit is spared the wait for Pint."""
-        return 1 / 3.6 if data.is_same_unit(self.unit, "kg/h") else self._size("g/s") or np.nan
+    def _grams_a_second(self, trace: "data.Trace") -> float:
+        # Replays in the two commonest units are spared the wait for Pint.
+        if data.is_same_unit(self.unit, "kg/h"):
+            return 1 / 3.6
+        if not (size := self._size("g/s") or self._size("g/s dry")):
+            raise trace.unit_error(self.name, self.unit, "g/s")
+        return size
 
     def _size(self, unit: str) -> float | None:
         found = data.conversion(self.unit, unit) if self.unit else None
@@ -107,7 +112,7 @@ class Emission:
     ) -> Floats | float:
         """The factor from the concentration as it is, dry or wet, to that in the flow."""
         is_dry = basis(self.name, self.unit) == "dry"
-        is_flow_dry = basis(str(flow), "") == "dry"
+        is_flow_dry = basis(str(flow), trace.unit(flow)) == "dry"
         if is_dry == is_flow_dry and (is_dry or given is None):
             return 1.0
         factor = _dry_to_wet(trace, given)

@@ -10,6 +10,7 @@ from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 
 HOUR, DAY = 3600.0, 86400.0
+CLOCK_TIME = r"\d+:\d+:[0-5]\d(\.\d*)?"
 MERIDIEM = r"(?i)\s*[ap]\.?m\.?$"
 DATE_ORDERS = [
     order.format(month=month, year=year)
@@ -35,9 +36,13 @@ def clock_seconds(cells: pd.Series, label: str, time_format: str | None) -> Floa
     if cells.dtype.kind != "O":
         return None
     text = cells.astype("str").str.strip().str.replace(",", ".")
-    if text.str.match(r"\d{4}-\d\d-\d\d").any() and not text.str.contains(MERIDIEM).any():
+    (filled,) = text.notna().to_numpy().nonzero()
+    first = text.iloc[filled[0]] if len(filled) else ""
+    if re.match(r"\d{4}-\d\d-\d\d", first) and not text.str.endswith(("M", "m", ".")).any():
         return _elapsed(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True))
-    if text.str.match(r"\d+ days? ").any():
+    if re.match(CLOCK_TIME, first) and text.str.fullmatch(CLOCK_TIME).all():
+        return _unwrapped(_elapsed(pd.to_timedelta(text, errors="coerce")), DAY)
+    if re.match(r"\d+ days? ", first):
         return _elapsed(pd.to_timedelta(text, errors="coerce"))
     return _spelled(text, label) if text.str.contains(r"\d:\d\d").any() else None
 
@@ -74,7 +79,7 @@ def _spelled(text: pd.Series, label: str) -> Floats:
         else:
             clock = clock.mask(is_short, "0:" + clock)
             period = HOUR
-    clock = clock.where(clock.str.fullmatch(r"\d+:\d+:[0-5]\d(\.\d*)?"))
+    clock = clock.where(clock.str.fullmatch(CLOCK_TIME))
     seconds = pd.to_timedelta(clock, errors="coerce").dt.total_seconds().to_numpy()
     seconds = np.where(has_meridiem, seconds % (DAY / 2) + is_afternoon * DAY / 2, seconds)
     if is_dated:

@@ -72,8 +72,9 @@ def test_a_dry_concentration_is_corrected_or_refused(response):
     assert js.replay(model, steady(**{"H₂O [%]": 8.0})).total == pytest.approx(0.92 * wet)
     assert js.replay(model, steady(), dry_to_wet=0.9).total == pytest.approx(0.9 * wet)
     assert js.replay(model, steady(kw=0.9), dry_to_wet="kw").total == pytest.approx(0.9 * wet)
-    dry_flow = steady().rename(columns={"exhaust_kg_h": "exhaust_dry_kg_h"})
-    assert js.replay(model, dry_flow).total == pytest.approx(wet)
+    for dry_flow in ("exhaust_dry_kg_h", "exhaust [kg/h dry]"):
+        trace = steady().rename(columns={"exhaust_kg_h": dry_flow})
+        assert js.replay(model, trace).total == pytest.approx(wet)
     with pytest.raises(js.InputError, match="unlikely value"):
         js.replay(model, steady(kw=90.0), dry_to_wet="kw")
 
