@@ -29,9 +29,9 @@ def cycle(
         float | None, Option(help="Longer steps are pauses and add nothing. inf bridges them all.")
     ] = None,
     inputs: Annotated[
-        str | None, Option(help="Where inputs come from: speed=speed_rpm,egr=0.2.")
+        list[str] | None, Option(help="Where inputs come from: speed=speed_rpm,egr=0.2.")
     ] = None,
-    units: Annotated[str | None, Option(help="That names do not state: NOx=ppm,t=s.")] = None,
+    units: Annotated[list[str] | None, Option(help="That names do not state: NOx=ppm,t=s.")] = None,
     exhaust: Annotated[str | None, Option(help="The column of exhaust mass flow.")] = None,
     molar_mass: Annotated[float | None, Option(help="Of the gas, in g/mol.")] = None,
     dry_to_wet: Annotated[
@@ -58,8 +58,8 @@ def cycle(
 ) -> None:
     """Replay a model, and print its total. A vehicle drives a trace that is only a road speed."""
     opt.check_outputs(None, report)
-    model, stated = opt.load_one(model_path, response), opt.pairs("--units", units)
-    sources: dict[str, Any] = opt.pairs("--inputs", inputs)
+    model, stated = opt.load_one(model_path, response), opt.pairs("--units", ",".join(units or []))
+    sources: dict[str, Any] = opt.pairs("--inputs", ",".join(inputs or []))
     sources = {name: opt.number_or_name(source) for name, source in sources.items()}
     is_nedc = str(path).lower() == "nedc"
     trace = "nedc" if is_nedc else opt.read(path, sheet, decimal)

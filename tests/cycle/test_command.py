@@ -34,6 +34,13 @@ def test_a_paused_log_in_other_units(cycle, tmp_path):
     assert f"{grams:.4g} g" in cycle(words).stdout
 
 
+def test_repeated_options_add_up(cycle, tmp_path):
+    (tmp_path / "log.csv").write_text("time,boost,exhaust\n0,150,100\n20,150,100\n")
+    stated = "--units time=s --units boost=kPa --units exhaust=g/s"
+    result = cycle(f"log.csv {stated} --inputs p=boost --dry-to-wet 1")
+    assert f"{150e-6 * 100 * 20 * 46.0055 / 28.96:.4g} g" in result.stdout
+
+
 def test_the_steady_error_is_called_an_rms():
     run = js.replay(line("fuel_g_s"), ramp())
     assert f"RMS error is {run.steady_rmse:.3g} g/s" in _verdict(run).error
