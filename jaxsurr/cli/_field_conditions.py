@@ -1,6 +1,5 @@
 """Finding each case's conditions: on the command line, in its file, or in the file's name."""
 
-import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,9 +11,6 @@ from jaxsurr.cli._conditions_in_names import in_names, is_spelling, last_numbers
 
 if TYPE_CHECKING:
     import xarray as xr
-
-# Files often keep a condition as a float32.
-SAME_VALUE = 1e-6
 
 
 def stated(options: Sequence[str]) -> dict[str, list[float]]:
@@ -82,13 +78,8 @@ def _check_order(
         shown = _found(name, paths, files)
     except js.InputError:
         shown = last_numbers(paths)
-    if _are_close(sorted(values), sorted(shown)) and not _are_close(values, shown):
+    if data.is_reordering(values, shown):
         raise js.InputError(
             f"The values of {name!r} are not in the order of the files, which is "
             f"{', '.join(path.name for path in paths)}."
         )
-
-
-def _are_close(ours: list[float], theirs: list[float]) -> bool:
-    pairs = zip(ours, theirs, strict=False)
-    return len(ours) == len(theirs) and all(math.isclose(*p, rel_tol=SAME_VALUE) for p in pairs)

@@ -6,7 +6,7 @@ from jaxsurr._lazy import on_first_use
 
 if TYPE_CHECKING:
     from jaxsurr.data._areas import trapezoid_weights
-    from jaxsurr.data._cases import as_conditions, as_fields, on_one_grid, split_cases
+    from jaxsurr.data._cases import as_fields, on_one_grid
     from jaxsurr.data._columns import (
         as_table,
         cell_error,
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         row_numbers,
         where,
     )
+    from jaxsurr.data._conditions import as_conditions, is_reordering, split_cases
     from jaxsurr.data._field_files import read_field, write_field
     from jaxsurr.data._field_units import in_one_unit
     from jaxsurr.data._files import read_runs, read_table
@@ -67,6 +68,7 @@ __all__ = [
     "full_numbers",
     "has_clock",
     "in_one_unit",
+    "is_reordering",
     "is_same_unit",
     "is_unit",
     "joined",
@@ -102,7 +104,8 @@ __getattr__ = on_first_use(
     __name__,
     {
         "._areas": ["trapezoid_weights"],
-        "._cases": ["as_conditions", "as_fields", "on_one_grid", "split_cases"],
+        "._cases": ["as_fields", "on_one_grid"],
+        "._conditions": ["as_conditions", "is_reordering", "split_cases"],
         "._columns": [
             "as_table",
             "cell_error",

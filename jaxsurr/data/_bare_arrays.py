@@ -7,7 +7,7 @@ from itertools import product
 import xarray as xr
 
 from jaxsurr._errors import InputError
-from jaxsurr.data._cases import MOST_CONDITIONS
+from jaxsurr.data._conditions import MOST_CONDITIONS
 from jaxsurr.data._names import listed
 from jaxsurr.data._roles import (
     AXES,

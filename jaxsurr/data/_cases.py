@@ -1,7 +1,7 @@
-"""Several cases on one grid, with their conditions."""
+"""Several cases on one grid, and in one set of units."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,53 +11,16 @@ from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Array, Floats, Mask
 from jaxsurr.data._alignment import on_grid
 from jaxsurr.data._areas import cell_areas, default_dims, given_coordinates
-from jaxsurr.data._field_units import in_one_unit
+from jaxsurr.data._field_units import first_stated, to_unit
 from jaxsurr.data._grid import Grid
-from jaxsurr.data._in_memory import Snapshots, free_dims
+from jaxsurr.data._in_memory import Snapshots
 from jaxsurr.data._names import listed
-from jaxsurr.data._roles import is_time_dimension, stem
+from jaxsurr.data._roles import stem
 from jaxsurr.data._snapshots import as_snapshots, opened
 from jaxsurr.data._spool import MOST_LOADED_BYTES, Source, runs
 
-MOST_CASES = 2_000
-MOST_CONDITIONS = 30
 # What solvers and file formats write for "no value" starts about here.
 HUGE = 1e30
-
-
-def as_conditions(conditions: Any, cases: int) -> tuple[tuple[str, ...], Floats]:
-    """Names, and an array (cases, names)."""
-    if not hasattr(conditions, "keys") or not len(conditions.keys()):
-        raise InputError("conditions gives each name a value a case, as in {'yaw': [2.5, 5, 10]}.")
-    if cases > MOST_CASES or len(conditions.keys()) > MOST_CONDITIONS:
-        raise InputError(f"The limit is {MOST_CASES:,} cases and {MOST_CONDITIONS} conditions.")
-    columns = {}
-    for name, given in conditions.items():
-        if isinstance(given, list | tuple):
-            given = in_one_unit(given, str(name))
-        try:
-            columns[str(name)] = values = np.asarray(given, dtype=float).ravel()
-        except (ValueError, TypeError) as error:
-            raise InputError(f"Condition {name!r} is not numbers: {error}") from None
-        if len(values) != cases:
-            raise InputError(f"There are {cases} cases, but {len(values)} values of {name!r}.")
-        if len(wrong := np.flatnonzero(~np.isfinite(values))):
-            raise InputError(f"Condition {name!r} is {values[wrong[0]]} for case {wrong[0]}.")
-    return tuple(columns), np.column_stack(list(columns.values()))
-
-
-def split_cases(cases: Any, conditions: Any) -> list[Any]:
-    """A list, from any sequence of cases or from one labelled array of them all."""
-    if hasattr(cases, "sizes"):
-        dim = _case_dimension(cases, conditions)
-        return [cases.isel({dim: index}) for index in range(cases.sizes[dim])]
-    if (
-        isinstance(cases, str | Mapping)
-        or not hasattr(cases, "__iter__")
-        or not (found := list(cases))
-    ):
-        raise InputError("cases is a list with an array for each condition.")
-    return found
 
 
 def on_one_grid(
@@ -97,8 +60,13 @@ def on_one_grid(
     units = stated.pop(first.name, "")
     grid = Grid(first.name, units, dims, names, own, areas, np.ones(shape, bool), stated)
     spooled = _is_too_much(found)
+    time_unit = first_stated(case.time_unit for case in found)
     aligned = [
-        replace(case, values=on_grid(case, grid, who, spooled))
+        replace(
+            case,
+            values=on_grid(case, grid, who, spooled),
+            times=to_unit(case.time_unit, time_unit, who, "time")(case.times),
+        )
         for case, who in zip(found, labels, strict=True)
     ]
     if channels and tuple(channels) != names:
@@ -136,7 +104,7 @@ def _renamed(grid: Grid, channels: tuple[str, ...]) -> Grid:
     if len(channels) != len(grid.channels):
         raise InputError(f"The cases have {listed(grid.channels)}, not {listed(channels)}.")
     names = dict(zip(grid.channels, channels, strict=True))
-    stated = {names.get(name, name): unit for name, unit in grid.stated.items()}
+    stated = grid.stated | {new: unit for old, new in names.items() if (unit := grid.unit(old))}
     return replace(grid, channels=channels, stated=stated)
 
 
@@ -157,17 +125,6 @@ def _squares(values: Array, who: str) -> Floats:
                 f"{tuple(place[1:].tolist())}. Mark cells that have no value with NaN."
             )
     return total
-
-
-def _case_dimension(stack: Any, conditions: Any) -> Any:
-    """That of the first condition that the stack holds, or else the first that is not space."""
-    is_dataset = hasattr(stack, "data_vars")
-    held = stack.variables if is_dataset else stack.coords
-    names = [name for name in getattr(conditions, "keys", list)() if name in held]
-    if names and held[names[0]].dims:
-        return held[names[0]].dims[0]
-    field = max(stack.values(), key=np.size) if is_dataset else stack
-    return min(free_dims(field) or field.dims, key=is_time_dimension)
 
 
 def _valid(cases: Sequence[Snapshots], labels: Sequence[str]) -> Mask:

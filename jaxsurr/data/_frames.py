@@ -55,7 +55,7 @@ class Frame:
     axes: tuple[str, ...]
     values: dict[str, Array]
     extras: frozenset[str] = frozenset()  # of the values, those that are read only if asked for
-    units: dict[str, str] = field(default_factory=dict)  # of axes and values
+    units: dict[str, str] = field(default_factory=dict)  # of axes, values and "time"
     measure: Callable[[], Floats | None] | None = None  # the sizes of a mesh's cells
     time: float | None = None
     cell_dimension: int = 0  # 2 for a surface's mesh and 3 for a volume's; 0 if there is no mesh
@@ -90,7 +90,7 @@ def table_frames(table: pd.DataFrame) -> list[Frame]:
     values = dict(zip(names, numbers(table, names).T, strict=True))
     in_row = table.attrs.get("units", {})
     units = {name: field_unit(name, in_row.get(name)) for name in table}
-    units |= {axis: units[name] for axis, name in axes.items()}
+    units |= {axis: units[name] for axis, name in axes.items()} | {"time": units.get(clock, "")}
 
     components = [name for name in names if AREA_COMPONENT.fullmatch(stem(name))]
     if components and not any(map(is_size, names)):

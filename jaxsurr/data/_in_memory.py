@@ -36,6 +36,7 @@ class Snapshots:
     name: str = "field"
     stated: dict[str, str] = field(default_factory=dict)  # units: its own, channels', coordinates'
     cell_dimension: int = 0
+    time_unit: str = ""
 
     def unit(self, name: str) -> str:
         """Of the field, a channel or a coordinate; "" if none was stated."""
@@ -95,10 +96,14 @@ def time_dim(array: Any, who: str) -> Any:
     return found[0]
 
 
-def clock_of(array: Any, time: Any) -> Floats | None:
+def clock_of(array: Any, time: Any) -> dict[str, Any]:
+    """The `times` and `time_unit` along a dimension, if it has any."""
     along = [name for name, coord in array.coords.items() if coord.dims == (time,)]
     name = best_clock(along) or time
-    return array[name].values if name in along else None
+    if name not in along:
+        return {}
+    clock = array[name]
+    return {"times": clock.values, "time_unit": field_unit(name, clock.attrs.get("units"))}
 
 
 def _stacked(dataset: Any, who: str, steady: bool, channels: Sequence[str] | None) -> Snapshots:
@@ -139,7 +144,6 @@ def _labelled(array: Any, who: str, steady: bool, channels: Sequence[str] | None
     name = str(array.name or "field")
     return Snapshots(
         values[None] if steady else values,
-        times=clock_of(array, time[0]) if time else None,
         # A case's own names come first, since another may hold its channels in another order.
         channels=tuple(map(str, labels if labels.dtype.kind in "OUT" else channels or labels)),
         dims=tuple(map(str, space)),
@@ -147,6 +151,7 @@ def _labelled(array: Any, who: str, steady: bool, channels: Sequence[str] | None
         name=name,
         stated=_units(coords | {name: array}),
         cell_dimension=cell_dimension(array),
+        **(clock_of(array, time[0]) if time else {}),
     )
 
 

@@ -42,4 +42,4 @@ def read_later(case: Any, who: str, channels: Sequence[str] | None) -> Snapshots
 
     first = part(slice(1))
     source = Source((count, *first.values.shape[1:]), first.values.dtype, lambda r: part(r).values)
-    return replace(first, values=source, times=clock_of(field, time) if time else None)
+    return replace(first, values=source, **(clock_of(field, time) if time else {}))

@@ -1,6 +1,5 @@
 """Values at a mesh's points or cells, from VTK files, OpenFOAM's raw files and solvers' tables."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
@@ -9,23 +8,16 @@ import numpy as np
 import xarray as xr
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array, Floats, Indices
-from jaxsurr.data._field_units import counterparts, to_unit
+from jaxsurr._types import Floats
+from jaxsurr.data._field_units import to_unit
 from jaxsurr.data._files import read_table
-from jaxsurr.data._frames import CUT_SHORT, Frame, table_frames
-from jaxsurr.data._names import listed, match
-from jaxsurr.data._on_demand import on_demand
-from jaxsurr.data._roles import CELL_DIMENSION, is_size, stem
-from jaxsurr.data._same_points import point_order
+from jaxsurr.data._frames import table_frames
+from jaxsurr.data._names import listed
+from jaxsurr.data._point_datasets import Places, as_dataset
 from jaxsurr.data._time_folders import INDEXES, all_series, indexed, indexed_times, is_series
 from jaxsurr.data._vtk import VTK, read_vtk
 
 TABLES = (".raw", ".csv", ".tsv", ".txt", ".dat", ".xy", ".parquet", ".xlsx")
-
-# What a file holds at one time, by place: at the "cell"s, the "point"s or both.
-Places = dict[str, Frame]
-# A snapshot by its position in time, with its name for messages.
-Reader = Callable[[int], tuple[Places, str]]
 
 
 def read_points(path: Path, variables: Sequence[str] | None) -> xr.Dataset:
@@ -33,7 +25,7 @@ def read_points(path: Path, variables: Sequence[str] | None) -> xr.Dataset:
     if not is_series(path) and path.suffix.lower() not in INDEXES:
         found = _snapshots(path)
         clock = np.array([places["point"].time for places in found]) if len(found) > 1 else None
-        return _dataset([lambda index: (found[index], path.name)], clock, variables)
+        return as_dataset([lambda index: (found[index], path.name)], clock, variables)
     # The first file tells the time, the names and the points, and is read once for all three.
     read = lru_cache(maxsize=2 * len(variables or "1"))(_only_snapshot)
     if is_series(path):
@@ -50,7 +42,7 @@ def read_points(path: Path, variables: Sequence[str] | None) -> xr.Dataset:
     def snapshot(files: list[Path], index: int) -> tuple[Places, str]:
         return read(files[index]) if index == 0 else _only_snapshot(files[index]), str(files[index])
 
-    dataset = _dataset([partial(snapshot, files) for _, files in series], times, variables)
+    dataset = as_dataset([partial(snapshot, files) for _, files in series], times, variables)
     read.cache_clear()
     return dataset
 
@@ -73,125 +65,22 @@ def _in_time(
 ) -> tuple[Floats, list[Path]]:
     """The number in a name may only count steps, so a time that is stated comes first."""
     times = indexed_times(files)
-    if times is None and (first := read(files[0])["point"].time) is not None:
-        last = _only_snapshot(files[-1])["point"].time
+    start = read(files[0])["point"]
+
+    def stated(file: Path) -> float | None:
+        frame = _only_snapshot(file)["point"]
+        theirs, ours = (each.units.get("time", "") for each in (frame, start))
+        return to_unit(theirs, ours, str(file), "time")(frame.time)
+
+    if times is None and (first := start.time) is not None:
+        last = stated(files[-1])
         # Names that agree with both ends have more digits, and spare reading every file.
         is_named = np.allclose(np.array([first, last], float), numbers[[0, -1]], 1e-6, 0)
         if not is_named and (first != last or len(files) == 1):
-            times = np.array([_only_snapshot(file)["point"].time for file in files], float)
+            times = np.array(list(map(stated, files)), float)
     if times is None:
         return numbers, files
     if np.isnan(times).any():
         raise InputError(f"{files[np.argmax(np.isnan(times))]} states no time, but others do")
     order = np.argsort(times, kind="stable")
     return times[order], [files[index] for index in order]
-
-
-def _dataset(
-    readers: list[Reader], times: Floats | None, variables: Sequence[str] | None
-) -> xr.Dataset:
-    """Where some variables are only at the points and others only at cells, it has both."""
-    firsts = [reader(0)[0] for reader in readers]
-    held = {
-        place: [name for each in firsts if place in each for name in each[place].values]
-        for place in firsts[0]
-    }
-    extras = {name for each in firsts for frame in each.values() for name in frame.extras}
-    names = _chosen(
-        list(dict.fromkeys(n for each in held.values() for n in each)), extras, variables
-    )
-    for place in held:
-        if set(names) <= set(held[place]):
-            return _at(place, names, readers, times)
-    at_points = _at("point", [name for name in names if name in held["point"]], readers, times)
-    at_cells = _at("cell", [name for name in names if name not in held["point"]], readers, times)
-    renamed = {name: f"cell_{name}" for name in at_cells.coords if name != "time"}
-    return at_points.merge(at_cells.rename(renamed | {"point": "cell"}), compat="override")
-
-
-def _at(place: str, names: list[str], readers: list[Reader], times: Floats | None) -> xr.Dataset:
-    firsts = [reader(0)[0][place] for reader in readers]
-    first = firsts[0]
-    held = [[name for name in names if name in frame.values] for frame in firsts]
-    if sum(map(len, held)) > len(names):
-        raise InputError(f"several series hold {listed(names)}. Give one, by a pattern in quotes")
-    units = {name: unit for frame in reversed(firsts) for name, unit in frame.units.items() if unit}
-
-    @lru_cache(maxsize=2)
-    def aligned(index: int) -> dict[str, Array]:
-        values = {}
-        for reader, start, ours in zip(readers, firsts, held, strict=True):
-            places, who = reader(index) if index or start is not first else ({place: start}, "")
-            if place not in places:
-                raise InputError(f"{who} has no {listed(ours)}.")
-            frame = places[place]
-            order = _order(frame, first, who)
-            for name, theirs in zip(ours, counterparts(ours, list(frame.values), who), strict=True):
-                convert = to_unit(frame.units.get(theirs, ""), units.get(name, ""), who, theirs)
-                values[name] = convert(frame.values[theirs][order])
-        return values
-
-    def variable(name: str) -> xr.Variable:
-        values = aligned(0)[name]
-        if times is None:
-            return xr.Variable("point", values)
-
-        def read(rows: Indices) -> Array:
-            return np.array([aligned(int(row))[name] for row in rows])
-
-        dtype = np.result_type(values.dtype, np.float32)
-        return on_demand(("time", "point"), (len(times), len(values)), dtype, read)
-
-    coords = dict(zip(first.axes, first.points.T, strict=True))
-    stated = [n for n in first.extras if is_size(n) and n not in names and first.values[n].any()]
-    if len(stated) == 1:
-        coords["area"] = first.values[stated[0]]
-        units["area"] = units.get(stated[0], "")
-    elif first.measure and (sizes := first.measure()) is not None:
-        coords["area"] = sizes
-    else:
-        coords |= {name: first.values[name] for name in sorted(stated)}
-    dataset = xr.Dataset(
-        {name: variable(name) for name in names},
-        {name: ("point", values) for name, values in coords.items()},
-    )
-    for name in filter(units.get, map(str, dataset.variables)):
-        dataset[name].attrs["units"] = units[name]
-    if first.cell_dimension:
-        dataset["x"].attrs[CELL_DIMENSION] = first.cell_dimension
-    return dataset if times is None else dataset.assign_coords(time=times)
-
-
-def _order(frame: Frame, first: Frame, who: str) -> Indices:
-    columns = [
-        to_unit(frame.units.get(axis, ""), first.units.get(axis, ""), who, axis)(values)
-        for axis, values in zip(frame.axes, frame.points.T, strict=True)
-    ]
-    order = point_order(np.column_stack(columns), first.points)
-    if order is None:
-        raise InputError(
-            f"{who} is on another grid: its {len(frame.points):,} positions are not the "
-            f"{len(first.points):,} of the first snapshot. Sample every time at the same points."
-        )
-    return order
-
-
-def _chosen(names: list[str], extras: set[str], wanted: Sequence[str] | None) -> list[str]:
-    """A vector's name stands for its components, and a name for what is left of it."""
-    if not wanted:
-        if not (usual := [name for name in names if name not in extras]):
-            raise InputError("it holds positions but no values")
-        return usual
-    chosen: list[str] = []
-    for name in wanted:
-        component = rf"{re.escape(name)}(?:[_:][xyz\d]|\[[ijk\d]\])"
-        found = (
-            [n for n in names if n == name]
-            or [n for n in names if re.fullmatch(component, stem(n))]
-            or [n for n in names if stem(n) == name]
-            or [n for n in names if re.fullmatch(component, stem(n), re.IGNORECASE)]
-            or [n for n in names if stem(n).casefold() == name.casefold()]
-            or [n for n in names if CUT_SHORT in n and name.startswith(n.partition(CUT_SHORT)[0])]
-        )
-        chosen += found or map(str, match([name], names, noun="variable"))
-    return list(dict.fromkeys(chosen))

@@ -44,8 +44,12 @@ def as_snapshots(
         if times is not None or isinstance(dt, str) or not 0 < dt < np.inf:
             raise InputError(f"dt is a positive number, given in place of times; not {dt!r}.")
         times = dt * np.arange(shape[0])
-    times = found.times if times is None else times
-    return found if times is None else replace(found, times=_times(times, shape[0], who))
+    if times is not None:
+        return replace(found, times=_times(times, shape[0], who), time_unit="")
+    if found.times is None:
+        return found
+    unit = found.time_unit if found.times.dtype.kind in "fiu" else "s"
+    return replace(found, times=_times(found.times, shape[0], who), time_unit=unit)
 
 
 def opened(case: Any) -> Any:

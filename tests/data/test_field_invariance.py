@@ -205,3 +205,19 @@ def test_ahmed_bodies_are_not_resampled(data, has_mesh):
         js.resample(cases)
     with pytest.raises(js.InputError, match=r"\)\. On a surface or a line, every case"):
         on_one_grid(cases, "ab", steady=True)
+
+
+def test_times_take_the_unit_of_the_first(tmp_path):
+    for step, (name, time) in enumerate([("t [ms]", 250), ("Time (s)", 0.5), ("t [ms]", 750)]):
+        table = pd.DataFrame({"x": X, "p": X, name: time})
+        table.to_csv(tmp_path / f"line_{step}.csv", index=False)
+    clock = ("time", [0.25, 0.5, 0.75], {"units": "s"})
+    first = js.read_field(tmp_path).assign_coords(time=clock)
+    np.testing.assert_allclose(on_one_grid([first, tmp_path], "ab")[1][1].times, clock[1])
+
+
+def test_conditions_in_another_order_than_the_cases_hold_are_refused():
+    cases = [labelled(yaw).assign_coords(yaw=yaw) for yaw in (10, 2.5, 5)]
+    for given in (cases, xr.concat(cases, "yaw")):
+        with pytest.raises(js.InputError, match=r"not in the order.*10, 2\.5, 5"):
+            js.fit_field(given, {"yaw": [2.5, 5, 10]})
