@@ -39,6 +39,12 @@ SPELLINGS = {
     ",": _spelling(",", "."),
     None: re.compile(r"[-+−]?\d+([eE][-+]?\d+)?"),
 }
+NUMBER = re.compile("|".join(spelling.pattern for spelling in SPELLINGS.values()))
+
+
+def is_number(cell: str) -> bool:
+    """With either decimal mark."""
+    return NUMBER.fullmatch(cell) is not None
 
 
 def _value(cell: object, decimal: str | None) -> object:

@@ -2,8 +2,7 @@
 
 import csv
 import io
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, cast
@@ -14,29 +13,33 @@ import pyarrow as pa
 import pyarrow.csv
 
 from jaxsurr._errors import InputError
-from jaxsurr.data import _layout
-from jaxsurr.data._sheets import Sheet, decimal_of
+from jaxsurr.data import _openfoam
+from jaxsurr.data._cells import is_number
+from jaxsurr.data._layout import HEAD_ROWS, Head
+from jaxsurr.data._separators import find_decimal, find_separator, split
+from jaxsurr.data._sheets import Sheet, checked_layout, decimal_of
 
 HEAD_CHARACTERS, BLOCK_CHARACTERS = 2**22, 2**24
 # Arrow would round an identifier of this size that is too long for an integer.
 LONG_CODE = 2.0**63
-OPENFOAM_HEADER = re.compile(r"^# Time\s.*\t.*\n(?=\s*[-\d])", re.MULTILINE)
 
 
-def text_sheets(path: Path, decimal: str | None, in_runs: bool) -> Iterator[Sheet]:
+def text_sheets(
+    path: Path, decimal: str | None, names: Sequence[str] | None, in_runs: bool
+) -> Iterator[Sheet]:
     is_long = in_runs and path.stat().st_size > BLOCK_CHARACTERS
     blocks = _blocks(path) if is_long else iter([_as_utf8(path.read_bytes())])
     if b"\0" in (content := next(blocks)):
         raise InputError("this is neither a workbook nor text in UTF-8, UTF-16 or Windows-1252")
     text = content[:HEAD_CHARACTERS].decode(errors="ignore")
-    if (header := OPENFOAM_HEADER.search(text, 0, 2**14)) and "(" in text[header.end() :][:200]:
-        text = _without_brackets(header[0], content.decode(), header.start())
+    if _openfoam.has_vectors(text):
+        text = _openfoam.flattened(b"".join([content, *blocks]).decode())
         content = text.encode()
-    lines = list(islice(io.StringIO(text[:HEAD_CHARACTERS], newline=""), _layout.HEAD_ROWS))
-    separator = _layout.find_separator(lines)
-    head = _layout.split(lines, separator)
-    layout = _layout.header(head)
-    decimal = decimal or _layout.find_decimal(chain(*head[layout.first_row :]), separator)
+    lines = list(islice(io.StringIO(text[:HEAD_CHARACTERS], newline=""), HEAD_ROWS))
+    separator = find_separator(lines, names)
+    head = split(lines, separator)
+    layout = checked_layout(path.name, Head(head), names)
+    decimal = decimal or find_decimal(chain(*head[layout.first_row :]), separator)
 
     # Rows are skipped by the reader that counted them: a quoted title can span lines.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -72,18 +75,11 @@ def _blocks(path: Path) -> Iterator[bytes]:
     encoding = str(_decoded(head[: end if b"\0" in head else head.rfind(b"\n")]).original_encoding)
     with path.open(encoding=encoding, errors="replace", newline="") as file:
         while block := file.read(BLOCK_CHARACTERS) + file.readline():
-            for _ in range(_layout.HEAD_ROWS if block.count('"') % 2 else 0):
+            for _ in range(HEAD_ROWS if block.count('"') % 2 else 0):
                 block += (line := file.readline())
                 if line.count('"') % 2:
                     break
             yield block.removeprefix("\ufeff").encode()
-
-
-def _without_brackets(header: str, text: str, start: int) -> str:
-    """OpenFOAM's force files put brackets round each vector, and round its names."""
-    names = header.replace("(", " ").replace(")", " ").split()[1:]
-    rows = text[start + len(header) :].replace("(", " ").replace(")", " ").replace("\t", " ")
-    return "\n" * text.count("\n", 0, start) + " ".join(names) + "\n" + rows
 
 
 def _only_numbers(
@@ -134,10 +130,27 @@ def _any_cells(
     ragged = cells.iloc[:, width:].notna().any(axis=1).to_numpy()
     if separator == " ":
         counts = np.array(
-            [len(row) for row in _layout.split(io.StringIO(str(body, "utf-8"), newline=""), " ")]
+            [len(row) for row in split(io.StringIO(str(body, "utf-8"), newline=""), " ")]
         )
         ragged = ~np.isin(counts, (0, width))
     if ragged.any():
         row = first_row + 1 + np.argmax(ragged)
         raise InputError(f"row {row} does not have the header's {width} cells")
+    _refuse_open_quotes(cells, separator, width, first_row)
     return cells.iloc[:, :width]
+
+
+def _refuse_open_quotes(cells: pd.DataFrame, separator: str, width: int, first_row: int) -> None:
+    """A lone quote, such as a ditto mark, swallows the rows down to the next one."""
+    for _, column in cells.select_dtypes(exclude=["number", "bool"]).items():
+        texts = column.astype("str")
+        for row, text in texts[texts.str.contains("\n", regex=False, na=False)].items():
+            lines = split(text.splitlines(), separator)
+            has_whole_rows = sum(max(len(line) - 1, 0) for line in lines) >= max(width - 1, 1) * (
+                text.count("\n")
+            )
+            if has_whole_rows and any(map(is_number, chain(*lines))):
+                raise InputError(
+                    f'row {first_row + 1 + row} opens a quote (") that takes in the rows below '
+                    "it. Close the quote or delete it"
+                )

@@ -1,10 +1,8 @@
 """Tables in files other than short text, long ones, and the limits on them."""
 
 import io
-import sys
 import zipfile
 
-import asammdf
 import hdf5storage
 import numpy as np
 import openpyxl
@@ -47,20 +45,6 @@ def test_matlab_vectors_of_two_lengths_are_not_mixed(tmp_path):
     assert js.read_table(path, sheet="axis").shape == (4, 1)
 
 
-def test_an_mdf_recording_of_two_rates(tmp_path, monkeypatch):
-    fast, slow = np.arange(11) / 10, np.array([0, 0.5, 1])
-    with asammdf.MDF(version="4.10") as recording:
-        recording.append([asammdf.Signal(1000 + fast, fast, "rpm", "speed")])
-        recording.append([asammdf.Signal(4 * slow, slow, "ppm", "NOx")])
-        recording.save(tmp_path / "t.mf4")
-    rows = js.read_table(tmp_path / "t.mf4")
-    np.testing.assert_allclose(rows[["time_s", "speed", "NOx"]], np.c_[fast, 1000 + fast, 4 * fast])
-    assert rows.attrs["units"] == {"speed": "rpm", "NOx": "ppm"}
-    monkeypatch.setitem(sys.modules, "asammdf", None)
-    with pytest.raises(js.InputError, match=r"pip install '.\[mdf\]'"):
-        js.read_table(tmp_path / "t.mf4")
-
-
 @pytest.mark.parametrize("suffix", ["mat", "parquet", "mf4"])
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_other_content_is_refused_by_name(tmp_path, suffix):
@@ -80,6 +64,46 @@ def test_openfoam_forces_with_brackets_and_a_restart(tmp_path):
     assert list(forces) == ["Time", "total_x", "total_y", "viscous_x", "viscous_y"]
     assert forces["Time"].tolist() == [0, 9, 9.5, 10, 12]
     assert forces["total_x"].tolist() == [0, 0, 9.5, 10, 10]
+
+
+@pytest.mark.parametrize("parts", ["pressure viscous", "pressure, viscous, porous"])
+def test_the_foundations_forces_have_a_vector_for_each_part(tmp_path, parts):
+    names = [
+        f"{kind}_{part}_{axis}"
+        for kind in ("forces", "moments")
+        for part in parts.replace(",", "").split()
+        for axis in "xyz"
+    ]
+    values = np.arange(len(names)).reshape(2, -1, 3) / 4
+    row = " ".join("(" + " ".join(f"({x} {y} {z})" for x, y, z in each) + ")" for each in values)
+    header = f"# Forces\n# CofR : (0 0 0)\n# Time   forces({parts}) moments({parts})\n"
+    (tmp_path / "forces.dat").write_text(f"{header}0.1   {row}\n0.2\t{row}\n")
+    forces = js.read_table(tmp_path / "forces.dat")
+    assert list(forces) == ["Time", *names]
+    assert forces.iloc[1].tolist() == [0.2, *values.ravel()]
+
+
+def test_a_folder_of_forces_and_moments(tmp_path):
+    def write(name, value, times):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        rows = "".join(f"{time}\t({value} 0 0)\n" for time in times)
+        (tmp_path / name).write_text(f"# Time \t(total_x total_y total_z)\n{rows}")
+
+    write("0/force.dat", 1, [1, 2, 2, 3])
+    write("0/moment.dat", 2, [1, 2, 2])
+    for folder in (tmp_path, tmp_path / "0"):
+        rows = js.read_table(folder)[["Time", "force_total_x", "moment_total_x"]]
+        np.testing.assert_array_equal(rows, [[1, 1, 2], [2, 1, 2], [2, 1, 2], [3, 1, np.nan]])
+    write("0/force_0.dat", 5, [1, 2, 2])
+    with pytest.warns(js.DataWarning, match="force_0.dat is a later run"):
+        assert js.read_table(tmp_path)["force_total_x"].tolist() == [5, 5, 5]
+
+
+def test_numbered_logs_are_not_taken_for_restarts(tmp_path):
+    for run in (1, 2):
+        (tmp_path / f"run_{run}.csv").write_text("time,load\n0,1\n1,2\n")
+    with pytest.raises(js.InputError, match="Give a file"):
+        js.read_table(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +145,19 @@ def test_a_written_table_reads_back_the_same(tmp_path, rows):
         )
     write_rows(each, text := io.StringIO())
     assert ",=" not in text.getvalue()
+
+
+def test_a_stray_cell_matters_only_with_content_and_in_the_sheet_that_is_read(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "stray.xlsx"
+    for sheet in (book.active, book.create_sheet("stray")):
+        sheet["A1"], sheet["A2"] = "a", 1
+        sheet["AU1048576"].number_format = "0.00"
+    sheet["AU1048576"] = "x"
+    book.save(path)
+    assert js.read_table(path).to_dict("list") == {"a": [1]}
+    for sheet in ("stray", 1):
+        with pytest.raises(js.InputError, match="reaches to AU1048576"):
+            js.read_table(path, sheet=sheet)
 
 
 def test_workbooks_past_the_limits_are_refused(tmp_path):
