@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Mask
 from jaxsurr.data._grid import Coordinates
 from jaxsurr.data._names import listed
 from jaxsurr.data._roles import DISTANCE, axis_of, is_size
@@ -67,6 +67,19 @@ def cell_areas(
         raise InputError(f"weights are a number for each cell, of shape {space}.") from None
     if (areas < 0).any() or np.isinf(areas).any() or not (areas > 0).any():
         raise InputError("weights are the cells' sizes: finite, not negative, and not all zero.")
+    return areas
+
+
+def checked_areas(areas: Floats | None, valid: Mask) -> Floats | None:
+    """Only a masked cell may lack a size."""
+    if areas is None:
+        return None
+    is_used = valid.reshape(*areas.shape, -1).any(axis=-1)
+    if len(lacking := np.argwhere(np.isnan(areas) & is_used)):
+        raise InputError(
+            f"{len(lacking):,} cell(s) have values but no size or weight, the first at index "
+            f"{tuple(lacking[0].tolist())}. Give each one, or 0 to leave it out."
+        )
     return np.nan_to_num(areas)
 
 

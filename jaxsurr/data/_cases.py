@@ -10,7 +10,7 @@ import numpy as np
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Array, Floats, Mask
 from jaxsurr.data._alignment import on_grid
-from jaxsurr.data._areas import cell_areas, default_dims, given_coordinates
+from jaxsurr.data._areas import cell_areas, checked_areas, default_dims, given_coordinates
 from jaxsurr.data._field_units import first_stated, to_unit
 from jaxsurr.data._grid import Grid
 from jaxsurr.data._in_memory import Snapshots
@@ -71,7 +71,8 @@ def on_one_grid(
     ]
     if channels and tuple(channels) != names:
         grid = _renamed(grid, tuple(channels))
-    return replace(grid, valid=_valid(aligned, labels)), aligned
+    valid = _valid(aligned, labels)
+    return replace(grid, valid=valid, areas=checked_areas(areas, valid)), aligned
 
 
 def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Array, bool]:

@@ -134,7 +134,10 @@ def _positions(names: list[str]) -> dict[str, str]:
 
 
 def _has_numbers(cells: pd.Series) -> bool:
-    return cells.dtype.kind in "fiu" or bool(cells.astype(str).str.contains(DIGITS).any())
+    """Or is meant to, so that a slip in it is reported. A numbering may hold any label."""
+    if cells.dtype.kind in "fiu" or NUMBERING.fullmatch(stem(cells.name)):
+        return cells.dtype.kind in "fiu"
+    return bool(cells.astype(str).str.contains(DIGITS).any())
 
 
 def _is_extra(name: str) -> bool:

@@ -177,6 +177,14 @@ def test_sizes_are_weights_and_not_channels(tmp_path, sizes):
     np.testing.assert_allclose(grid.areas, 5 * POINTS.x)
 
 
+def test_only_a_point_without_values_may_lack_a_size(tmp_path):
+    gap = np.r_[np.nan, np.ones(11)]
+    table = POINTS.assign(node=["12A", *range(11)], p=gap, area=gap)
+    assert on_one_grid([read_csv(table, tmp_path)], "a", steady=True)[0].areas.sum() == 11
+    with pytest.raises(js.InputError, match=r"1 cell\(s\) have values but no size"):
+        on_one_grid([read_csv(table.assign(p=1.0), tmp_path)], "a", steady=True)
+
+
 def test_of_an_area_and_a_volume_neither_is_guessed(tmp_path):
     case = read_csv(POINTS.assign(p=1.0, area=2.0, volume=3.0), tmp_path)
     with pytest.raises(js.InputError, match="'area', 'volume' could be"):
