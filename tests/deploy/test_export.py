@@ -29,12 +29,12 @@ def several():
     return js.fit(rows, response=HOSTILE[2:], inputs="all", model="matern32")
 
 
-def library(source, *flags):
+def library(source, *flags, mode=ctypes.DEFAULT_MODE):
     built = source.with_suffix(".so")
     subprocess.run(
         ["cc", *STRICT, *flags, "-shared", "-fPIC", source, "-o", built, "-lm"], check=True
     )
-    return ctypes.CDLL(built)
+    return ctypes.CDLL(built, mode)
 
 
 def called(function, x, kind=ctypes.c_double):
@@ -150,6 +150,61 @@ def test_fmu_sources_match_the_standard_headers(tmp_path):
     for flags in ([], ["-include", header], ["-DFMI2_FUNCTION_PREFIX=m_"]):
         subprocess.run(["cc", *STRICT, *flags, "-c", "sources/m_fmi.c"], cwd=tmp_path, check=True)
     assert b"m_fmi2DoStep" in (tmp_path / "m_fmi.o").read_bytes()
+
+
+def test_the_sources_of_two_fmus_link_into_one_program(tmp_path):
+    models = {"a": fitted("polynomial"), "b": fitted("matern52")}
+    main = ["#include <stdio.h>", "#include <stdlib.h>", "int main(void) {"]
+    main += ["void *host[5] = {0, calloc, free}; unsigned y = 2; double value;"]
+    for name, model in models.items():
+        js.export(model, path := tmp_path / f"{name}.fmu")
+        zipfile.ZipFile(path).extractall(tmp_path)
+        guid = fmpy.read_model_description(path).guid
+        main += [
+            f"void *{name}_fmi2Instantiate(char *, int, char *, void *, void *, int, int);",
+            f"int {name}_fmi2GetReal(void *, unsigned *, size_t, double *);",
+            f'void *{name} = {name}_fmi2Instantiate("", 1, "{guid}", 0, host, 0, 0);',
+            f'{name}_fmi2GetReal({name}, &y, 1, &value); printf("%.17g ", value);',
+        ]
+    (tmp_path / "main.c").write_text("\n".join([*main, "}"]))
+    subprocess.run(["cc", "main.c", *tmp_path.glob("sources/*.c"), "-lm"], cwd=tmp_path, check=True)
+    printed = subprocess.check_output(tmp_path / "a.out", text=True).split()
+    assert list(map(float, printed)) == pytest.approx(
+        [m.predict(m.typical) for m in models.values()]
+    )
+
+
+def test_a_shared_library_built_from_an_fmus_sources_has_the_plain_names(tmp_path):
+    js.export(fitted("polynomial"), tmp_path / "m.fmu")
+    zipfile.ZipFile(tmp_path / "m.fmu").extractall(tmp_path)
+    headers = next(Path(fmpy.__file__).parent.rglob("fmi2Functions.h")).parent
+    source, other = tmp_path / "sources/m_fmi.c", tmp_path / "sources/m_model.c"
+    for number, flag in enumerate(["-DFMI2_OVERRIDE_FUNCTION_PREFIX", f"-I{headers}"]):
+        built = library(Path(shutil.copy(source, source.with_stem(f"m{number}"))), flag, other)
+        assert hasattr(built, "fmi2DoStep")
+        assert not hasattr(built, "m_model_predict")
+
+
+def test_an_older_export_of_the_same_name_does_not_answer_for_a_newer(tmp_path):
+    older = js.fit(table().eval("z = y"), response=["y", "z"], inputs="all", model="polynomial")
+    rows = table().eval("z = 5 * y").eval("y = y + 1").eval("x0 = x0 + 2")
+    newer = js.fit(rows, response=["y", "z"], inputs="all", model="polynomial")
+    x = newer["y"].typical
+    for name, models, mode in (
+        ("old", older, ctypes.RTLD_GLOBAL),
+        ("new", newer, ctypes.RTLD_LOCAL),
+    ):
+        js.export(models, path := tmp_path / name / "twice.fmu")
+        folder = fmpy.extract(path, path.with_suffix(""))
+        ctypes.CDLL(next(Path(folder).glob("binaries/*/*")), mode)
+        js.export(models, path.with_suffix(".c"))
+        plain = library(path.with_suffix(".c"), mode=mode)
+    instance = fmpy.instantiate_fmu(folder, fmpy.read_model_description(path))
+    plain.twice_predict(x.ctypes, (y := np.empty(2)).ctypes)
+    expected = [model.predict(x) for model in newer.values()]
+    assert instance.getReal([2, 3]) == pytest.approx(expected)
+    assert y == pytest.approx(expected)
+    assert plain.twice_inside(x.ctypes) == 1
 
 
 def test_a_missing_compiler_is_named(tmp_path, monkeypatch):

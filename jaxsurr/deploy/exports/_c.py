@@ -32,8 +32,10 @@ def distinct(names: Iterable[str]) -> list[str]:
     return taken
 
 
-def sources(models: ResponseModels, stem: str, several: bool) -> dict[str, str]:
-    """By file name: the source, then its header."""
+def sources(
+    models: ResponseModels, stem: str, several: bool, is_internal: bool = False
+) -> dict[str, str]:
+    """By file name: the source, then its header. Internal functions stay inside their library."""
     prefix = identifier(stem)
     names = [f"{prefix}_{identifier(response)}" if several else prefix for response in models]
     functions = [
@@ -45,7 +47,8 @@ def sources(models: ResponseModels, stem: str, several: bool) -> dict[str, str]:
         for name, model in zip(distinct(names), models.values(), strict=True)
     ]
     context = {"models": models, "functions": functions, "stem": stem, "several": several}
-    return {f"{stem}.{end}": rendered(f"model.{end}", prefix=prefix, **context) for end in "ch"}
+    context |= {"prefix": prefix, "is_internal": is_internal}
+    return {f"{stem}.{end}": rendered(f"model.{end}", **context) for end in "ch"}
 
 
 def rendered(template: str, **context: Any) -> str:

@@ -17,7 +17,7 @@ from jaxsurr._types import Floats
 LIBRARY_SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
 
 
-def built(sources: Mapping[str, str], folder: Path) -> Path:
+def built(sources: Mapping[str, str], folder: Path, *defines: str) -> Path:
     """A shared library, by the compiler in CC, with any further flags in CFLAGS."""
     compiler = shlex.split(os.environ.get("CC", ""), posix=os.name == "posix") or ["cc"]
     if not shutil.which(compiler[0]):
@@ -29,6 +29,7 @@ def built(sources: Mapping[str, str], folder: Path) -> Path:
         (folder / name).write_text(text, "utf-8")
     library = folder / f"library{LIBRARY_SUFFIX}"
     flags = ["-std=c99", "-O2", "-shared", "-fPIC", *shlex.split(os.environ.get("CFLAGS", ""))]
+    flags += [f"-D{name}" for name in defines]
     files = [f"./{name}" for name in sources if name.endswith(".c")]
     command = [*compiler, *flags, *files, "-o", library.name, "-lm"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")

@@ -1,10 +1,13 @@
 """A Functional Mock-up Unit: FMI 2.0 for co-simulation, with its sources and a binary."""
 
+import ctypes
 import io
 import sys
 import uuid
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
+
+import numpy as np
 
 from jaxsurr._display import printable
 from jaxsurr._types import Floats
@@ -15,12 +18,13 @@ from jaxsurr.response import ResponseModels
 PLATFORM = {"win32": "win"}.get(sys.platform, sys.platform) + (
     "64" if sys.maxsize > 2**32 else "32"
 )
+CO_SIMULATION = 1  # as fmi2Type numbers it
 
 
 def fmu(models: ResponseModels, stem: str, x: Floats, scratch: Path) -> tuple[bytes, Floats]:
     """The archive, and what its binary predicts at `x`."""
     prefix, columns = _c.identifier(stem), [*models.inputs, *models.responses]
-    sources = _c.sources(models, f"{prefix}_model", several=True)
+    sources = _c.sources(models, f"{prefix}_model", several=True, is_internal=True)
     guid = f"{{{uuid.uuid5(uuid.NAMESPACE_OID, ''.join(sources.values()))}}}"
     context = {
         "prefix": prefix,
@@ -28,7 +32,7 @@ def fmu(models: ResponseModels, stem: str, x: Floats, scratch: Path) -> tuple[by
         "start": next(iter(models.values())).typical.tolist(),
     }
     sources[f"{prefix}_fmi.c"] = _c.rendered("fmu.c", **context)
-    library = _compiler.built(sources, scratch)
+    library = _compiler.built(sources, scratch, "FMI2_OVERRIDE_FUNCTION_PREFIX")
 
     descriptions = [f"The data span {low:.6g} to {high:.6g}" for low, high in models.box.T]
     descriptions += [f"Held-out RMSE {m.metrics.held_out_rmse:.4g}" for m in models.values()]
@@ -45,4 +49,31 @@ def fmu(models: ResponseModels, stem: str, x: Floats, scratch: Path) -> tuple[by
         archive.write(library, f"binaries/{PLATFORM}/{prefix}{library.suffix}")
         for name, text in sources.items():
             archive.writestr(f"sources/{name}", text)
-    return packed.getvalue(), _compiler.predictions(library, f"{prefix}_model", x, len(models))
+    return packed.getvalue(), _predictions(library, guid, x, len(models))
+
+
+def _predictions(library: Path, guid: str, x: Floats, responses: int) -> Floats:
+    """(points, responses), asked for as an importer would: the binary shows nothing else."""
+    fmi, blocks = ctypes.CDLL(str(library)), []
+
+    @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)
+    def allocate(count: int, size: int) -> int:
+        blocks.append(ctypes.create_string_buffer(count * size))
+        return ctypes.addressof(blocks[-1])
+
+    @ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+    def free(address: int) -> None:
+        """The blocks go when this check ends."""
+
+    host = (ctypes.c_void_p * 5)(None, *(ctypes.cast(f, ctypes.c_void_p) for f in (allocate, free)))
+    fmi.fmi2Instantiate.restype = ctypes.c_void_p
+    address = fmi.fmi2Instantiate(b"check", CO_SIMULATION, guid.encode(), None, host, 0, 0)
+    instance, inputs = ctypes.c_void_p(address), x.shape[1]
+    references = np.arange(inputs + responses, dtype=np.uintc)
+    y = np.full((len(x), responses), np.nan)
+    for point, row in zip(np.ascontiguousarray(x), y, strict=True):
+        fmi.fmi2SetReal(instance, references.ctypes, ctypes.c_size_t(inputs), point.ctypes)
+        fmi.fmi2GetReal(
+            instance, references[inputs:].ctypes, ctypes.c_size_t(responses), row.ctypes
+        )
+    return y
