@@ -22,6 +22,9 @@ from jaxsurr.data._sheets import Sheet, checked_layout, decimal_of
 HEAD_CHARACTERS, BLOCK_CHARACTERS = 2**22, 2**24
 # Arrow would round an identifier of this size that is too long for an integer.
 LONG_CODE = 2.0**63
+# Before 3.1, pandas reads a number's last digit correctly only when asked. Since then, asking warns.
+PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+EVERY_DIGIT = {"float_precision": "round_trip"} if PANDAS < (3, 1) else {}
 
 
 def text_sheets(
@@ -125,6 +128,7 @@ def _any_cells(
         skipinitialspace=True,
         skip_blank_lines=False,
         low_memory=False,
+        **EVERY_DIGIT,
     )
     # An extra cell, or a missing one between spaces, shifts values into the wrong columns.
     ragged = cells.iloc[:, width:].notna().any(axis=1).to_numpy()
