@@ -40,7 +40,7 @@ class Head:
 
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
-        self.has_number = [not is_comment(row) and any(map(is_number, row)) for row in rows]
+        self.has_number = [any(map(is_number, row)) and not is_comment(row) for row in rows]
         numeric = [row for row, has in zip(rows, self.has_number, strict=True) if has]
         self.width = usual_width(numeric or rows)
 
@@ -69,7 +69,7 @@ class Head:
             is_next = layout is not None and not any(map(any, self.rows[layout.first_row : index]))
             if layout and is_next and self._is_units(row, layout):
                 layout = replace(layout, first_row=index + 1, units=_uncommented(row, self.width))
-            elif layout and is_next and all(map(STORAGE_TYPE.fullmatch, filter(None, row))):
+            elif layout and is_next and self._is_note(row, layout):
                 layout = replace(layout, first_row=index + 1)
             elif any(map(is_number, row)):
                 to_beat = width_of(layout.names) if layout else 0
@@ -101,6 +101,13 @@ class Head:
         units = sum(bool(UNIT_SHAPE.fullmatch(cell)) or is_unit(cell) for cell in telling)
         return 2 * units > len(telling)
 
+    def _is_note(self, row: list[str], above: Layout) -> bool:
+        """The columns' storage types, or a comment below a whole header that is not one itself."""
+        is_whole = width_of(above.names) >= self.width
+        if is_comment(row) and is_whole and not is_comment(self.rows[above.names_row or 0]):
+            return self.width > 1
+        return all(map(STORAGE_TYPE.fullmatch, filter(None, row)))
+
     def _is_names(self, index: int, is_first: bool) -> bool:
         """Whether a row without a number names the columns, or is a row of data like the rest."""
         row = self.rows[index]
@@ -117,9 +124,9 @@ class Head:
 
     def _recurs(self, row: list[str], index: int) -> bool:
         """Whether a cell is found, but for its digits, in its column of a row of numbers below."""
-        shapes = [(j, _shape(cell)) for j, cell in enumerate(row) if cell.lower() not in EMPTY]
+        shapes = [(j, shape_of(cell)) for j, cell in enumerate(row) if cell.lower() not in EMPTY]
         return any(
-            j < len(below) and _shape(below[j]) == shape
+            j < len(below) and shape_of(below[j]) == shape
             for below, has_number in zip(self.rows[index:], self.has_number[index:], strict=True)
             if has_number and width_of(below) >= self.width
             for j, shape in shapes
@@ -151,7 +158,7 @@ def layout_of(head: Head, names: Sequence[str] | None) -> Layout:
 
 def is_comment(row: list[str]) -> bool:
     """Not a spreadsheet's #N/A, nor a run called #12."""
-    return bool(row) and re.match(r"#+(\s|$)", row[0]) is not None
+    return bool(row) and row[0][:1] == "#" and not row[0].lstrip("#")[:1].strip()
 
 
 def width_of(row: list[str]) -> int:
@@ -176,5 +183,6 @@ def _is_name(cell: str) -> bool:
     return has_letter and not is_value
 
 
-def _shape(cell: str) -> str:
+def shape_of(cell: str) -> str:
+    """Alike for `run 9` and `run 10`, and for any two times of day."""
     return re.sub(r"\d+", "0", cell)

@@ -154,7 +154,7 @@ def _physical(signal: Any) -> tuple[Any, bool]:
     if raw.dtype.kind not in "fiub":
         return shown, False
     if shown.dtype.kind in "SUO":
-        return signal.physical(ignore_value2text_conversions=True).samples, True
+        return signal.conversion.convert(raw, ignore_value2text_conversions=True), True
     # Beside scaled numbers, text such as "not available" has become NaN, and is no measurement.
     is_text = np.isnan(shown) & ~np.isnan(raw)
     is_unscaled = np.array_equal(shown[~is_text], raw[~is_text])

@@ -15,7 +15,7 @@ from jaxsurr.data._columns import full_numbers
 from jaxsurr.data._names import listed
 
 # The row of names, and the first row of data if it has a vector.
-BRACKETED = re.compile(r"^#\s*(Time\s.*)\n(?=([ \t]*[-\d].*\(.*))", re.MULTILINE)
+BRACKETED = re.compile(r"^#\s*(Time[ \t].*)\n(?=([ \t]*[-\d].*\(.*))", re.MULTILINE)
 HEADER_WITHIN = 2**14  # characters
 # A name, a name with its parts as in forces(pressure viscous), or a bracket of components' names.
 NAME = re.compile(r"(?=\S)([^\s(]*)(?:\(([^)]*)\))?")

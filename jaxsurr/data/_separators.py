@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 from jaxsurr.data._cells import is_number
 from jaxsurr.data._layout import Head, Rows, usual_width
@@ -21,28 +22,30 @@ def split(lines: Iterable[str], separator: str) -> Rows:
     return [[cell.strip() for cell in row] for row in reader]
 
 
-def find_separator(lines: list[str], names: Sequence[str] | None) -> str:
-    """The one that leaves the most cells as numbers, under a header of as many names."""
-
-    def merit(separator: str) -> tuple[bool, bool, float, int]:
-        head = Head(split(lines, separator))
-        layout = head.layout(names)
-        data = [row for row in head.rows[layout.first_row if layout else 0 :] if any(row)]
-        cells = [cell for row in data for cell in row if cell]
-        width = usual_width([row for row in data if any(map(is_number, row))] or data)
-        numeric = sum(map(is_number, cells)) / max(len(cells), 1)
-        fits = layout is not None and len(layout.names) >= width
-        return fits and numeric > 0, width > 1, numeric, head.width
-
-    merits, text = {}, "".join(lines)
-    for separator in [each for each in SEPARATORS if each in text] or SEPARATORS[:1]:
-        merits[separator] = merit(separator)
-        if merits[separator][:3] == (True, True, 1.0):
-            return separator
+def separated(lines: list[str], names: Sequence[str] | None) -> tuple[str, Head]:
+    """The separator that leaves the most cells as numbers, under a header of as many names."""
+    text = "".join(lines)
     # A lone column needs a separator that is not in it.
-    absent = next((each for each in SEPARATORS if each not in text), SEPARATORS[0])
-    merits[absent] = merit(absent)
-    return max(filter(merits.__contains__, SEPARATORS), key=merits.__getitem__)
+    absent = [each for each in SEPARATORS if each not in text][:1]
+    heads, merits = {}, {}
+    for separator in [*(each for each in SEPARATORS if each in text), *absent]:
+        heads[separator] = Head(split(lines, separator))
+        merits[separator] = _merit(heads[separator], names)
+        if merits[separator][:3] == (True, True, 1.0):
+            return separator, heads[separator]
+    best = max(filter(merits.__contains__, SEPARATORS), key=merits.__getitem__)
+    return best, heads[best]
+
+
+def _merit(head: Head, names: Sequence[str] | None) -> tuple[bool, bool, float, int]:
+    layout = head.layout(names)
+    start = layout.first_row if layout else 0
+    data = head.rows[start:]
+    cells = [cell for row in data for cell in row if cell]
+    width = usual_width(list(compress(data, head.has_number[start:])) or data)
+    numeric = sum(map(is_number, cells)) / max(len(cells), 1)
+    fits = layout is not None and len(layout.names) >= width
+    return fits and numeric > 0, width > 1, numeric, head.width
 
 
 def find_decimal(cells: Iterable[str], separator: str) -> str | None:

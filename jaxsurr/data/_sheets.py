@@ -32,6 +32,7 @@ class Sheet(NamedTuple):
     decimal: str | None
     rows_before: int = 0  # in earlier runs
     is_last: bool = True
+    rows_of_nan: Sequence[int] = ()  # that the parser has emptied already
 
 
 def checked_layout(source: str, head: Head, names: Sequence[str] | None) -> Layout:
@@ -55,10 +56,12 @@ def tabled(sheet: Sheet) -> pd.DataFrame:
         message = f"{sheet.source}: left out the totals from row {first_row + end + 1} on."
         warnings.warn(message, DataWarning, stacklevel=4)
         cells = cells[:end]
+    spelled = cells
     cells = pd.DataFrame(
         {key: typed(values, sheet.decimal) for key, values in cells.items()}, copy=False
     )
-    if (repeats := repeated_headers(cells, sheet.layout, first_row)).any():
+    repeats = repeated_headers(cells, sheet.layout, first_row)
+    if repeats.any():
         cells = cells.where(pd.Series(~repeats, cells.index), axis=0).infer_objects()
 
     filled = cells.notna().to_numpy()
@@ -66,6 +69,10 @@ def tabled(sheet: Sheet) -> pd.DataFrame:
         cells.shape[1] - len(sheet.layout.names)
     )
     rows, columns = filled.any(axis=1), filled.any(axis=0) | np.array(names, dtype=bool)
+    if len(empty := np.flatnonzero(~rows & ~repeats)):
+        # A row that says NaN or n/a was recorded, unlike a blank one or a rule of dashes.
+        has_words = [any(map(_is_word, row)) for row in spelled.iloc[empty].to_numpy().tolist()]
+        rows[empty] = np.isin(empty, sheet.rows_of_nan) | has_words
     table = cells if rows.all() and columns.all() else cells.loc[rows, columns]
     table.columns = [names[position] or f"Unnamed: {position}" for position in table.columns]
     table.index = pd.RangeIndex(sheet.rows_before, sheet.rows_before + len(table))
@@ -74,6 +81,10 @@ def tabled(sheet: Sheet) -> pd.DataFrame:
     if units := {n: _bare(u) for n, u in zip(names, sheet.layout.units, strict=False) if u}:
         table.attrs["units"] = units
     return table
+
+
+def _is_word(cell: object) -> bool:
+    return isinstance(cell, str) and any(map(str.isalpha, cell))
 
 
 def _bare(unit: str) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -15,14 +16,14 @@ import pyarrow.csv
 from jaxsurr._errors import InputError
 from jaxsurr.data import _openfoam
 from jaxsurr.data._cells import is_number
-from jaxsurr.data._layout import HEAD_ROWS, Head
-from jaxsurr.data._separators import find_decimal, find_separator, split
+from jaxsurr.data._layout import HEAD_ROWS
+from jaxsurr.data._separators import find_decimal, separated, split
 from jaxsurr.data._sheets import Sheet, checked_layout, decimal_of
 
 HEAD_CHARACTERS, BLOCK_CHARACTERS = 2**22, 2**24
 # Arrow would round an identifier of this size that is too long for an integer.
 LONG_CODE = 2.0**63
-# Before 3.1, pandas reads a number's last digit correctly only when asked. Since then, asking warns.
+# Before 3.1, pandas reads a number's last digit correctly only if asked. Later, asking warns.
 PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 EVERY_DIGIT = {"float_precision": "round_trip"} if PANDAS < (3, 1) else {}
 
@@ -39,25 +40,37 @@ def text_sheets(
         text = _openfoam.flattened(b"".join([content, *blocks]).decode())
         content = text.encode()
     lines = list(islice(io.StringIO(text[:HEAD_CHARACTERS], newline=""), HEAD_ROWS))
-    separator = find_separator(lines, names)
-    head = split(lines, separator)
-    layout = checked_layout(path.name, Head(head), names)
-    decimal = decimal or find_decimal(chain(*head[layout.first_row :]), separator)
+    separator, head = separated(lines, names)
+    layout = checked_layout(path.name, head, names)
+    decimal = decimal or find_decimal(chain(*head.rows[layout.first_row :]), separator)
 
     # Rows are skipped by the reader that counted them: a quoted title can span lines.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     list(islice(reader, layout.first_row))
     first = memoryview(content)[len("".join(lines[: reader.line_num]).encode()) :]
     bodies = chain([first], map(memoryview, blocks), [None])
-    width, widest, done = len(layout.names), max(map(len, head)), 0
+    width, widest, done = len(layout.names), max(map(len, head.rows)), 0
     for body, following in pairwise(bodies):
         assert body is not None
         cells = _only_numbers(body, separator, width, decimal)
         if cells is None:
             cells = _any_cells(body, separator, width, widest, decimal, layout.first_row + done)
         decimal = decimal or decimal_of(cells, separator)
-        yield Sheet(path.name, layout, cells, decimal, done, following is None)
+        recorded = _rows_of_nan(body, cells, separator)
+        yield Sheet(path.name, layout, cells, decimal, done, following is None, recorded)
         done += len(cells)
+
+
+def _rows_of_nan(body: memoryview, cells: pd.DataFrame, separator: str) -> list[int]:
+    """The parsers leave `NaN,NaN` as empty as a blank line, but it is a row that was recorded."""
+    if not all(column.hasnans for _, column in cells.items()):
+        return []
+    empty = np.flatnonzero(cells.isna().all(axis=1))
+    lines = bytes(body).splitlines() if len(empty) else []
+    if len(lines) > len(cells):  # a quoted cell spans lines
+        records = split(io.StringIO(str(body, "utf-8"), newline=""), separator)
+        lines = ["".join(record).encode() for record in records]
+    return [row for row in empty if row < len(lines) and re.search(rb"[A-Za-z]", lines[row])]
 
 
 def _decoded(content: bytes) -> Any:
@@ -150,9 +163,8 @@ def _refuse_open_quotes(cells: pd.DataFrame, separator: str, width: int, first_r
         texts = column.astype("str")
         for row, text in texts[texts.str.contains("\n", regex=False, na=False)].items():
             lines = split(text.splitlines(), separator)
-            has_whole_rows = sum(max(len(line) - 1, 0) for line in lines) >= max(width - 1, 1) * (
-                text.count("\n")
-            )
+            separators = sum(len(line) - 1 for line in lines if line)
+            has_whole_rows = separators >= max(width - 1, 1) * text.count("\n")
             if has_whole_rows and any(map(is_number, chain(*lines))):
                 raise InputError(
                     f'row {first_row + 1 + row} opens a quote (") that takes in the rows below '

@@ -1,5 +1,6 @@
 """Titles and further headers are passed over only if no measurement is lost or misplaced."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,10 +9,12 @@ import pandas as pd
 from jaxsurr._errors import InputError
 from jaxsurr._types import Mask
 from jaxsurr.data._cells import EMPTY, is_number
-from jaxsurr.data._layout import Head, Layout, is_comment, width_of
+from jaxsurr.data._layout import Head, Layout, is_comment, shape_of, width_of
 
 # A title may hold a line or two of settings, such as an engine's bore and stroke.
 MOST_ROWS_OF_SETTINGS = 2
+# A list of labels with a value each is a title, unless it is as long as a table.
+MOST_LABELLED_VALUES = 30
 SPLIT = "Give the file one header, or split it into a file for each table"
 
 
@@ -31,7 +34,7 @@ def check_titles(head: Head, layout: Layout) -> str | None:
             f"rows {doubtful[0] + 1} to {doubtful[-1] + 1} hold data, but stand above the header "
             f"in row {number}. {SPLIT}"
         )
-    if doubtful:
+    if doubtful := doubtful or _labelled_rows(above):
         rows = ", ".join(str(index + 1) for index in doubtful[:5]) + ", ..." * (len(doubtful) > 5)
         return f"passed over the numbers above the header in row {number}: row {rows}."
     if above and _could_be_header(above[-1], head):
@@ -80,6 +83,13 @@ def _looks_measured(row: list[str]) -> bool:
     filled = list(filter(None, row))
     numbers = sum(map(is_number, filled))
     return len(filled) > 1 and (2 * numbers > len(filled) or (numbers > 0 and _is_timed(filled)))
+
+
+def _labelled_rows(rows: list[list[str]]) -> list[int]:
+    """Those with a number, if they are many or labelled alike, as in `run 1`, `run 2`."""
+    found = [index for index, row in enumerate(rows) if any(map(is_number, row))]
+    alike = max(Counter(shape_of(rows[index][0]) for index in found).values(), default=0)
+    return found if alike > MOST_ROWS_OF_SETTINGS or len(found) > MOST_LABELLED_VALUES else []
 
 
 def _is_timed(filled: list[str]) -> bool:

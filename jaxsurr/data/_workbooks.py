@@ -19,7 +19,8 @@ MOST_UNPACKED_BYTES, MOST_CELLS = 2**30, 50_000_000
 FEW_CELLS, LEAST_FILLED = 500_000, 0.02
 BLOCK_BYTES = 2**24
 # The address of a cell with content. One that is only formatted closes at once, and is not read.
-FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>]*+(?<!/)>(?!</)')
+COLUMN = re.compile(rb' r="([A-Z]{1,3})\d+"[^>]*+(?<!/)>(?!</)')
+LAST_ROW = re.compile(rb'.* r="[A-Z]{1,3}(\d+)"[^>]*+(?<!/)>(?!</)', re.DOTALL)
 
 
 def workbook_sheet(
@@ -48,11 +49,11 @@ def _check_size(path: Path, sheet: str | int) -> None:
             )
         last_column, rows, filled = b"A", 1, 0
         for block in _sheet_xml(archive, sheet):
-            if cells := FILLED_CELL.findall(block):
-                letters = {last_column, *(column for column, _ in cells)}
-                last_column = max(letters, key=lambda column: (len(column), column))
-                rows = max(rows, int(cells[-1][1]))
-                filled += len(cells)
+            if last := LAST_ROW.match(block):
+                columns = COLUMN.findall(block)
+                last_column = max({last_column, *columns}, key=lambda name: (len(name), name))
+                rows = max(rows, int(last[1]))
+                filled += len(columns)
     rectangle = rows * reduce(lambda total, letter: 26 * total + letter - 64, last_column, 0)
     if rectangle > (limit := min(max(FEW_CELLS, int(filled / LEAST_FILLED)), MOST_CELLS)):
         raise InputError(

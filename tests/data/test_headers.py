@@ -76,6 +76,13 @@ def test_a_first_row_that_could_be_the_header_is_named(read):
         read("point,load\nidle,stalled\npart,5\nfull,6\n")
 
 
+@pytest.mark.parametrize("nothing", ["NaN,NaN", "n/a,", "none,-"])
+def test_a_row_that_says_nan_is_kept_and_a_blank_one_is_not(read, nothing):
+    rows = read(f"a,b\n{nothing}\n1,2\n\n,\n{nothing}\n3,4\n")
+    assert row_numbers(rows).tolist() == [2, 3, 6, 7]
+    assert row_numbers(read("a\n1\nNaN\n\n2\n")).tolist() == [2, 3, 5]
+
+
 def test_a_table_of_text_keeps_every_row(read):
     rows = read("injector,fuel\nA,diesel\nB,HVO\n")
     assert rows.to_dict("list") == {"injector": ["A", "B"], "fuel": ["diesel", "HVO"]}
@@ -106,6 +113,15 @@ def test_joined_logs_may_repeat_their_header(read):
 def test_another_table_above_the_header_is_refused(read, first):
     with pytest.raises(js.InputError, match="hold data, but stand above the header"):
         read(first + "1,2\n" * 80 + "a,b,c\n" + "1,2,3\n" * 120)
+
+
+def test_labelled_rows_above_another_table_are_named(read):
+    with pytest.warns(js.DataWarning, match="above the header in row 5: row 2, 3, 4"):
+        read("id,y\nrun 1,5\nrun 2,6\nrun 3,7\na,b,c\n" + "1,2,3\n" * 5)
+
+
+def test_a_comment_below_the_header_does_not_replace_it(read):
+    assert read("x,y\n# cold, wet\n1,2\n").to_dict("list") == {"x": [1], "y": [2]}
 
 
 def test_settings_above_the_header_are_passed_over_aloud(read):
