@@ -26,7 +26,7 @@ def readings(
         values[is_code(values, stated)] = np.nan
     if stated or missing is None:
         suspects = is_code(values, SENTINELS) | (np.abs(values) >= OVERFLOW)
-        for j in np.flatnonzero(suspects.any(axis=0)):
+        for j in np.flatnonzero(suspects.any(axis=0)).tolist():
             if (wrong := _stands_apart(values[:, j], suspects[:, j])).any():
                 what = "what looks like a code for 'no value'"
                 remedy = _remedy(stated, values[wrong, j][0])

@@ -108,7 +108,8 @@ def _series(folder: Path) -> dict[str, list[Path]]:
 
 def _restarted(files: list[Path], read: Callable[[Path], pd.DataFrame]) -> pd.DataFrame:
     """Each restart of a solver begins a time folder, whose rows supersede those before."""
-    tables, end = [], np.inf
+    tables: list[pd.DataFrame] = []
+    end = np.inf
     for file in reversed(files):
         table = read(file)
         time = full_numbers(table, table.columns[:1])[:, 0]

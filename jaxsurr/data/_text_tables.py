@@ -65,8 +65,8 @@ def _rows_of_nan(body: memoryview, cells: pd.DataFrame, separator: str) -> list[
     """The parsers leave `NaN,NaN` as empty as a blank line, but it is a row that was recorded."""
     if not all(column.hasnans for _, column in cells.items()):
         return []
-    empty = np.flatnonzero(cells.isna().all(axis=1))
-    lines = bytes(body).splitlines() if len(empty) else []
+    empty = np.flatnonzero(cells.isna().all(axis=1)).tolist()
+    lines = bytes(body).splitlines() if empty else []
     if len(lines) > len(cells):  # a quoted cell spans lines
         records = split(io.StringIO(str(body, "utf-8"), newline=""), separator)
         lines = ["".join(record).encode() for record in records]
