@@ -12,21 +12,27 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from jaxsurr._errors import InputError
+from jaxsurr._suffixes import check_own_format
 from jaxsurr.store._arrays import Arrays, read_arrays, write_arrays
 
 MANIFEST = "jaxsurr.json"
 FORMAT_VERSION = 2
 GENERATION = re.compile(r"arrays-[0-9a-f]{12}")
+SAVING = ".saving-"
+
+Files: TypeAlias = dict[Path, bytes | mmap.mmap]
 
 
 def check_destination(path: Path) -> str | None:
     """Refuse to replace anything but a model. Returns the generation that is there, if any."""
     if not os.path.lexists(path) or (path.is_dir() and not any(path.iterdir())):
+        check_own_format(path, "a saved model", ".model")
         return None
     try:
         return str(_manifest(path)["generation"])
@@ -48,7 +54,7 @@ def _write(path: Path, metadata: dict[str, Any], parts: dict[str, Arrays]) -> No
     path.parent.mkdir(parents=True, exist_ok=True)
     generation = f"arrays-{uuid.uuid4().hex[:12]}"
     with tempfile.TemporaryDirectory(
-        prefix=".saving-", dir=path if previous else path.parent
+        prefix=SAVING, dir=path if previous else path.parent
     ) as scratch:
         staged = Path(scratch, "model")
         manifest = {
@@ -64,56 +70,107 @@ def _write(path: Path, metadata: dict[str, Any], parts: dict[str, Arrays]) -> No
             json.dump(manifest, file, indent=1, allow_nan=False)
             file.flush()
             os.fsync(file.fileno())
-        if previous is None:
-            staged.rename(path)
-        else:
-            (staged / generation).rename(path / generation)
-            (staged / MANIFEST).replace(path / MANIFEST)
-            shutil.rmtree(path / previous, ignore_errors=True)
+        if previous or not _moved_to_free_place(staged, path):
+            _replace(path, staged, generation)
+
+
+def _moved_to_free_place(staged: Path, path: Path) -> bool:
+    try:
+        staged.rename(path)
+    except OSError:
+        if check_destination(path):  # another process has just saved a model there
+            return False
+        raise
+    return True
+
+
+def _replace(path: Path, staged: Path, generation: str) -> None:
+    """While the staged folder bears a generation's name, other savers leave that one alone."""
+    pending = staged.rename(path / f"{SAVING}{generation}")
+    try:
+        (pending / generation).rename(path / generation)
+        (pending / MANIFEST).replace(path / MANIFEST)
+    finally:
+        shutil.rmtree(pending, ignore_errors=True)
+        _remove_superseded(path)
+
+
+def _remove_superseded(path: Path) -> None:
+    """A generation that is no longer pending cannot become current, so that is asked first."""
+    generations = filter(GENERATION.fullmatch, os.listdir(path))
+    settled = {name for name in generations if not (path / f"{SAVING}{name}").exists()}
+    for name in settled - {_manifest(path)["generation"]}:
+        shutil.rmtree(path / name, ignore_errors=True)
 
 
 class Checkpoint:
-    """A saved model, open for reading."""
+    """A saved model, open for reading. It stays the same model if another is saved in its place."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._manifest = path, _manifest(path)
-        self._arrays = path / self._manifest["generation"]
+        self._path = path
+        while True:
+            self._manifest = _manifest(path)
+            self._arrays = path / self._manifest["generation"]
+            try:
+                with _reporting_damage(path):
+                    self._files = _held_files(self._arrays)
+            except InputError:
+                if self._is_current():
+                    raise
+            else:
+                # Only a superseded generation is removed, so a current one was held whole.
+                if self._is_current():
+                    return
 
     @property
     def metadata(self) -> dict[str, Any]:
         return dict(self._manifest["metadata"])
 
     def read(self, part: str) -> Arrays:
-        return read_arrays(self._arrays / part, self._manifest["parts"][part])
+        try:
+            return read_arrays(self._arrays / part, self._manifest["parts"][part])
+        except ValueError:
+            if self._is_current():
+                raise
+        return self.read_later(part)()
 
     def read_later(self, part: str) -> Callable[[], Arrays]:
-        """Hold on to a part's files, so that it can be read even if the model is replaced first."""
-        folder = self._arrays / part
-        held = {
-            file.relative_to(folder): _held(file) for file in folder.rglob("*") if file.is_file()
-        }
-        if not held:
+        """Reads a part from the files as they were when the model was opened."""
+        files = {name: held for name, held in self._files.items() if name.parts[0] == part}
+        if not files:
             raise FileNotFoundError(f"its {part} are missing")
+        return partial(_read_copy, self._path, files, part, self._manifest["parts"][part])
 
-        def read() -> Arrays:
-            with tempfile.TemporaryDirectory() as copy:
-                for name, content in held.items():
-                    Path(copy, name).parent.mkdir(parents=True, exist_ok=True)
-                    Path(copy, name).write_bytes(content)
-                with self.reporting_damage():
-                    return read_arrays(Path(copy), self._manifest["parts"][part])
+    def reporting_damage(self) -> AbstractContextManager[None]:
+        return _reporting_damage(self._path)
 
-        return read
+    def _is_current(self) -> bool:
+        return bool(_manifest(self._path)["generation"] == self._manifest["generation"])
 
-    @contextmanager
-    def reporting_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:  # a manifest can be wrong in any way
-            cause = str(error).partition("\n")[0][:200]
-            raise InputError(f"{self._path} is damaged or incomplete ({cause}).") from error
+
+@contextmanager
+def _reporting_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # a manifest can be wrong in any way
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"{path} is damaged or incomplete ({cause}).") from error
+
+
+def _read_copy(path: Path, files: Files, part: str, described: dict[str, Any]) -> Arrays:
+    with tempfile.TemporaryDirectory() as copy:
+        for name, content in files.items():
+            Path(copy, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(copy, name).write_bytes(content)
+        with _reporting_damage(path):
+            return read_arrays(Path(copy, part), described)
+
+
+def _held_files(folder: Path) -> Files:
+    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return {file.relative_to(folder): _held(file) for file in files}
 
 
 def _held(file: Path) -> bytes | mmap.mmap:
