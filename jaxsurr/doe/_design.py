@@ -11,6 +11,7 @@ from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.doe._hypercube import hypercube
+from jaxsurr.doe._identity import check_seed
 from jaxsurr.doe._limits import POINT, VALIDATION, regions
 from jaxsurr.doe._region import Constraint, Region
 
@@ -53,12 +54,15 @@ def design(
     """
     if method not in MOST_RUNS:
         raise InputError(f"method is 'optimal' or 'sobol', not {method!r}.")
-    data.check_range("seed", seed, Integral, 0, 2**63)
+    check_seed(seed)
+    validation = validation or 0
     data.check_range("runs", runs or 0, Integral, 1, MOST_RUNS["sobol"])
     data.check_range("validation", validation, Integral, 0, MOST_RUNS["sobol"])
-    spaces = regions(limits, around, constraint)
+    points = None if around is None else data.as_table(around)
+    spaces = regions(limits, points, constraint)
     earlier = None if extend is None else data.as_table(extend)
-    taken = [_taken(space, earlier) for space in spaces]
+    units = _units(spaces[0].names, points, earlier)
+    taken = [_taken(space, earlier, units) for space in spaces]
     most = runs + validation + max(map(len, taken))
     if most > MOST_RUNS[method] or most * len(spaces) * len(limits) > MOST_VALUES:
         raise InputError(
@@ -79,14 +83,28 @@ def design(
             parts[-1][VALIDATION] = np.arange(len(u)) >= runs
     plan = pd.concat(parts, ignore_index=True)
     plan.index += 0 if earlier is None else len(earlier)
-    return plan
+    return data.with_units(plan, units)
 
 
-def _taken(space: Region, earlier: pd.DataFrame | None) -> Floats:
+def _units(names: list[str], points: Any, earlier: pd.DataFrame | None) -> dict[Any, str]:
+    """Those of the operating points. An input without one has that of the earlier runs."""
+    units = data.units_of(points)
+    if earlier is None:
+        return units
+    stated = data.units_of(earlier)
+    schema = data.Schema.of(names, [units.get(name, "") for name in names])
+    found = schema.locate(earlier.columns, stated, data.where(earlier))
+    for name, unit, (key, _) in zip(names, schema.units, found, strict=True):
+        units[name] = units.get(name, "") if unit else data.stated_unit(key, stated.get(key))
+    return units
+
+
+def _taken(space: Region, earlier: pd.DataFrame | None, units: dict[Any, str]) -> Floats:
     """Where earlier runs lie. Those beyond the limits take up no room within them."""
     if earlier is None:
         return np.empty((0, len(space.names)))
     if POINT in space.held:
         earlier = earlier[data.column(earlier, POINT) == space.held[POINT]]
-    u = space.scaled(data.numbers(earlier, space.names))
+    schema = data.Schema.of(space.names, [units.get(name, "") for name in space.names])
+    u = space.scaled(schema.read(earlier))
     return u[np.all(np.abs(u - 0.5) <= 0.5 + 1e-9, axis=1)]

@@ -18,7 +18,7 @@ from jaxsurr._types import Indices, Progress
 from jaxsurr.doe import _identity
 from jaxsurr.doe._command import Command
 from jaxsurr.doe._journal import Journal, Outcome
-from jaxsurr.doe._ledger import Ledger, rescuing
+from jaxsurr.doe._ledger import Ledger, evaluation
 from jaxsurr.doe._results import Finished, assemble
 from jaxsurr.doe._single import run_one
 
@@ -33,7 +33,7 @@ def evaluate(
     seed: int = 0,
     executor: Executor | None = None,
     timeout: float | None = None,
-    journal: str | os.PathLike[str] | None = None,
+    journal: str | os.PathLike[str] | Journal | None = None,
     retry: bool = False,
     reuse: bool = False,
     chunk: int | None = None,
@@ -52,10 +52,11 @@ def evaluate(
         seed: decides the runs' keys and seeds, together with their values.
         executor: runs the rows in parallel. By default they run here, one at a time.
         timeout: the most seconds for one run.
-        journal: a file that records each run as it ends. Runs that it holds are not repeated. By
-            default a rescue journal is kept in the working folder until the table is returned.
-        retry: repeat the runs that the journal holds as failed.
-        reuse: accept a journal that another simulator, or another version of this one, wrote.
+        journal: a file that records each run as it ends. An evaluation that it holds unfinished is
+            resumed; after a finished one, every run is made afresh. By default a rescue journal
+            is kept in the working folder until the table is returned.
+        retry: keep the good runs of the journal's last evaluation, and repeat those that failed.
+        reuse: take every run that the journal holds. This says that the simulator is unchanged.
         chunk: with `vectorize`, the runs at a time. By default as many as memory and time allow.
         progress: called with a few words as runs end.
 
@@ -67,7 +68,7 @@ def evaluate(
         ['egr', 'load']
     """
     plan = data.as_plan(plan)
-    data.check_range("seed", seed, Integral, 0, 2**63)
+    _identity.check_seed(seed)
     data.check_range("timeout", timeout, Real, 1e-3, 1e9)
     data.check_range("chunk", chunk, Integral, 1, 2**31)
     if not callable(simulator):
@@ -80,14 +81,14 @@ def evaluate(
             "vectorize=True takes a JAX function, with a `key` if it is stochastic. It goes with "
             "no command, executor or timeout."
         )
-    identity = _identity.describe(simulator) + (f", seed {seed}" if randomness else "")
+    identity = _identity.name_of(simulator) + (f", seed {seed}" if randomness else "")
 
     with ExitStack() as stack:
-        file = stack.enter_context(
-            closing(Journal(stack.enter_context(rescuing(journal)), identity))
-        )
-        ledger = Ledger(plan, file, is_named=bool(journal))
+        file = stack.enter_context(evaluation(journal))
+        ledger = Ledger(plan, file, identity, is_named=bool(journal))
         todo = ledger.resume(retry, reuse)
+        if progress and ledger.count:
+            progress(f"{ledger.count:,} of {len(plan):,} runs come from {file.path.name}")
         if vectorize and len(todo):
             words = _identity.seeds(ledger.hashes, seed) if randomness else None
             tasks = _chunks(simulator, plan, todo, words, chunk)

@@ -1,14 +1,10 @@
-"""What makes a run, and a simulator, the same as an earlier one."""
+"""What a run and a simulator are known by, and each run's seed."""
 
-import dis
 import hashlib
 import inspect
-import os
 import shlex
-import zlib
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,9 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.util import hash_array, hash_pandas_object
 
+from jaxsurr._errors import InputError
 from jaxsurr.doe._command import Command
 
-SCRIPTS = {".py", ".sh", ".m", ".jl", ".r", ".pl", ".bat", ".ps1", ".jar"}
+LARGEST_SEED = 2**63
 
 
 def run_hashes(plan: pd.DataFrame) -> NDArray[np.uint64]:
@@ -29,8 +26,15 @@ def run_hashes(plan: pd.DataFrame) -> NDArray[np.uint64]:
     )
     hashes = hash_pandas_object(values, index=False)
     repeats = hashes.groupby(hashes).cumcount().to_numpy(np.uint64) if not hashes.is_unique else 0
-    salt = np.uint64(int(_digest(list(map(str, names))), 16))
+    digest = hashlib.blake2b(repr(list(map(str, names))).encode(), digest_size=8)
+    salt = np.uint64(int(digest.hexdigest(), 16))
     return np.asarray(hash_array((hashes.to_numpy() ^ salt) + repeats))
+
+
+def check_seed(seed: Any) -> None:
+    """None is refused too: a plan that cannot be made again cannot be resumed or extended."""
+    if not (isinstance(seed, Integral) and 0 <= int(seed) <= LARGEST_SEED):
+        raise InputError(f"seed (--seed) is a whole number from 0 to 2**63, not {seed!r}.")
 
 
 def seeds(hashes: Any, seed: int) -> NDArray[np.uint32]:
@@ -51,46 +55,9 @@ def randomness(simulator: Any) -> str | None:
     return next((p.name for p in others if p.name in {"key", "seed"} - set(bound)), None)
 
 
-def describe(simulator: Any) -> str:
-    """A command's words or a function's name, with a digest of its code and plain settings."""
+def name_of(simulator: Any) -> str:
+    """A command's words or a function's name. The same name does not prove the same results."""
     if isinstance(simulator, Command):
-        # Any other file that it names may be one that it writes.
-        program, *others = map(Path, simulator.words)
-        files = [program, *(each for each in others if each.suffix.lower() in SCRIPTS)]
-        code = [zlib.crc32(file.read_bytes()) for file in files if os.path.isfile(file)]
-        return f"{shlex.join(simulator.words)} ({_digest(code)[:8]})"
+        return shlex.join(simulator.words)
     function = simulator.func if isinstance(simulator, partial) else simulator
-    name = getattr(function, "__name__", type(function).__name__)
-    return f"{name} ({_digest(_contents(simulator, set()))[:8]})"
-
-
-def _contents(value: Any, seen: set[int], module: str | None = None) -> Any:
-    """As much as would be the same in another process. Other modules' code is not followed."""
-    if isinstance(value, str | bytes | int | float | complex | None):
-        return value
-    if id(value) in seen:
-        return None
-    inner: Callable[[Any], Any] = partial(_contents, seen=seen | {id(value)}, module=module)
-    if isinstance(value, tuple):
-        return list(map(inner, value))
-    if isinstance(value, partial):
-        return inner((value.func, value.args, tuple(value.keywords.items())))
-    if inspect.iscode(value):
-        return inner((value.co_code, value.co_names, value.co_consts))
-    if getattr(getattr(value, "__dataclass_params__", None), "frozen", False):
-        return inner(tuple(getattr(value, name, None) for name in value.__dataclass_fields__))
-    if not callable(value):
-        return None  # lists, dicts and other objects may be state, such as a log of calls
-    function = inspect.unwrap(getattr(value, "__func__", value))
-    if not inspect.isfunction(function) or module not in (None, function.__module__):
-        return None
-    used = inspect.getclosurevars(function)
-    state = {i.argval for i in dis.get_instructions(function) if i.opname.startswith("STORE_")}
-    known = sorted({**used.nonlocals, **used.globals}.items(), key=lambda item: item[0])
-    settings = tuple(setting for name, setting in known if name not in state)
-    parts = (function.__code__, function.__defaults__, settings)
-    return _contents(parts, seen | {id(value)}, function.__module__)
-
-
-def _digest(value: Any) -> str:
-    return hashlib.blake2b(repr(value).encode(), digest_size=8).hexdigest()
+    return str(getattr(function, "__name__", type(function).__name__))

@@ -1,6 +1,8 @@
 """Finished runs on disk: one line of JSON for each run, or for each chunk of a vectorised plan.
 
 A run is known by a hash of its values, so a plan may be reordered, extended or partly changed.
+Lines are only ever added. Nothing can tell whether a simulator has changed, since it may depend on
+any file or setting; so a line marks each evaluation's end, and finished runs are not trusted again.
 """
 
 import base64
@@ -9,13 +11,16 @@ import io
 import json
 import os
 import time
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jaxsurr._errors import InputError
+from jaxsurr._errors import DataWarning, InputError
+from jaxsurr._suffixes import check_own_format
 
 FORMAT = "jaxsurr journal 1"
 START = json.dumps({"format": FORMAT})[:-1].encode()
@@ -32,43 +37,75 @@ class Outcome:
 
 
 class Journal:
-    def __init__(self, path: Path, simulator: str) -> None:
-        self.path, self._simulator = path, simulator
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self._file: io.BufferedWriter | None = None
         self._synced = 0.0
+        self._afresh = True
 
-    def read(self, reuse: bool) -> list[tuple[Any, Outcome]]:
-        """Each entry's hashes and outcome. A line that a crash cut short is passed over."""
+    def read(self, simulator: str, reuse: bool, retry: bool) -> list[tuple[Any, Outcome]]:
+        """The hashes and outcome of each entry that may stand in for a run, the oldest first.
+
+        Those of an unfinished evaluation always may. `retry` adds the evaluations that it carries
+        on from, and `reuse` all that there are.
+        """
+        entries: list[tuple[Any, Outcome]] = []
+        writer = simulator
+        unfinished_from = carried_on_from = 0
+        for line in self._lines():
+            if "format" in line:
+                writer = line["simulator"]
+                carried_on_from = len(entries) if line.get("afresh") else carried_on_from
+            elif "finished" in line:
+                unfinished_from = len(entries)
+            else:
+                entries.append((line["runs"], Outcome(line["results"], line["failure"])))
+        if not reuse:
+            entries = entries[carried_on_from if retry else unfinished_from :]
+        if entries and writer != simulator and not reuse:
+            raise InputError(
+                f"{self.path} holds runs of another simulator or seed: {writer}, where this is "
+                f"{simulator}. Name another journal; or, if those results still hold, pass "
+                "reuse=True (--reuse)."
+            )
+        self._afresh = not entries
+        return entries
+
+    def _lines(self) -> Iterator[dict[str, Any]]:
+        """A line that a crash cut short is passed over."""
         try:
             content = self.path.read_bytes() if self.path.exists() else b""
         except OSError as error:
             raise InputError(f"Cannot read {self.path}: {error.strerror}.") from error
         if content[: len(START)] != START[: len(content)]:
             raise InputError(f"{self.path} is not a journal of runs. Choose another name.")
-        entries, writer = [], self._simulator
+        if not content:
+            check_own_format(self.path, "a journal", ".journal")
         for line in content.splitlines():
-            try:
-                entry = json.loads(line, object_hook=_decoded)
-            except ValueError:
-                continue
-            if "format" in entry:
-                writer = entry["simulator"]
-            else:
-                entries.append((entry["runs"], Outcome(entry["results"], entry["failure"])))
-        if entries and writer != self._simulator and not reuse:
-            raise InputError(
-                f"{self.path} holds runs of another simulator or seed: {writer}, where this is "
-                f"{self._simulator}. Delete it or name another journal; or, if those results still "
-                "hold, pass reuse=True (--reuse)."
-            )
-        return entries
+            with contextlib.suppress(ValueError):
+                yield json.loads(line, object_hook=_decoded)
 
-    def open(self) -> None:
+    def open(self, simulator: str) -> None:
+        if self._file:
+            return
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._file = self.path.open("ab")
         if self._file.tell():
             self._file.write(b"\n")  # after a line that may have been cut short
-        self._write({"format": FORMAT, "simulator": self._simulator})
+        self._write({"format": FORMAT, "simulator": simulator, "afresh": self._afresh})
+
+    def finish(self) -> None:
+        """From here on, the runs so far are reused only when asked."""
+        if not self._file:
+            return
+        try:
+            self._write({"finished": True})
+        except OSError as error:
+            message = (
+                f"Cannot mark {self.path} as finished: {error.strerror}. "
+                "The next call with it will resume its runs."
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
 
     def add(self, hashes: Any, outcome: Outcome) -> None:
         if not outcome.interrupted:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxsurr import data
+from jaxsurr._display import span
 from jaxsurr._errors import InputError
 from jaxsurr.doe._region import Constraint, Region
 
@@ -36,7 +37,7 @@ def regions(
     for row, j in np.argwhere(~(np.isfinite(high - low) & (low < high)))[:1]:
         place = "" if around is None else f" at row {data.row_numbers(points)[row]} of the points"
         raise InputError(
-            f"The limits of {list(bounds)[j]!r}{place} are {low[row, j]:g} and {high[row, j]:g}. "
+            f"The limits of {list(bounds)[j]!r}{place} are {span(low[row, j], high[row, j])}. "
             "They must be finite, with the lower first."
         )
     if around is None:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxsurr import data
 from jaxsurr._types import Indices
 from jaxsurr.doe._journal import Outcome
 from jaxsurr.doe._limits import input_names
@@ -37,7 +38,7 @@ def assemble(plan: pd.DataFrame, finished: list[Finished]) -> pd.DataFrame:
         failures = pd.Series(reasons, dtype="str").reindex(range(len(plan)))
         table[_unused(FAILURE, table)] = failures.array
     table.attrs = {"inputs": input_names(plan), "failures": len(reasons)}
-    return table
+    return data.with_units(table, data.units_of(plan))
 
 
 def _echoes(values: pd.Series, planned: pd.Series) -> bool:

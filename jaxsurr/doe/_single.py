@@ -11,13 +11,14 @@ import numpy as np
 
 from jaxsurr.doe._command import Command, RunError, StoppedError
 from jaxsurr.doe._journal import Outcome
+from jaxsurr.doe._row import Row
 
 
 def run_one(
     simulator: Any, row: dict[Any, Any], randomness: str | None, words: Any, timeout: float | None
 ) -> Outcome:
     """Whatever goes wrong in the simulator becomes the outcome's `failure`."""
-    call = partial(simulator, row)
+    call = partial(simulator, Row(row))
     if randomness == "seed":
         call = partial(call, seed=int(words[0] >> 1))  # fits any program's signed 32 bits
     elif randomness == "key":

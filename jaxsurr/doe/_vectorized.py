@@ -15,6 +15,7 @@ from jaxsurr._compiled import jit
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Indices
 from jaxsurr.doe._journal import Outcome
+from jaxsurr.doe._row import Row
 
 # What one device takes at a time: values held, and values computed (a few seconds of a core).
 CPU_CHUNK, ACCELERATOR_CHUNK = (2**22, 2**32), (2**28, 2**39)
@@ -54,7 +55,7 @@ def _prepared(
     names: list[str] = []
 
     def one(values: list[Array], words: Array | None) -> list[Array]:
-        row = {name: value for (name, _), value in zip(kinds, values, strict=True)}
+        row = Row({name: value for (name, _), value in zip(kinds, values, strict=True)})
         key = {"key": jax.random.wrap_key_data(words, impl="threefry2x32")} if keyed else {}  # type: ignore[arg-type]
         results = simulator(row, **key)
         if not isinstance(results, Mapping) or not results:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from jaxsurr import data, doe
-from jaxsurr._display import Described, Facts
+from jaxsurr._display import Described, Facts, figure
 from jaxsurr._errors import DataWarning
 from jaxsurr._types import Floats, Indices, Progress
 from jaxsurr.response import _catalogue
@@ -65,8 +65,8 @@ def next_runs(
     data.check_range("runs", runs or 0, Integral, 1, MOST_RUNS)
     count = max(CANDIDATES, 8 * runs)
     candidates = doe.design(limits, count, method="sobol", constraint=constraint, seed=seed)
-    x = data.numbers(candidates, model.inputs)
-    made = x[:0] if avoid is None else data.numbers(data.as_table(avoid), model.inputs)
+    x = model.schema.read(candidates)
+    made = x[:0] if avoid is None else model.schema.read(avoid)
     made = made[~np.isnan(made).any(axis=1)]
     chosen = _least_sure(model, np.concatenate([made, x]), len(made), runs)
     return candidates.iloc[chosen].reset_index(drop=True)
@@ -115,7 +115,8 @@ def refine(
         budget: the most runs in all. Reaching it first gives a `DataWarning`.
         start: the size of the first design, by default 10 for each input; or a table of runs made.
         batch: the runs added at a time; by default a fifth of those made.
-        running: options of `evaluate`. With a `journal`, an interrupted study resumes.
+        running: options of `evaluate`. With a `journal`, an interrupted study resumes, and a
+            finished one is made afresh unless `reuse` is given.
 
     Example:
         >>> import math
@@ -131,8 +132,9 @@ def refine(
     data.check_range("target", target, Real, 0, np.inf)
     data.check_range("budget", budget, Integral, len(inputs) + 2, _catalogue.MOST_KRIGING_ROWS)
     data.check_range("batch", batch, Integral, 1, MOST_RUNS)
+    doe.check_seed(seed)
     history: dict[int, float] = {}
-    with doe.rescuing(running.pop("journal", None)) as journal:
+    with doe.evaluation(running.pop("journal", None)) as journal:
 
         def run(plan: pd.DataFrame) -> pd.DataFrame:
             return doe.evaluate(
@@ -143,15 +145,14 @@ def refine(
             size = min(budget, 10 * len(inputs) if start is None else int(start))
             table = run(doe.design(limits, size, constraint=constraint, seed=seed))
         else:
-            table = data.as_table(start)
-            found = data.match([*inputs, response], table.columns, data.where(table))
-            table = table.rename(columns=dict(zip(found, [*inputs, response], strict=True)))
+            table = _restated(data.as_table(start), [*inputs, response])
+        units = data.units_of(table)
         while True:
             # Failures have been reported, and an early model is expected to be poor.
             with warnings.catch_warnings(action="ignore", category=DataWarning):
                 fitted = fit(table, response=response, inputs=inputs, model=model, seed=seed)
             error = history[len(table)] = fitted.metrics.held_out_rmse
-            (progress or silent)(f"{len(table)} runs: held-out RMSE {error:.4g}")
+            (progress or silent)(f"{len(table)} runs: held-out RMSE {figure(error)}")
             if error <= target or len(table) >= budget:
                 break
             size = min(batch or max(2, len(table) // 5), MOST_RUNS, budget - len(table))
@@ -159,10 +160,25 @@ def refine(
             plan = next_runs(
                 fitted, limits, size, constraint=constraint, avoid=failed, seed=seed + len(table)
             )
-            table = pd.concat([table, run(plan)], ignore_index=True)
+            table = data.with_units(pd.concat([table, run(plan)], ignore_index=True), units)
     if error > target:
-        message = f"The held-out RMSE is {error:.4g} after all {len(table)} runs, not {target:g}."
+        message = (
+            f"The held-out RMSE is {figure(error)} after all {len(table)} runs, not {target:g}."
+        )
         warnings.warn(message, DataWarning, stacklevel=2)
     table.attrs = {"inputs": inputs}
+    table = data.with_units(table, units)
     errors = pd.Series(history, name="held_out_rmse").rename_axis("runs")
     return Refinement(fitted, table, errors, error <= target)
+
+
+def _restated(runs: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Earlier runs under the names that new ones get, and in any units that those names state."""
+    schema, stated = data.Schema.of(names), data.units_of(runs)
+    keys = [key for key, _ in schema.locate(runs.columns, stated, data.where(runs))]
+    table = runs.rename(columns=dict(zip(keys, names, strict=True)))
+    table[names] = schema.read(runs)
+    units = dict.fromkeys(keys, "")
+    for name, unit, key in zip(names, schema.units, keys, strict=True):
+        units[name] = "" if unit else data.stated_unit(key, stated.get(key))
+    return data.with_units(table, units)

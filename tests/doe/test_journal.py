@@ -51,7 +51,7 @@ def test_only_new_and_changed_runs_are_made(simulator, calls):
     changed = pd.concat([PLAN[::-1], PLAN[2:3]], ignore_index=True)[["b", "a"]]
     changed.loc[0, "a"] += 1e-12
     calls.clear()
-    table = js.evaluate(simulator, changed, journal="runs")
+    table = js.evaluate(simulator, changed, journal="runs", reuse=True)
     assert calls == [changed.a[0], PLAN.a[2]]
     assert np.array_equal(table["y"], 2 * changed.a)
 
@@ -68,7 +68,9 @@ def test_a_journal_cut_anywhere_resumes(simulator, calls):
 
 def test_vectorized_chunks_resume(tmp_path):
     def run(plan, journal):
-        return js.evaluate(lambda row: {"y": row["a"] + 1}, plan, vectorize=True, journal=journal)
+        return js.evaluate(
+            lambda row: {"y": row["a"] + 1}, plan, vectorize=True, journal=journal, reuse=True
+        )
 
     run(PLAN[::2], tmp_path / "runs")
     table = run(PLAN, tmp_path / "runs")
@@ -76,30 +78,97 @@ def test_vectorized_chunks_resume(tmp_path):
     assert np.array_equal(table["y"], PLAN.a + 1)
 
 
-def test_another_simulator_is_not_mistaken_for_the_old_one(calls):
+def interrupted(simulator, plan, after, **options):
+    def stop(stage):
+        if stage.startswith(f"{after} of") and stage.endswith("runs"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        js.evaluate(simulator, plan, journal="runs", progress=stop, **options)
+
+
+@pytest.mark.parametrize("vectorize", [False, True])
+def test_finished_runs_are_reused_only_when_asked_and_never_erased(calls, vectorize):
+    settings = {"gain": 1.0}
+
+    def run(**options):
+        table = js.evaluate(
+            lambda row: {"y": settings["gain"] * row["b"]},
+            PLAN,
+            journal="runs",
+            vectorize=vectorize,
+            **options,
+        )
+        return set(table["y"]), table.attrs["resumed"]
+
+    assert run() == ({2}, 0)
+    first = Path("runs").read_bytes()
+    settings["gain"] = 3.0
+    assert run(reuse=True) == ({2}, 8)
+    assert run() == ({6}, 0)
+    assert run(reuse=True) == ({6}, 8)
+    assert Path("runs").read_bytes().startswith(first)
+
+
+def test_a_changed_input_deck_gives_fresh_results(calls):
+    command = [sys.executable, "-S", "-c", "print('y =', open('deck').read())", "{a}"]
+    for gain in (1, 2):
+        Path("deck").write_text(str(gain))
+        assert js.evaluate(command, PLAN[:1], journal="runs")["y"][0] == gain
+
+
+@pytest.mark.parametrize("options", [{}, {"retry": True}])
+def test_resuming_takes_nothing_from_an_earlier_evaluation(calls, options):
     js.evaluate(lambda row: {"y": 1}, PLAN, journal="runs")
+    interrupted(lambda row: {"y": 2}, PLAN, after=3)
+    table = js.evaluate(lambda row: {"y": 2}, PLAN, journal="runs", **options)
+    assert (set(table["y"]), table.attrs["resumed"]) == ({2}, 3)
+
+
+def test_another_simulator_does_not_carry_on_an_unfinished_evaluation(simulator):
+    interrupted(simulator, PLAN, after=3)
     with pytest.raises(js.InputError, match="another simulator"):
-        js.evaluate(lambda row: {"y": 2}, PLAN, journal="runs")
-    assert set(js.evaluate(lambda row: {"y": 2}, PLAN, journal="runs", reuse=True)["y"]) == {1}
-
-    command = [sys.executable, "-S", "solver.py", "{a}"]
-    Path("solver.py").write_text("print('y = 1')")
-    js.evaluate(command, PLAN[:1], journal="commands")
-    Path("solver.py").write_text("print('y = 2')")
-    with pytest.raises(js.InputError, match="another simulator"):
-        js.evaluate(command, PLAN[:1], journal="commands")
+        js.evaluate(lambda row: {"y": -1}, PLAN, journal="runs")
+    table = js.evaluate(lambda row: {"y": -1}, PLAN, journal="runs", reuse=True)
+    assert table["y"].tolist() == [*2 * PLAN.a[:3], *[-1] * 5]
 
 
-def test_failed_runs_are_repeated_only_when_asked(calls):
+@pytest.mark.parametrize("failure", [lambda: 1 / 0, lambda: np.nan])
+def test_retry_repeats_the_failed_runs_alone(calls, failure):
     def flaky(row):
         calls.append(row["a"])
-        return {"y": 1 / (len(calls) != 2)}
+        return {"y": failure() if len(calls) == 2 else 1.0}
 
-    for _ in range(2):
+    for options in ({}, {"reuse": True}):
         with pytest.warns(js.DataWarning, match="retry=True"):
-            js.evaluate(flaky, PLAN, journal="runs")
+            js.evaluate(flaky, PLAN, journal="runs", **options)
     assert "failure" not in js.evaluate(flaky, PLAN, journal="runs", retry=True)
     assert calls == [*PLAN.a, PLAN.a[1]]
+
+
+def test_a_study_resumes_across_its_batches_and_is_then_finished(calls):
+    settings = {"gain": 1.0, "last": 11}
+
+    def wave(row):
+        if len(calls) == settings["last"]:
+            raise KeyboardInterrupt
+        calls.append(row["a"])
+        return {"y": settings["gain"] * np.sin(9 * row["a"])}
+
+    def study(**options):
+        options |= {"response": "y", "target": 0, "budget": 12, "start": 8, "model": "polynomial"}
+        with pytest.warns(js.DataWarning, match="after all 12 runs"):
+            table = js.refine(wave, {"a": (0, 1)}, journal="runs", **options).table
+        return table["y"] / np.sin(9 * table["a"])
+
+    with pytest.raises(KeyboardInterrupt):
+        study()
+    settings["last"] = None
+    assert np.allclose(study(), 1)
+    assert len(calls) == 12
+    settings["gain"] = 2.0
+    assert np.allclose(study(reuse=True), 1)
+    assert np.allclose(study(), 2)
 
 
 def test_an_interruption_leaves_a_rescue_journal(calls, monkeypatch):
@@ -123,3 +192,19 @@ def test_another_file_is_not_written_over(simulator):
     with pytest.raises(js.InputError, match="not a journal"):
         js.evaluate(simulator, PLAN, journal="notes")
     assert Path("notes").read_text() == "precious"
+
+
+def test_a_journal_is_not_given_the_name_of_a_table(simulator, calls):
+    with pytest.raises(js.InputError, match=r"runs\.journal"):
+        js.evaluate(simulator, PLAN, journal="runs.csv")
+    assert not calls
+
+
+@pytest.mark.parametrize("seed", [None, -1, 0.5, "1", 10**400, [1, 2]])
+def test_a_bad_seed_is_an_input_error(simulator, seed):
+    with pytest.raises(js.InputError, match="seed"):
+        js.design({"a": (0, 1)}, 4, seed=seed)
+    with pytest.raises(js.InputError, match="seed"):
+        js.evaluate(simulator, PLAN, seed=seed)
+    with pytest.raises(js.InputError, match="seed"):
+        js.refine(simulator, {"a": (0, 1)}, response="y", target=0, budget=9, seed=seed)
