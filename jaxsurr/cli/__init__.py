@@ -1,6 +1,7 @@
 """The command line: results on stdout, progress and warnings on stderr."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -8,13 +9,16 @@ from jaxsurr.cli import (
     _cycle,
     _demo,
     _deploy,
-    _experiments,
+    _design,
+    _evaluate,
     _field,
     _field_spectra,
+    _predict,
     _questions,
     _response,
 )
 from jaxsurr.cli._console import reporting
+from jaxsurr.cli._guards import Command, Written, guarded
 from jaxsurr.cli._process import tune
 
 app = typer.Typer(
@@ -23,12 +27,26 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+field = typer.Typer(help="Surrogates of flow fields.", no_args_is_help=True)
+# What --out holds, where that is not a table.
+WRITTEN: dict[Callable[..., None], Written] = {
+    _response.fit: "model",
+    _response.compare: "model",
+    _field.fit: "model",
+    _field.predict: "field",
+}
+
+
+def register(group: typer.Typer, command: Callable[..., None]) -> None:
+    group.command(cls=Command)(reporting(guarded(command, WRITTEN.get(command, "table"))))
+
+
 for command in (
-    _experiments.design,
-    _experiments.evaluate,
+    _design.design,
+    _evaluate.evaluate,
     _response.fit,
     _response.compare,
-    _response.predict,
+    _predict.predict,
     _cycle.cycle,
     _questions.sensitivity,
     _questions.optimize,
@@ -37,11 +55,9 @@ for command in (
     _response.info,
     _demo.demo,
 ):
-    app.command()(reporting(command))
-
-field = typer.Typer(help="Surrogates of flow fields.", no_args_is_help=True)
+    register(app, command)
 for field_command in (_field.fit, _field.predict, _field_spectra.spectra):
-    field.command()(reporting(field_command))
+    register(field, field_command)
 app.add_typer(field, name="field")
 
 

@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import jaxsurr as js
-from jaxsurr import data
 from jaxsurr._display import duration
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import progress, tell
@@ -17,21 +16,19 @@ SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-
 
 def export(
     model_path: opt.ModelPath,
-    paths: Annotated[list[Path], Argument(metavar="FILES", help="nox.c, nox.fmu or nox.onnx.")],
+    exports: Annotated[list[Path], Argument(metavar="FILES", help="nox.c, nox.fmu or nox.onnx.")],
     response: opt.Pick = None,
     centres: Annotated[int | None, Option(help="Compress to this many centres first.")] = None,
     error: Annotated[float | None, Option(help="Or until the error grows by this share.")] = None,
 ) -> None:
     """Write a response model as C, an FMU or ONNX, having checked it against Python."""
-    for path in paths:
-        data.check_suffix(path, "model")
     model = opt.load_one(model_path, response) if response else opt.load(model_path, "response")
     if centres is not None or error is not None:
         with progress() as stage:
             compression = js.compress(model, centres=centres, error=error, progress=stage)
         print(compression)
         model = compression.model
-    for path in paths:
+    for path in exports:
         print(js.export(model, path))
 
 

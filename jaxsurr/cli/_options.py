@@ -2,7 +2,7 @@
 
 import csv
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from typer import Argument, Option
 
@@ -15,27 +15,37 @@ if TYPE_CHECKING:
 
     from jaxsurr._types import Mask
 
+# The text of an option, or of each time that it is given.
+Words: TypeAlias = str | list[str] | None
+
 TablePath = Annotated[
     Path, Argument(metavar="TABLE", help="Text, a workbook, Parquet, MATLAB or MDF.")
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
 Response = Annotated[str, Option(help="The column to predict.")]
-Inputs = Annotated[str | None, Option(help="The columns to predict it from: A,B,C, or all.")]
-Groups = Annotated[str | None, Option(help="Columns whose equal values are held out together.")]
+Inputs = Annotated[list[str] | None, Option(help="The columns to predict it from: A,B,C, or all.")]
+Groups = Annotated[
+    list[str] | None, Option(help="Columns whose equal values are held out together.")
+]
 Ordered = Annotated[
-    bool | None,
+    bool,
     Option(
         "--ordered/--unordered",
-        help="Whether the rows are a log in time order. Detected by default.",
+        help="The rows are a log in time order, to be held out in blocks. Only this says so.",
     ),
 ]
 Exclude = Annotated[
-    str | None, Option(help="Rows to leave out, as the file numbers them: 7,40-45.")
+    list[str] | None, Option(help="Rows to leave out, as the file numbers them: 7,40-45.")
 ]
-Missing = Annotated[str | None, Option(help="Values that mean 'no value': -999,9999, or none.")]
+Missing = Annotated[
+    list[str] | None, Option(help="Values that mean 'no value': -999,9999, or none.")
+]
 Sheet = Annotated[str | None, Option(help="A workbook's sheet. The first by default.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, if the file does not show it.")]
-Out = Annotated[Path | None, Option(help="A file to write, in place of stdout.")]
+Names = Annotated[
+    list[str] | None, Option("--names", help="The columns of a table that has no header: A,B,C.")
+]
+Out = Annotated[Path | None, Option(help="In place of stdout: .csv, .tsv, .xlsx or .parquet.")]
 Report = Annotated[Path | None, Option(help="Also write a report: FILE.html.")]
 Pick = Annotated[str | None, Option(help="One of the responses, if the model has several.")]
 Seed = Annotated[int, Option(min=0, help="Decides the folds.")]
@@ -46,8 +56,15 @@ Dims = Annotated[str | None, Option(help="The axes, if the file does not name th
 Step = Annotated[float | None, Option(help="The time step, if the file has no times.")]
 
 
-def read(path: Path, sheet: str | None, decimal: str | None) -> "pd.DataFrame":
-    return js.read_table(path, sheet=0 if sheet is None else sheet, decimal=decimal)
+def reading(sheet: str | None, decimal: str | None, columns: Words) -> dict[str, Any]:
+    """The options of `read_table`."""
+    return {"sheet": 0 if sheet is None else sheet, "decimal": decimal, "names": names(columns)}
+
+
+def read(
+    path: Path, sheet: str | None, decimal: str | None, columns: Words = None
+) -> "pd.DataFrame":
+    return js.read_table(path, **reading(sheet, decimal, columns))
 
 
 def load(path: Path, kind: str) -> Any:
@@ -74,36 +91,31 @@ def check_outputs(model: Path | None, report: Path | None) -> None:
         data.check_suffix(report, "report")
 
 
-def check_not_replaced(out: Path | None, *sources: Path | None) -> None:
-    if out and out.exists() and any(s and s.exists() and out.samefile(s) for s in sources):
-        raise js.InputError(f"--out would replace {out}. Choose another name.")
-
-
 def write_report(subject: Any, path: Path | None, **options: Any) -> None:
     if path:
         tell(f"Saved {js.write_report(subject, path, **options)}")
 
 
-def names(text: str | None) -> list[str] | None:
+def names(text: Words) -> list[str] | None:
     """A,B,C. A name with a comma in it goes in double quotes."""
     if text is None:
         return None
-    return [
-        name.strip() for name in next(csv.reader([text], skipinitialspace=True)) if name.strip()
-    ]
+    lines = [text] if isinstance(text, str) else text
+    rows = (next(csv.reader([line], skipinitialspace=True)) for line in lines)
+    return [name.strip() for row in rows for name in row if name.strip()]
 
 
-def input_names(text: str | None) -> list[str] | str | None:
-    return text if text == "all" else names(text)
+def input_names(text: Words) -> list[str] | str | None:
+    return "all" if names(text) == ["all"] else names(text)
 
 
-def missing_values(text: str | None) -> list[float] | None:
-    if text is None:
+def missing_values(text: Words) -> list[float] | None:
+    if (words := names(text)) is None:
         return None
     try:
-        return [] if text == "none" else [float(value) for value in text.split(",")]
+        return [] if words == ["none"] else list(map(float, words))
     except ValueError:
-        raise js.InputError(f"--missing takes numbers or none, not {text!r}.") from None
+        raise js.InputError(f"--missing takes numbers or none, not {','.join(words)!r}.") from None
 
 
 def number_or_name(text: str | None) -> float | str | None:
@@ -113,11 +125,14 @@ def number_or_name(text: str | None) -> float | str | None:
         return text
 
 
-def pairs(option: str, text: str | None) -> dict[str, str]:
-    items = [item.rpartition("=") for item in names(text) or []]
-    if not all(name for name, _, _ in items):
-        raise js.InputError(f"{option} is written as name=value,name=value; not {text!r}.")
-    return {name.strip(): value.strip() for name, _, value in items}
+def pairs(option: str, text: Words) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for item in names(text) or []:
+        name, _, value = map(str.strip, item.rpartition("="))
+        if not name or name in found:
+            raise js.InputError(f"{option} takes each name once, as name=value; not {item!r}.")
+        found[name] = value
+    return found
 
 
 def limits(words: list[str]) -> dict[str, Any]:
@@ -132,7 +147,7 @@ def limits(words: list[str]) -> dict[str, Any]:
     return found
 
 
-def excluded(text: str | None, table: "pd.DataFrame") -> "Mask":
+def excluded(text: Words, table: "pd.DataFrame") -> "Mask":
     rows = data.row_numbers(table)
     mask = rows < 0
     for item in names(text) or []:

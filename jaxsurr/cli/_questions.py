@@ -1,6 +1,7 @@
 """The commands that ask a model design questions: sensitivity and optimize."""
 
 import math
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,7 +19,7 @@ MOST_STEPS = 10_000
 
 
 def sensitivity(model_path: opt.ModelPath, limits: Limits = None, out: opt.Out = None) -> None:
-    """Write CSV: each input's share of the variance, alone and in total (Sobol indices)."""
+    """Write each input's share of the variance, alone and in total (Sobol indices)."""
     indices = js.sensitivity(opt.load(model_path, "response"), opt.limits(limits or []))
     data.write_table(indices.reset_index(), out)
 
@@ -35,15 +36,20 @@ def optimize(
         ),
     ] = None,
     table: Annotated[str | None, Option(help="Write only this column, over the two axes.")] = None,
+    sheet: opt.Sheet = None,
+    decimal: opt.Decimal = None,
+    names: opt.Names = None,
     out: opt.Out = None,
 ) -> None:
-    """Write CSV: the best settings within the data, for each operating point."""
-    models = [
-        m for path in paths for m in js.ResponseModels.of(opt.load(path, "response")).values()
-    ]
-    is_file = at is not None and len(at) == 1 and "=" not in at[0]
-    points = js.read_table(at[0]) if at and is_file else dict(map(_axis, at or []))
-    if table and len(list(points)) != 2:
+    """Write the best settings within the data, for each operating point."""
+    loaded = (js.ResponseModels.of(opt.load(path, "response")) for path in paths)
+    models = js.ResponseModels(model for each in loaded for model in each.values())
+    if at and len(at) == 1 and ("=" not in at[0] or os.path.isfile(at[0])):
+        points = opt.read(Path(at[0]), sheet, decimal, names)
+    else:
+        points = dict(map(_axis, at or []))
+    points, units = _in_terms_of(models.schema, points)
+    if table and len(units) != 2:
         raise js.InputError("--table needs operating points in two inputs, such as speed and load.")
     with progress() as stage:
         best = js.optimize(
@@ -54,13 +60,34 @@ def optimize(
             at=points,
             progress=stage,
         )
+    best.attrs["units"] = units
     if table:
-        down, across, name = data.match([*points, table], best.columns)
+        down, across, name = data.match([*units, table], best.columns)
         best = best.drop_duplicates([down, across])
         cells = best[name].where(best["status"] == "optimal", best["status"])
         best = best.assign(cell=cells).pivot(index=down, columns=across, values="cell")
-        best = best.rename_axis(f"{down} \\ {across}").reset_index()
+        corner = " \\ ".join(data.labelled(axis, units[str(axis)]) for axis in (down, across))
+        best = best.rename_axis(corner).reset_index()
     data.write_table(best, out)
+
+
+def _in_terms_of(schema: "data.Schema", points: Any) -> tuple[Any, dict[str, str]]:
+    """A table or a grid under the models' names and in their units, which the result has too.
+
+    Also each of those names, with its unit if the points stated one.
+    """
+    import pandas as pd
+
+    keys, stated = list(points), data.units_of(points)
+    is_grid = isinstance(points, dict)
+    columns = points.values() if is_grid else data.full_numbers(points, keys).T
+    places = schema.place(keys, stated, "--at: ", "input")
+    converted, units = {}, {}
+    for key, values, (position, convert) in zip(keys, columns, places, strict=True):
+        name, unit = schema.names[position], data.stated_unit(key, stated.get(key))
+        converted[name] = [convert(value) for value in values]
+        units[name] = unit and (schema.units[position] or unit)
+    return converted if is_grid else pd.DataFrame(converted), units
 
 
 def _axis(option: str) -> tuple[str, Any]:

@@ -1,19 +1,21 @@
-"""The commands for response models: fit, predict, compare and info."""
+"""The commands for response models: fit, compare and info."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import jaxsurr as js
-from jaxsurr import data
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import progress, tell
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def fit(
     path: opt.TablePath,
-    response: Annotated[str, Option(help="The column to predict, or several: NOx,soot.")],
+    response: Annotated[list[str], Option(help="The column to predict, or several: NOx,soot.")],
     out: Annotated[Path, Option(help="Where to save the model.")],
     inputs: opt.Inputs = None,
     model: Annotated[
@@ -24,7 +26,7 @@ def fit(
         ),
     ] = "auto",
     groups: opt.Groups = None,
-    ordered: opt.Ordered = None,
+    ordered: opt.Ordered = False,
     exclude: opt.Exclude = None,
     missing: opt.Missing = None,
     noise: Annotated[
@@ -40,17 +42,20 @@ def fit(
     degree: Annotated[int | None, Option(help="Of the polynomial.")] = None,
     sheet: opt.Sheet = None,
     decimal: opt.Decimal = None,
+    names: opt.Names = None,
     seed: opt.Seed = 0,
     report: opt.Report = None,
 ) -> None:
     """Fit a model to a table and save it."""
-    table = opt.read(path, sheet, decimal)
-    opt.check_outputs(out, report)
-    several = [] if response in table else opt.names(response) or []
+    table = opt.read(path, sheet, decimal, names)
+    # A column's own name may have a comma in it.
+    responses = [
+        n for text in response for n in ([text] if text in table else opt.names(text) or [])
+    ]
     with progress() as stage:
         fitted = js.fit(
             table,
-            response=several if len(several) > 1 else response,
+            response=responses if len(responses) > 1 else "".join(responses),
             inputs=opt.input_names(inputs),
             model=model,
             seed=seed,
@@ -73,47 +78,6 @@ def fit(
     opt.write_report(fitted, report)
 
 
-def predict(
-    model_path: opt.ModelPath,
-    path: opt.TablePath,
-    missing: opt.Missing = None,
-    sheet: opt.Sheet = None,
-    decimal: opt.Decimal = None,
-    out: opt.Out = None,
-    std: Annotated[bool, Option(help="It takes most of the time on a long table.")] = True,
-) -> None:
-    """Write CSV: the inputs, the predicted response, its std, and whether it is inside the data."""
-    import numpy as np
-    import pandas as pd
-
-    model = js.ResponseModels.of(opt.load(model_path, "response"))
-    opt.check_not_replaced(out, path)
-    rows = blank = outside = 0
-    with data.writing(out) as stream:
-        for part, table in enumerate(data.read_runs(path, sheet=sheet or 0, decimal=decimal)):
-            x = data.numbers(table, model.inputs)
-            x[np.isin(x, opt.missing_values(missing) or [])] = np.nan
-            empty, inside = np.isnan(x).any(axis=1), model.inside(x)
-            columns = list(zip(model.inputs, x.T, strict=True))
-            for name, each in model.items():
-                columns.append((name, each.predict(x)))
-                columns += [(f"{name}_std", each.std(x))] if std else []
-            header, cells = zip(
-                *columns, ("inside", pd.arrays.BooleanArray(inside, empty)), strict=True
-            )
-            results = pd.DataFrame(dict(enumerate(cells))).set_axis(list(header), axis=1)
-            data.write_rows(results, stream, header=not part)
-            rows, blank, outside = (
-                rows + len(x),
-                blank + empty.sum(),
-                outside + np.sum(~inside & ~empty),
-            )
-    if blank:
-        tell(f"Warning: {blank} of {rows} rows have an empty input, and so no result.")
-    if outside:
-        tell(f"Warning: {outside} of {rows} rows are outside the model's data.")
-
-
 def compare(
     path: opt.TablePath,
     response: opt.Response,
@@ -125,29 +89,29 @@ def compare(
     external: Annotated[
         Path | None, Option(help="A table from elsewhere, such as a cycle.")
     ] = None,
-    signs: Annotated[str | None, Option(help="Expected trends: egr=-,load=+.")] = None,
+    signs: Annotated[list[str] | None, Option(help="Expected trends: egr=-,load=+.")] = None,
     out: Annotated[Path | None, Option(help="Where to save the best model.")] = None,
     groups: opt.Groups = None,
-    ordered: opt.Ordered = None,
+    ordered: opt.Ordered = False,
     exclude: opt.Exclude = None,
     missing: opt.Missing = None,
     sheet: opt.Sheet = None,
     decimal: opt.Decimal = None,
+    names: opt.Names = None,
     seed: opt.Seed = 0,
     report: opt.Report = None,
 ) -> None:
     """Fit eight candidates, shortlist them, and name the best."""
-    table = opt.read(path, sheet, decimal)
+    table = opt.read(path, sheet, decimal, names)
     is_file = validation is not None and validation not in table
-    held_out = opt.read(Path(str(validation)), None, decimal) if is_file else validation
-    opt.check_outputs(out, report)
+    held_out = _other_table(Path(str(validation)), decimal, names) if is_file else validation
     with progress() as stage:
         result = js.compare(
             table,
             response=response,
             inputs=opt.input_names(inputs),
             validation=held_out,
-            external=external and opt.read(external, None, decimal),
+            external=external and _other_table(external, decimal, names),
             signs=opt.pairs("--signs", signs),
             seed=seed,
             groups=opt.names(groups),
@@ -162,6 +126,16 @@ def compare(
     if out:
         js.save(result.best, out)
         tell(f"Saved {out}")
+
+
+def _other_table(path: Path, decimal: str | None, names: opt.Words) -> "pd.DataFrame":
+    """By its own header, which may order the columns otherwise. Without one, by --names."""
+    try:
+        return opt.read(path, None, decimal)
+    except js.InputError:
+        if not names:
+            raise
+    return opt.read(path, None, decimal, names)
 
 
 def info(model_path: opt.ModelPath, report: opt.Report = None) -> None:

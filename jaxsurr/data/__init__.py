@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from jaxsurr.data._grid import Grid
     from jaxsurr.data._names import check_suffix, match, namesakes
     from jaxsurr.data._observations import Observations, excluded, has_clock, observations
-    from jaxsurr.data._output import replacing, write_rows, write_table, writing
+    from jaxsurr.data._output import check_writable, replacing, write_rows, writing
     from jaxsurr.data._plans import as_plan, flags
     from jaxsurr.data._points import as_points
     from jaxsurr.data._ranges import check_range
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from jaxsurr.data._schema import Schema, spreads, units_of
     from jaxsurr.data._snapshots import opened
     from jaxsurr.data._spool import Spool, runs
+    from jaxsurr.data._table_output import check_table_path, labelled, write_runs, write_table
     from jaxsurr.data._trace import Trace
     from jaxsurr.data._unit_table import with_units
     from jaxsurr.data._units import (
@@ -61,6 +62,8 @@ __all__ = [
     "cell_error",
     "check_range",
     "check_suffix",
+    "check_table_path",
+    "check_writable",
     "column",
     "conversion",
     "excluded",
@@ -73,6 +76,7 @@ __all__ = [
     "is_unit",
     "joined",
     "kind_of",
+    "labelled",
     "match",
     "namesakes",
     "numbers",
@@ -96,6 +100,7 @@ __all__ = [
     "with_units",
     "write_field",
     "write_rows",
+    "write_runs",
     "write_table",
     "writing",
 ]
@@ -122,7 +127,7 @@ __getattr__ = on_first_use(
         "._grid": ["Grid"],
         "._names": ["check_suffix", "match", "namesakes"],
         "._observations": ["Observations", "excluded", "has_clock", "observations"],
-        "._output": ["replacing", "write_rows", "write_table", "writing"],
+        "._output": ["check_writable", "replacing", "write_rows", "writing"],
         "._plans": ["as_plan", "flags"],
         "._points": ["as_points"],
         "._ranges": ["check_range"],
@@ -130,6 +135,7 @@ __getattr__ = on_first_use(
         "._schema": ["Schema", "spreads", "units_of"],
         "._snapshots": ["opened"],
         "._spool": ["Spool", "runs"],
+        "._table_output": ["check_table_path", "labelled", "write_runs", "write_table"],
         "._trace": ["Trace"],
         "._unit_table": ["with_units"],
         "._units": [

@@ -35,7 +35,8 @@ class Plot(Figure):
         return picture.getvalue()
 
     def colorbar(self, *args: Any, **kwargs: Any) -> Colorbar:
-        return super().colorbar(*args, **{"format": ScalarFormatter(useOffset=False)} | kwargs)
+        kwargs.setdefault("format", ScalarFormatter(useOffset=False))
+        return super().colorbar(*args, **kwargs)
 
 
 class RoomyTicks(AutoLocator):

@@ -24,7 +24,8 @@ def test_from_limits_to_grams_a_kilometre(run):
     )
     evaluate = f"evaluate p.csv --workers 2 --out r.csv -- {SOLVER}"
     run(evaluate)
-    assert "16 of 16 runs came from r.csv.journal" in run(evaluate).stderr
+    again = evaluate.replace(" -- ", " --reuse -- ")
+    assert "16 of 16 runs came from r.csv.journal" in run(again).stderr
     run("fit r.csv --response fuel_g_s --inputs speed_rpm,torque_Nm --model polynomial --out m")
 
     driven = js.Vehicle(mass_kg=1200).drive("nedc")

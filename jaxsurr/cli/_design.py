@@ -1,0 +1,118 @@
+"""The command that plans runs."""
+
+from functools import reduce
+from operator import and_
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import jaxsurr as js
+from jaxsurr import data
+from jaxsurr._display import span
+from jaxsurr.cli import _options as opt
+from jaxsurr.cli._console import tell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from jaxsurr.doe import Constraint
+
+ROUNDING = 1e-9  # of a run that is planned on a limit, as a share of the range
+
+
+def design(
+    limits: Annotated[
+        list[str],
+        Argument(metavar="LIMITS", help="maf=90,110; or with --around, maf=+-10% or maf=-5%,+10%."),
+    ],
+    runs: Annotated[int, Option(help="How many; with --around, for each operating point.")],
+    validation: Annotated[int, Option(help="This many more, in the gaps of the others.")] = 0,
+    method: Annotated[str, Option(help="optimal or sobol.")] = "optimal",
+    around: Annotated[Path | None, Option(help="A table of operating points.")] = None,
+    where: Annotated[
+        list[str] | None, Option(help="A constraint: 'torque <= 0.1 * speed'. Repeatable.")
+    ] = None,
+    below: Annotated[
+        Path | None, Option(help="A table of two inputs, the second's upper limit by the first.")
+    ] = None,
+    extend: Annotated[Path | None, Option(help="Runs already planned or made.")] = None,
+    model: Annotated[Path | None, Option(help="Plan where this model is least sure.")] = None,
+    response: opt.Pick = None,
+    seed: Annotated[int, Option(help="The same seed gives the same plan.")] = 0,
+    sheet: opt.Sheet = None,
+    decimal: opt.Decimal = None,
+    names: opt.Names = None,
+    out: opt.Out = None,
+) -> None:
+    """Write a plan of runs that fills the space within the limits."""
+    if model and (validation or around):
+        raise js.InputError("--model goes with neither --validation nor --around.")
+    paths = (around, below, extend)
+    if (names or sheet) and sum(map(bool, paths)) != 1:
+        raise js.InputError("--names and --sheet go with one of --around, --below and --extend.")
+    points, curve, earlier = (path and opt.read(path, sheet, decimal, names) for path in paths)
+    bounds = opt.limits(limits)
+    constraints = list(map(_meets, where or []))
+    constraint = _all_of(constraints if curve is None else [*constraints, _is_below(curve)])
+    if model:
+        fitted = opt.load_one(model, response)
+        plan = js.next_runs(fitted, bounds, runs, constraint=constraint, avoid=earlier, seed=seed)
+    else:
+        plan = js.design(
+            bounds,
+            runs,
+            seed=seed,
+            method=method,
+            validation=validation,
+            around=points,
+            constraint=constraint,
+            extend=earlier,
+        )
+    data.write_table(plan, out)
+    if not around and method == "optimal" and len(plan) > 1:
+        tell(repr(js.design_quality(plan, bounds)).strip("<>"))
+
+
+def _meets(condition: str) -> "Constraint":
+    def allows(runs: "pd.DataFrame") -> Any:
+        try:
+            allowed = runs.eval(condition)
+        except (SyntaxError, NameError, ValueError, TypeError, AttributeError) as error:
+            raise js.InputError(f"--where {condition!r}: {error}.") from None
+        if getattr(allowed, "dtype", None) != "bool":
+            raise js.InputError(f"--where {condition!r} is not a comparison, such as 'a <= b'.")
+        return allowed
+
+    return allows
+
+
+def _is_below(table: "pd.DataFrame") -> "Constraint":
+    """The curve says nothing beyond its ends, and a guess there could plan runs that do harm."""
+    import numpy as np
+
+    curve = data.numbers(table, list(table))
+    if curve.shape[1] != 2 or not len(curve) or np.isnan(curve).any():
+        raise js.InputError(f"{data.where(table)}a limit is two full columns, named as inputs are.")
+    curve = curve[curve[:, 0].argsort(kind="stable")]
+    first, last = curve[[0, -1], 0]
+    slack = ROUNDING * (last - first)
+    schema = data.Schema.of(list(map(str, table)), [data.units_of(table).get(n, "") for n in table])
+
+    def allows(runs: "pd.DataFrame") -> Any:
+        along, limited = schema.read(runs).T
+        if along.min() < first - slack or along.max() > last + slack:
+            raise js.InputError(
+                f"{data.where(table)}the curve gives no limit outside {schema.names[0]} "
+                f"{span(first, last)}. Extend it, or narrow the limits."
+            )
+        return limited <= np.interp(along, *curve.T)
+
+    return allows
+
+
+def _all_of(constraints: list["Constraint"]) -> "Constraint | None":
+    def allows(runs: "pd.DataFrame") -> Any:
+        return reduce(and_, (constraint(runs) for constraint in constraints))
+
+    return allows if constraints else None

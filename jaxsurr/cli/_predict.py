@@ -1,0 +1,82 @@
+"""The command that predicts a table of any length, a run of rows at a time."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import jaxsurr as js
+from jaxsurr import data
+from jaxsurr.cli import _options as opt
+from jaxsurr.cli._console import tell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from jaxsurr._types import Floats
+
+
+def predict(
+    model_path: opt.ModelPath,
+    path: opt.TablePath,
+    missing: opt.Missing = None,
+    sheet: opt.Sheet = None,
+    decimal: opt.Decimal = None,
+    names: opt.Names = None,
+    out: opt.Out = None,
+    std: Annotated[bool, Option(help="It takes most of the time on a long table.")] = True,
+) -> None:
+    """Write the inputs, the predicted response, its std, and whether it is inside the data."""
+    import numpy as np
+    import pandas as pd
+
+    model = js.ResponseModels.of(opt.load(model_path, "response"))
+    codes = opt.missing_values(missing) or []
+    counts: Counter[str] = Counter()
+
+    def results() -> Iterator[pd.DataFrame]:
+        for table in data.read_runs(path, **opt.reading(sheet, decimal, names)):
+            x = model.schema.read(table, codes)
+            empty = np.isnan(x).any(axis=1)
+            inside = model.inside(x)
+            counts.update(rows=len(x), empty=empty.sum(), outside=np.sum(~inside & ~empty))
+            columns, units = _inputs(model.schema, table, x, every_unit=out is not None)
+            for name, each in model.items():
+                columns.append((name, each.predict(x)))
+                columns += [(f"{name}_std", each.std(x))] if std else []
+            columns.append(("inside", pd.arrays.BooleanArray(inside, empty)))
+            header, cells = zip(*columns, strict=True)
+            result = pd.DataFrame(dict(enumerate(cells))).set_axis(list(header), axis=1)
+            yield data.with_units(result, units)
+
+    data.write_runs(results(), out)
+    of_all = f"of {counts['rows']} rows"
+    if counts["empty"]:
+        tell(f"Warning: {counts['empty']} {of_all} have an empty input, and so no result.")
+    if counts["outside"]:
+        tell(f"Warning: {counts['outside']} {of_all} are outside the model's data.")
+
+
+def _inputs(
+    schema: "data.Schema", table: "pd.DataFrame", x: "Floats", every_unit: bool
+) -> tuple[list[tuple[str, Any]], dict[str, str]]:
+    """The input columns as the table has them, and the units to state for them.
+
+    A unit that differs from the model's is always stated. So is every other one in a file, which
+    is read long after, by someone who may not have the model.
+    """
+    import numpy as np
+
+    stated = data.units_of(table)
+    found = schema.locate(table.columns, stated, data.where(table))
+    columns, units = [], {}
+    for name, values, (key, convert) in zip(schema.names, x.T, found, strict=True):
+        is_converted = (convert.gain, convert.offset) != (1, 0)
+        if is_converted:
+            name = str(key)
+            values = np.where(np.isnan(values), np.nan, data.numbers(table, [key])[:, 0])
+        columns.append((name, values))
+        if is_converted or every_unit:
+            units[name] = data.stated_unit(key, stated.get(key))
+    return columns, units
