@@ -31,16 +31,20 @@ def fit(
     ] = None,
     steady: Annotated[bool, Option("--steady", help="Each case is one field.")] = False,
     dt: opt.Step = None,
-    discard: Annotated[int | None, Option(help="Snapshots to drop from each start.")] = None,
-    follow_motion: Annotated[bool, Option(help="Of features between the cases.")] = True,
+    discard: Annotated[
+        str | None, Option(help="Snapshots to drop from each start: 50; or by file, 50,0,20.")
+    ] = None,
+    follow_motion: Annotated[
+        bool | None, Option(help="Of features. By default, if the cases bear it out.")
+    ] = None,
     model: Annotated[str, Option(help="Of the fluctuation: pod or vae.")] = "pod",
     latents: Annotated[int | None, Option(help="Numbers that describe a snapshot.")] = None,
     preset: Annotated[str | None, Option(help="paper: the convolutional VAE.")] = None,
     epochs: Annotated[int | None, Option(help="VAE: the most passes.")] = None,
-    batch_size: Annotated[int, Option(help="VAE: snapshots in a step.")] = 32,
+    batch_size: Annotated[int | None, Option(help="VAE: snapshots in a step; 32.")] = None,
     learning_rate: Annotated[float | None, Option(help="VAE: before it decays.")] = None,
-    kl_weight: Annotated[float, Option(help="VAE: of the KL divergence.")] = 1e-3,
-    precision: Annotated[str, Option(help="VAE: float32, bfloat16 or fastest.")] = "float32",
+    kl_weight: Annotated[float | None, Option(help="VAE: of the KL divergence; 0.001.")] = None,
+    precision: Annotated[str | None, Option(help="VAE: float32, bfloat16 or fastest.")] = None,
     seed: Annotated[int, Option(help="VAE: decides the weights and the batches.")] = 0,
     report: opt.Report = None,
     truth: Annotated[Path | None, Option(help="For the report: a case to test on.")] = None,
@@ -48,6 +52,9 @@ def fit(
 ) -> None:
     """Fit a field surrogate and save it. An interrupted VAE resumes when this is repeated."""
     opt.check_outputs(out, report)
+    if (truth and not report) or (at and not truth):
+        raise js.InputError("--at is the condition of --truth, which is a test case for --report.")
+    counts = _counts(discard)
     files = [js.read_field(path, opt.names(variable), dims=opt.names(dims)) for path in paths]
     conditions = resolved(stated(condition), paths, files)
     is_stack = len(files) == 1 and any(len(values) > 1 for values in conditions.values())
@@ -73,7 +80,7 @@ def fit(
             steady=steady,
             channels=opt.names(channels),
             dt=dt,
-            discard=discard,
+            discard=counts,
             follow_motion=follow_motion,
             preset=preset,
             epochs=epochs,
@@ -81,7 +88,7 @@ def fit(
             learning_rate=learning_rate,
             kl_weight=kl_weight,
             precision=precision,
-            checkpoint=run,
+            checkpoint=run if model == "vae" else None,
             progress=stage,
         )
     js.save(fitted, out)
@@ -92,6 +99,15 @@ def fit(
     if report:
         spectra = {} if is_stack or not fitted.latents else _spectra_of(fitted, files, dt)
         opt.write_report(fitted, report, spectra=spectra, **test)
+
+
+def _counts(discard: str | None) -> int | list[int] | None:
+    if discard is None:
+        return None
+    if not re.fullmatch(r"\d+(,\d+)*", discard):
+        raise js.InputError(f"--discard is a number of snapshots, or one a case; not {discard!r}.")
+    counts = [int(count) for count in discard.split(",")]
+    return counts if len(counts) > 1 else counts[0]
 
 
 def _spectra_of(

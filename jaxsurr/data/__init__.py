@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from jaxsurr.data._ranges import check_range
     from jaxsurr.data._resample import resample
     from jaxsurr.data._schema import Schema, spreads, units_of
-    from jaxsurr.data._snapshots import opened
+    from jaxsurr.data._snapshots import as_snapshots, opened
     from jaxsurr.data._spool import Spool, runs
     from jaxsurr.data._table_output import check_table_path, labelled, write_runs, write_table
     from jaxsurr.data._trace import Trace
@@ -57,6 +57,7 @@ __all__ = [
     "as_fields",
     "as_plan",
     "as_points",
+    "as_snapshots",
     "as_table",
     "bracketed_unit",
     "cell_error",
@@ -133,7 +134,7 @@ __getattr__ = on_first_use(
         "._ranges": ["check_range"],
         "._resample": ["resample"],
         "._schema": ["Schema", "spreads", "units_of"],
-        "._snapshots": ["opened"],
+        "._snapshots": ["as_snapshots", "opened"],
         "._spool": ["Spool", "runs"],
         "._table_output": ["check_table_path", "labelled", "write_runs", "write_table"],
         "._trace": ["Trace"],

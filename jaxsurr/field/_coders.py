@@ -14,6 +14,8 @@ from jaxsurr.field._pod import Pod
 if TYPE_CHECKING:
     from jaxsurr.field.vae import Network
 
+DECODED_AT_ONCE = 32
+
 
 @dataclass(frozen=True, eq=False)
 class Vae:
@@ -55,6 +57,9 @@ class ModalCoder:
 
     def decode(self, z: Floats, mean: Floats, point: Floats) -> Array:
         return self.pod.decode(self.vae.decode(z, point) * self.size, mean, point)
+
+    def spread(self, z: Floats, point: Floats) -> tuple[Floats, Floats]:
+        return self.pod.spread(np.asarray(self.vae.decode(z, point) * self.size), point)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +104,15 @@ class ImageCoder:
 
     def decode(self, z: Floats, mean: Floats, point: Floats) -> Array:
         return self.canvas.cells(self.vae.decode(z, point))
+
+    def spread(self, z: Floats, point: Floats) -> tuple[Floats, Floats]:
+        origin = self.decode(z[:1], np.zeros(0), point)[0]
+        shift, square = np.zeros((2, len(origin)))
+        for part in np.array_split(z, -(-len(z) // DECODED_AT_ONCE)):
+            offsets = self.decode(part, np.zeros(0), point) - origin
+            shift += offsets.sum(axis=0) / len(z)
+            square += np.sum(offsets**2, axis=0) / len(z)
+        return origin + shift, np.sqrt(np.maximum(square - shift**2, 0.0))
 
 
 Coder = Pod | ModalCoder | ImageCoder

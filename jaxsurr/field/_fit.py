@@ -1,22 +1,23 @@
 """`fit_field`: from snapshots at a few conditions to a field surrogate."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from jaxsurr import data
-from jaxsurr._errors import DataWarning, InputError
-from jaxsurr._types import Array, Floats, Progress
+from jaxsurr._errors import InputError
+from jaxsurr._types import Floats, Progress
 from jaxsurr.field import _record  # noqa: F401  (registers the pytree)
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import METHODS, left_out_errors, uncertainty
+from jaxsurr.field._fluctuation import Fluctuation
 from jaxsurr.field._line import LatentLine
-from jaxsurr.field._model import FieldModel, Fluctuation
-from jaxsurr.field._options import Options
-from jaxsurr.field._statistics import channel_moments, statistics, transient_length
+from jaxsurr.field._model import FieldModel
+from jaxsurr.field._options import Options, refuse_unused
+from jaxsurr.field._start_up import checked_discards, settled
+from jaxsurr.field._statistics import channel_moments, statistics
 from jaxsurr.field._unsteady import Flow, by_image_vae, by_modal_vae, by_pod
 from jaxsurr.field.mean import fit_blend
 
@@ -35,14 +36,14 @@ def fit_field(
     times: Any = None,
     dt: Any = None,
     discard: int | Sequence[int] | None = None,
-    follow_motion: bool = True,
+    follow_motion: bool | None = None,
     preset: str | None = None,
     epochs: int | None = None,
-    batch_size: int = 32,
+    batch_size: int | None = None,
     learning_rate: float | None = None,
-    kl_weight: float = 1e-3,
+    kl_weight: float | None = None,
     patience: int | None = None,
-    precision: str = "float32",
+    precision: str | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> FieldModel:
@@ -62,18 +63,27 @@ def fit_field(
         times: of the snapshots, once or for each case.
         dt: the time step, once or for each case, in place of `times`.
         discard: how many snapshots to drop from the start, once or for each case. By default a
-            start-up transient is found and dropped, with a `DataWarning`.
-        follow_motion: interpolate along the motion of features, where the cases show one.
+            start is dropped only if no stationary or bistable flow could look like it. A
+            `DataWarning` tells of that, and of an unusual start that is kept.
+        follow_motion: whether to interpolate along the motion of features. By default only if
+            the cases left out bear it out; True says that they move.
         preset: "paper" trains a convolutional VAE on whole snapshots, and predicts the mean by
             decoding a line through the encoded means.
-        epochs: the most passes over the snapshots.
-        batch_size: snapshots in a training step.
+        epochs: the most passes over the snapshots. From here to `checkpoint`, only for a VAE.
+        batch_size: snapshots in a training step; 32 by default.
         learning_rate: Adam's, before it decays.
-        kl_weight: of the KL divergence, beside a squared error that is 1 for the mean alone.
+        kl_weight: of the KL divergence, beside a squared error that is 1 for the mean alone;
+            0.001 by default.
         patience: epochs without a better validation loss before training stops; at least 10.
-        precision: of training: "float32", "bfloat16", or the "fastest" on this device.
+        precision: of training: "float32" by default, "bfloat16", or the "fastest" on this device.
         checkpoint: a folder in which training is saved as it goes. The same call resumes from it.
         progress: called with a few words as each stage or epoch starts.
+
+    Returns:
+        A `FieldModel`.
+
+    Raises:
+        InputError: if the cases do not agree, or an option is wrong or would have no effect.
 
     Example:
         >>> import numpy as np
@@ -97,6 +107,12 @@ def fit_field(
         precision=precision,
         checkpoint=checkpoint,
     )
+    if follow_motion not in (None, True, False):
+        raise InputError(f"follow_motion is True, False or None, not {follow_motion!r}.")
+    if steady:
+        unused = {"latents": latents, "times": times, "dt": dt, "discard": discard or None}
+        reason = "steady cases have no snapshots. Drop that, or steady (--steady)."
+        refuse_unused(reason, model=None if model == "pod" else model, **unused)
     report = progress or (lambda stage: None)
     cases = data.split_cases(cases, conditions)
     at = Conditions(*data.as_conditions(conditions, len(cases)))
@@ -113,26 +129,26 @@ def fit_field(
     )
 
     report("averaging the cases")
-    records = [grid.cells(case.values) for case in found]
-    starts = _starts(records, discard, labels)
-    records = [record[start:] for record, start in zip(records, starts, strict=True)]
-    each = [
-        statistics(record, None if case.times is None else case.times[start:])
-        for record, case, start in zip(records, found, starts, strict=True)
-    ]
+    counts = checked_discards(discard, [len(case.values) for case in found])
+    records, each = [], []
+    for case, count, who in zip(found, counts, labels, strict=True):
+        record = settled(grid.cells(case.values), case.times, grid, count, who)
+        records.append(record.cells)
+        each.append(statistics(*record))
     means, rms, mean_errors = map(np.array, zip(*each, strict=True))
     root = _root(grid, means, rms)
     flow = Flow(grid, records, means, rms, at.scaled(at.values), root)
     _check_fit(flow, options)
 
     report("regressing the means over the conditions")
-    blend, left_out = fit_blend(at.u, at.pooled(means), grid, root, follow_motion)
     floor = np.mean((mean_errors[:, None] * rms) ** 2, axis=0)
+    noise = float(np.sqrt(floor @ root**2))
+    blend, left_out = fit_blend(at.u, at.pooled(means), grid, root, follow_motion, noise)
     fluctuation, line = None, None
     if rms.any():
         method = by_image_vae if preset else by_modal_vae if model == "vae" else by_pod
         coder, z, explained, history = method(flow, options, report)
-        rms_blend = fit_blend(at.u, at.pooled(rms), grid, root, follow_motion)[0]
+        rms_blend = fit_blend(at.u, at.pooled(rms), grid, root, follow_motion, noise)[0]
         fluctuation = Fluctuation(rms_blend, coder, z, flow.case, explained, history)
         if preset:
             pooled = blend.recipe.values
@@ -142,30 +158,8 @@ def fit_field(
 
     errors = left_out_errors(blend, left_out, root) if left_out else np.empty((0, 1 + len(METHODS)))
     doubt = uncertainty(blend, left_out, floor, grid)
-    return FieldModel(model, grid, at, root, blend, line, doubt, errors, fluctuation)
-
-
-def _starts(records: Sequence[Array], discard: Any, labels: Sequence[str]) -> list[int]:
-    """Each case's first snapshot to use."""
-    if discard is None:
-        starts = list(map(transient_length, records))
-        for start, record, who in zip(starts, records, labels, strict=True):
-            if start:
-                warnings.warn(
-                    f"{who} starts with a transient: left out the first {start} of its "
-                    f"{len(record)} snapshots. To choose, pass discard (--discard).",
-                    DataWarning,
-                    stacklevel=3,
-                )
-        return starts
-    given, lengths = np.asarray(discard), list(map(len, records))
-    is_counts = given.dtype.kind in "iu" and given.shape in ((), (len(records),))
-    if not is_counts or ((given < 0) | (given >= lengths)).any():
-        raise InputError(
-            f"discard is a number of snapshots, once or for each case, and must leave some of the "
-            f"shortest case's {min(lengths)}; not {discard!r}."
-        )
-    return list(np.broadcast_to(given, len(records)))
+    told = tuple(sorted({count for count in counts if count is not None}))
+    return FieldModel(model, grid, at, root, blend, line, doubt, errors, fluctuation, told)
 
 
 def _root(grid: data.Grid, means: Floats, rms: Floats) -> Floats:

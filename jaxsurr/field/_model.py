@@ -9,30 +9,20 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr._display import Described, Facts
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array, Floats, Indices
+from jaxsurr._types import Array, Floats
 from jaxsurr.data import Grid
-from jaxsurr.field._coders import Coder
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import METHODS, FieldError, Uncertainty, field_error
+from jaxsurr.field._fluctuation import Fluctuation
 from jaxsurr.field._line import LatentLine
-from jaxsurr.field._statistics import statistics, transient_length
+from jaxsurr.field._options import check_whole
+from jaxsurr.field._start_up import checked_discards, settled
+from jaxsurr.field._statistics import statistics
 from jaxsurr.field.mean import Blend, Linear
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
-
-
-@dataclass(frozen=True, eq=False)
-class Fluctuation:
-    """The unsteady part of a model."""
-
-    rms: Blend
-    coder: Coder
-    latents: Floats  # of every snapshot that the model was fitted to
-    case: Indices  # of each of them
-    explained: float
-    history: Floats | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +43,7 @@ class FieldModel(Described):
     uncertainty: Uncertainty
     left_out: Floats
     fluctuation: Fluctuation | None
+    discard: tuple[int, ...] = ()  # the distinct counts that the fit was told to drop
 
     @property
     def conditions(self) -> list[str]:
@@ -65,7 +56,7 @@ class FieldModel(Described):
 
     @property
     def explained(self) -> float | None:
-        """The share of the fluctuation's variance that the latents keep; a VAE's is held out."""
+        """The share of the fluctuation's variance that the latents keep, on held-out time."""
         return self.fluctuation.explained if self.fluctuation else None
 
     @property
@@ -148,10 +139,23 @@ class FieldModel(Described):
             cells.append(self.grid.cells(values[0]).astype(float))
         return field_error(cells[0], cells[1], self.grid, self.root)
 
-    def mean_of(self, case: Any) -> Floats:
-        """The time mean of snapshots on the model's grid, found as a fit finds it."""
-        cells = self.grid.cells(data.as_fields(case, self.grid, "The case")[0])
-        return np.asarray(self.grid.fields(statistics(cells[transient_length(cells) :], None).mean))
+    def mean_of(self, case: Any, *, discard: int | None = None, times: Any = None) -> Floats:
+        """The time mean of snapshots on the model's grid, found as a fit finds it.
+
+        Args:
+            discard: how many snapshots to drop from the start. By default as many as the fit was
+                told to drop; or none, if that differed between its cases.
+            times: of the snapshots, if they are uneven and the case does not carry them.
+        """
+        fields, lone = data.as_fields(case := data.opened(case), self.grid, "The case")
+        cells = self.grid.cells(fields)
+        if not lone:
+            times = data.as_snapshots(case, "The case", times=times).times
+        if discard is None and len(self.discard) == 1 and len(cells) > 1:
+            discard = self.discard[0]
+        (count,) = checked_discards(discard, [len(cells)])
+        record = settled(cells, times, self.grid, count, "The case", may_drop=not self.discard)
+        return np.asarray(self.grid.fields(statistics(*record).mean))
 
     def baselines(self, condition: Any) -> dict[str, Floats]:
         """The mean field by a spline, by linear interpolation, and from the nearest case."""
@@ -173,7 +177,10 @@ class FieldModel(Described):
     def decode(self, z: Any, condition: Any) -> Array:
         """Snapshots (time, *space) from latents (time, latents)."""
         coder, point = self._unsteady.coder, self.cases.one(condition)
-        z = np.asarray(z, dtype=float)
+        z = np.asarray(z)
+        if z.dtype.kind not in "fiu" or not np.isfinite(z).all():
+            raise InputError("z holds something other than finite numbers.")
+        z = z.astype(float)
         if z.shape[-1:] != (self.latents,) or not z.size:
             raise InputError(f"z has shape {z.shape}, not (time, {self.latents}).")
         cells = coder.decode(z.reshape(-1, self.latents), self._centre(point), point)
@@ -186,17 +193,15 @@ class FieldModel(Described):
         are predicted here. A draw from the prior would miss the ring that shedding traces.
         """
         unsteady, point, u = self._unsteady, self.cases.one(condition), self.cases.u
-        if not isinstance(count, int | np.integer) or count < 1:
-            raise InputError(f"count is a whole number from 1 up, not {count!r}.")
-        random, site = np.random.default_rng(seed), self.cases.sites[1][unsteady.case]
+        check_whole("count", count, 1)
+        check_whole("seed", seed, 0)
+        random = np.random.default_rng(seed)
         nearness = np.maximum(Linear(u, u).weights(point), 0)
         drawn = random.choice(len(u), count, p=nearness / nearness.sum())
         cells, rms = np.empty((count, len(self.root))), self._rms(point)
         for near in np.unique(drawn):
-            z = random.choice(unsteady.latents[site == near], np.sum(drawn == near))
-            mean, theirs = self.blend.recipe.values[near], unsteady.rms.recipe.values[near]
-            gain = rms / np.maximum(theirs, rms / 4 + 1e-300)
-            cells[drawn == near] = (unsteady.coder.decode(z, mean, u[near]) - mean) * gain
+            is_own, rows = self.cases.sites[1] == near, drawn == near
+            cells[rows] = unsteady.draw(near, is_own, rms, rows.sum(), random)
         return self.grid.fields(cells + self._mean(point))
 
     def labelled(self, fields: Array, leading: str = "time") -> "xr.DataArray":

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
 
 from jaxsurr._errors import InputError
 from jaxsurr.data import check_range
@@ -10,17 +11,40 @@ from jaxsurr.data import check_range
 CHOICES = {
     "model": ("pod", "vae"),
     "preset": (None, "paper"),
-    "precision": ("float32", "bfloat16", "fastest"),
+    "precision": (None, "float32", "bfloat16", "fastest"),
 }
 RANGES = {
     "latents": (Integral, 1, 1_000),
     "epochs": (Integral, 1, 100_000),
     "batch_size": (Integral, 2, 100_000),
     "patience": (Integral, 10, 100_000),
-    "seed": (Integral, 0, 2**31 - 1),
     "learning_rate": (Real, 1e-12, 1e6),
     "kl_weight": (Real, 0, 1e6),
 }
+
+TRAINING = (
+    "epochs",
+    "batch_size",
+    "learning_rate",
+    "kl_weight",
+    "patience",
+    "precision",
+    "checkpoint",
+)
+
+
+def check_whole(name: str, value: Any, low: int, high: int = 2**31 - 1) -> None:
+    """For an argument that must be given."""
+    if value is None or isinstance(value, bool):
+        raise InputError(f"{name} is a whole number from {low:,} to {high:,}, not {value!r}.")
+    check_range(name, value, Integral, low, high)
+
+
+def refuse_unused(reason: str, **options: Any) -> None:
+    """Raise an `InputError` that names those of the options that were given."""
+    if given := [name for name, value in options.items() if value is not None]:
+        names = ", ".join(f"{name} (--{name.replace('_', '-')})" for name in given)
+        raise InputError(f"{names} would have no effect: {reason}")
 
 
 @dataclass(frozen=True)
@@ -32,11 +56,11 @@ class Options:
     latents: int | None
     seed: int
     epochs: int | None
-    batch_size: int
+    batch_size: int | None
     learning_rate: float | None
-    kl_weight: float
+    kl_weight: float | None
     patience: int | None
-    precision: str
+    precision: str | None
     checkpoint: str | os.PathLike[str] | None
 
     def __post_init__(self) -> None:
@@ -45,8 +69,14 @@ class Options:
                 raise InputError(f"{name} is {' or '.join(map(repr, choices))}, not {choice!r}.")
         for name, limits in RANGES.items():
             check_range(name, getattr(self, name), *limits)
+        check_whole("seed", self.seed, 0)
         if self.preset and self.model != "vae":
             raise InputError("preset='paper' is a VAE. Pass model='vae' too.")
+        if self.model != "vae":
+            refuse_unused(
+                "POD is not trained. Drop that, or pass model='vae' (--model vae).",
+                **{name: getattr(self, name) for name in TRAINING},
+            )
 
     @property
     def least_latents(self) -> int:

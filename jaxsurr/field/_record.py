@@ -10,8 +10,9 @@ from jaxsurr.data import Grid
 from jaxsurr.field._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import Uncertainty
+from jaxsurr.field._fluctuation import Fluctuation
 from jaxsurr.field._line import LatentLine
-from jaxsurr.field._model import FieldModel, Fluctuation
+from jaxsurr.field._model import FieldModel
 from jaxsurr.field._pod import Pod
 from jaxsurr.field.mean import Blend, Recipe
 
@@ -25,6 +26,7 @@ def to_record(model: FieldModel) -> tuple[Tree, Tree]:
     metadata: Tree = {
         "name": model.name,
         "conditions": model.cases.names,
+        "discard": model.discard,
         "grid": {name: getattr(grid, name) for name in ("name", "units", "dims", "channels")},
         "coords": [[name, dims] for name, (dims, _) in grid.coords.items()],
     }
@@ -111,6 +113,7 @@ def from_record(metadata: Tree, flat: Tree) -> FieldModel:
         uncertainty=Uncertainty(**arrays["uncertainty"]),
         left_out=arrays["left_out"],
         fluctuation=fluctuation,
+        discard=tuple(metadata.get("discard", ())),
     )
 
 

@@ -1,4 +1,4 @@
-"""The cases' time means and RMS fluctuations, and their start-up transients."""
+"""The cases' time means and RMS fluctuations."""
 
 from typing import NamedTuple
 
@@ -9,8 +9,8 @@ from jaxsurr.data import Grid, runs
 from jaxsurr.field._products import bands
 
 PROBES = 400
-FEWEST_TO_JUDGE = 40
-BLOCKS = 40
+FEWEST_FOR_ERROR, FEWEST_TO_TAPER = 8, 40
+WINDOWS = 12
 
 
 class Statistics(NamedTuple):
@@ -19,22 +19,27 @@ class Statistics(NamedTuple):
     mean_error: float  # the mean's standard error, as a share of the RMS
 
 
-def statistics(cells: Array, times: Floats | None) -> Statistics:
+def statistics(cells: Array, probes: Floats, times: Floats | None) -> Statistics:
     """Each snapshot counts for the time that it stands for.
 
     A record that ends in mid-period biases a plain mean, which a Hann window cures. On a broadband
     signal the window only wastes data. So it is used where it makes the means of parts of the
-    record agree at least twice as well.
+    record agree at least twice as well, and hides nothing that happens at the record's ends.
     """
     durations = np.ones(len(cells)) if times is None or len(times) < 2 else np.gradient(times)
     is_tapered, mean_error = False, 0.0
-    if len(cells) >= 8:
-        probes = _probes(cells)
-        plain, tapered = (_scatter(probes, durations, taper) for taper in (False, True))
-        is_tapered = 2 * tapered < plain and len(cells) >= FEWEST_TO_JUDGE
+    if len(cells) >= FEWEST_FOR_ERROR:
+        windows = [_window_weights(durations, taper) for taper in (False, True)]
+        plain, tapered = (np.linalg.norm(np.std(each @ probes, axis=0)) for each in windows)
+        if 2 * tapered < plain and len(cells) >= FEWEST_TO_TAPER:
+            whole = _weights(durations, True) - _weights(durations, False)
+            is_tapered = all(
+                _only_trims_a_period(moment, whole, windows[1] - windows[0])
+                for moment in (probes, probes**2)
+            )
         # Of white noise, the windows' variance is two thirds of that of the whole record's mean.
         error = np.sqrt(1.5) * (tapered if is_tapered else plain)
-        mean_error = error / (np.linalg.norm(probes.std(axis=0)) or 1.0)
+        mean_error = float(error / (np.linalg.norm(probes.std(axis=0)) or 1.0))
 
     weights = _weights(durations, is_tapered).astype(cells.dtype)
     # Differences from a snapshot keep float32's digits under a large offset.
@@ -46,7 +51,7 @@ def statistics(cells: Array, times: Floats | None) -> Statistics:
             shift[band] += weights[rows] @ offsets
             square[band] += weights[rows] @ np.square(offsets, out=offsets)
     rms = np.sqrt(np.maximum(square - shift**2, 0.0))
-    return Statistics(origin + shift, rms, float(mean_error))
+    return Statistics(origin + shift, rms, mean_error)
 
 
 def channel_moments(grid: Grid, means: Floats, rms: Floats) -> tuple[Floats, Floats]:
@@ -55,30 +60,18 @@ def channel_moments(grid: Grid, means: Floats, rms: Floats) -> tuple[Floats, Flo
     return middle, grid.channel_means(np.mean((means - middle) ** 2 + rms**2, axis=0))
 
 
-def transient_length(cells: Array) -> int:
-    """How many snapshots pass before the flow behaves as it does in the record's second half.
-
-    Its distance from the late mean is followed, which is too large while the mean drifts and too
-    small while an oscillation grows.
-    """
-    if len(cells) < FEWEST_TO_JUDGE:
-        return 0
-    probes = _probes(cells)
-    energy = np.sum((probes - probes[len(probes) // 2 :].mean(axis=0)) ** 2, axis=1)
-    blocks = np.array_split(energy, BLOCKS)
-    levels = np.array([block.mean() for block in blocks])
-    late = levels[BLOCKS // 2 :]
-    excess = np.maximum(levels - late.max(), late.min() - levels)
-    # Turbulence makes excursions too; a start-up is far larger, and is there from the start.
-    if excess[:2].max() <= max(2 * np.ptp(late), 0.25 * late.mean()):
-        return 0
-    settled = 1 + np.flatnonzero(excess > max(np.ptp(late) / 2, 0.02 * late.mean()))[-1]
-    return sum(map(len, blocks[: min(settled + 1, BLOCKS // 2)]))
-
-
-def _probes(cells: Array) -> Floats:
-    chosen = np.random.default_rng(0).choice(cells.shape[1], min(PROBES, cells.shape[1]), False)
-    return np.asarray(cells[:, np.sort(chosen)], dtype=float)
+def probe(cells: Array, grid: Grid) -> Floats:
+    """The history of a few cells drawn at random, about its mean. Channels have equal variance."""
+    count = cells.shape[1]
+    chosen = np.sort(np.random.default_rng(0).choice(count, min(PROBES, count), False))
+    probes = np.array(cells[:, chosen], dtype=float)
+    probes -= probes[len(probes) // 2].copy()  # so that a constant cell is exactly zero
+    probes -= probes.mean(axis=0)
+    if len(grid.channels) > 1:
+        channel = np.flatnonzero(grid.valid)[chosen] % len(grid.channels)
+        size = np.sqrt(np.bincount(channel, np.mean(probes**2, axis=0)))[channel]
+        probes /= np.where(size > 0, size, 1.0)
+    return probes
 
 
 def _weights(durations: Floats, is_tapered: bool) -> Floats:
@@ -87,9 +80,22 @@ def _weights(durations: Floats, is_tapered: bool) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def _scatter(probes: Floats, durations: Floats, is_tapered: bool) -> float:
-    """Among the means of windows of half the record's length."""
-    half = len(probes) // 2
-    starts = np.linspace(0, len(probes) - half, 12).astype(int)
-    means = [_weights(durations[s : s + half], is_tapered) @ probes[s : s + half] for s in starts]
-    return float(np.linalg.norm(np.std(means, axis=0)))
+def _window_weights(durations: Floats, is_tapered: bool) -> Floats:
+    """(windows, snapshots), for the means of windows of half the record's length."""
+    half = len(durations) // 2
+    weights = np.zeros((WINDOWS, len(durations)))
+    starts = np.linspace(0, len(durations) - half, WINDOWS).astype(int)
+    for row, start in zip(weights, starts, strict=True):
+        row[start : start + half] = _weights(durations[start : start + half], is_tapered)
+    return weights
+
+
+def _only_trims_a_period(signals: Floats, whole: Floats, windows: Floats) -> bool:
+    """Whether the taper moves the record's mean no more than it moves that of a typical window.
+
+    An unfinished period is in every window. An event near either end, such as a change of state,
+    is in few, and the taper would hide it. `whole` and `windows` are tapered less plain weights.
+    """
+    typical = np.median(np.linalg.norm(windows @ signals, axis=1))
+    one_snapshot = np.linalg.norm(signals.std(axis=0)) / len(signals)
+    return bool(np.linalg.norm(whole @ signals) <= 2 * (typical + one_snapshot))

@@ -14,7 +14,7 @@ from jaxsurr._types import Array, Floats, Indices, Progress
 from jaxsurr.data import Grid
 from jaxsurr.field._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
 from jaxsurr.field._options import Options
-from jaxsurr.field._pod import Pod, fit_pod
+from jaxsurr.field._pod import Decomposition, fit_pod, held_out
 from jaxsurr.field._statistics import channel_moments
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 MOST_MODES = 256
 # The default VAE trains for about this many steps, however many snapshots there are.
 STEPS = 20_000
+BATCH_SIZE, KL_WEIGHT = 32, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,24 +52,23 @@ class Flow:
 class Unsteady(NamedTuple):
     coder: Coder
     latents: Floats  # of every snapshot
-    explained: float  # the share of the fluctuation's variance
+    explained: float  # the share of the held-out fluctuation's variance
     history: Floats | None
 
 
 def by_pod(flow: Flow, options: Options, progress: Progress) -> Unsteady:
-    pod, z, energies = _modes(flow, options.least_latents, options.latents or 64, 0.99, progress)
-    return Unsteady(pod, z, float(np.sum(z**2) / energies.sum()), None)
+    found = _modes(flow, options.least_latents, options.latents or 64, 0.99, progress)
+    return Unsteady(found.pod, found.coefficients, found.explained, None)
 
 
 def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
     from jaxsurr.field import vae
 
     latents = options.least_latents
-    pod, z, energies = _modes(flow, latents, max(latents, MOST_MODES), 0.999, progress)
+    most = max(latents, MOST_MODES)
+    pod, z, energies, _ = _modes(flow, latents, most, 0.999, progress, from_all=False)
     size = np.sqrt(np.mean(z[:, 0] ** 2))
-    # Blocks are held out, since a snapshot between two that were trained on is no test.
-    place = np.concatenate([np.arange(len(r)) * min(len(r), 10) // len(r) for r in flow.records])
-    is_held = place % 5 == 1
+    is_held = held_out(flow.records)
     coefficients = (z / size).astype(np.float32)
     examples = vae.Examples(
         take=coefficients.__getitem__,
@@ -79,7 +79,7 @@ def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
         fingerprint=flow.fingerprint() if options.checkpoint else "",
         coefficients=coefficients,
     )
-    steps = max(1, len(examples.training) // options.batch_size)
+    steps = max(1, len(examples.training) // (options.batch_size or BATCH_SIZE))
     epochs = options.epochs or int(np.clip(STEPS // steps, 10, 1_000))
     rates = (options.learning_rate or 3e-3) * np.cos(np.pi / 2 * np.arange(epochs) / epochs) ** 2
     network = vae.ModalVae(latents, z.shape[1:], _dtype(options))
@@ -89,7 +89,7 @@ def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
         pod = pod.turned(coefficients, trained.coefficients)
     coder = ModalCoder(pod, size, Vae("modal", latents, network.shape, trained.variables))
     missed = trained.squared_error * energies.mean()
-    kept = (np.sum(z[is_held] ** 2, axis=1).mean() - missed) / energies[is_held].mean()
+    kept = (np.sum(z[is_held] ** 2, axis=1).mean() - missed) / (energies[is_held].mean() or 1.0)
     return Unsteady(coder, trained.latents, float(kept), trained.history)
 
 
@@ -127,17 +127,18 @@ def by_image_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
     trained = vae.train(network, examples, plan, progress)
 
     coder = ImageCoder(canvas, Vae("convolutional", latents, canvas.shape, trained.variables))
-    fluctuating = np.mean((flow.rms / canvas.spread) ** 2 @ shares)
+    fluctuations = (rows[row][0][rows[row][1]] - flow.means[case[row]] for row in held.ravel())
+    fluctuating = np.mean([(each / canvas.spread) ** 2 @ shares for each in fluctuations])
     kept = float(1 - trained.squared_error / fluctuating)
     return Unsteady(coder, trained.latents[: len(case)], kept, trained.history)
 
 
 def _modes(
-    flow: Flow, least: int, most: int, kept: float, progress: Progress
-) -> tuple[Pod, Floats, Floats]:
+    flow: Flow, least: int, most: int, kept: float, progress: Progress, from_all: bool = True
+) -> Decomposition:
     progress("finding the POD modes")
     most = min(most, len(flow.root))
-    return fit_pod(flow.records, list(flow.means), flow.root, least, most, kept)
+    return fit_pod(flow.records, list(flow.means), flow.root, least, most, kept, from_all=from_all)
 
 
 def _plan(options: Options, rates: Floats, patience: int) -> "Plan":
@@ -145,9 +146,9 @@ def _plan(options: Options, rates: Floats, patience: int) -> "Plan":
 
     return Plan(
         rates=tuple(rates.tolist()),
-        batch_size=options.batch_size,
+        batch_size=options.batch_size or BATCH_SIZE,
         patience=options.patience or patience,
-        kl_weight=options.kl_weight,
+        kl_weight=KL_WEIGHT if options.kl_weight is None else options.kl_weight,
         seed=options.seed,
         checkpoint=Path(options.checkpoint) if options.checkpoint else None,
     )
@@ -155,6 +156,6 @@ def _plan(options: Options, rates: Floats, patience: int) -> "Plan":
 
 def _dtype(options: Options) -> str:
     if options.precision != "fastest":
-        return options.precision
+        return options.precision or "float32"
     # On a CPU bfloat16 is often slower, and the default network is too small to gain from it.
     return "bfloat16" if options.preset and jax.default_backend() != "cpu" else "float32"

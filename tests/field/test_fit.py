@@ -44,9 +44,6 @@ def test_pod_is_the_area_weighted_svd_of_the_fluctuations():
     z = np.vstack([field.encode(snapshots(yaw, x=x), yaw) for yaw in YAW])
     np.testing.assert_allclose(np.linalg.norm(z, axis=0), singular[:4])
     np.testing.assert_allclose(field.decode(z[:80], 2.5), snapshots(2.5, x=x), atol=1e-9)
-    assert fit([labelled(yaw, x=x) for yaw in YAW], latents=2).explained == pytest.approx(
-        np.sum(singular[:2] ** 2) / np.sum(singular**2)
-    )
 
 
 def test_pod_takes_the_modes_that_it_needs_or_is_told_to():
@@ -72,6 +69,50 @@ def test_samples_have_the_predicted_statistics():
     assert relative(drawn.std(axis=0), snapshots(7.5).std(axis=0)) < 0.05
     np.testing.assert_array_equal(field.sample(AT, 3), field.sample(AT, 3))
     assert not np.array_equal(field.sample(AT, 3), field.sample(AT, 3, seed=1))
+
+
+def turbulence(yaw, count=100, space=(8, 6)):
+    """Many modes of falling energy."""
+    shapes = np.random.default_rng(0).standard_normal((40, *space))
+    signals = np.random.default_rng(int(2 * yaw)).standard_normal((count, 40)) / np.arange(4, 44)
+    return yaw + (1 + yaw / 10) * np.tensordot(signals, shapes, 1)
+
+
+@pytest.mark.parametrize("kind", ["turbulence", "pod", "paper"])
+def test_samples_have_the_predicted_rms_however_few_the_latents(kind):
+    field = fit(list(map(turbulence, YAW)), latents=1) if kind == "turbulence" else fitted(kind)
+    drawn = field.sample(AT, 1000)
+    np.testing.assert_allclose(drawn.std(axis=0), field.rms(AT), rtol=0.12)
+    assert (np.abs(drawn.mean(axis=0) - field.predict(AT)) < 0.15 * field.rms(AT)).all()
+
+
+@pytest.mark.parametrize(("count", "space"), [(100, (20, 12)), (700, (8, 6))])
+def test_explained_is_one_measure_on_held_out_time(count, space):
+    cases = [turbulence(yaw, count, space) for yaw in YAW]
+    stacked = np.vstack([case - case.mean(axis=0) for case in cases]).reshape(3 * count, -1)
+    is_held = np.tile(np.isin(10 * np.arange(count) // count, [1, 6]), 3)
+    modes = np.linalg.svd(stacked[~is_held], full_matrices=False)[2][:2]
+    expected = np.sum((stacked[is_held] @ modes.T) ** 2) / np.sum(stacked[is_held] ** 2)
+    assert fit(cases, latents=2).explained == pytest.approx(expected)
+    if count == 100:
+        untrained = fit(cases, model="vae", epochs=1, learning_rate=1e-12)
+        assert untrained.explained == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_order_units_and_scale_change_nothing_in_noisy_cases(seed):
+    random = np.random.default_rng(seed)
+    yaw = np.array([[2, 10], [2, 6, 10], [2, 6, 6.1, 10], [2, 3, 5, 8, 8.1, 10]][seed % 4])
+    cases = np.array([snapshots(y)[:40] + random.normal(0, 0.01, (20, 12)) for y in yaw])
+    order, gain = random.permutation(len(yaw)), 10 ** random.uniform(-6, 6)
+    unit, origin = 10 ** random.uniform(-3, 3), random.uniform(-300, 300)
+    one = js.fit_field(cases, {"yaw": yaw})
+    other = js.fit_field(gain * cases[order], {"yaw": unit * (yaw[order] + origin)})
+    for call in ("predict", "rms", "std"):
+        again = getattr(other, call)(unit * (7 + origin)) / gain
+        assert relative(again, getattr(one, call)(7)) < (1e-2 if call == "std" else 1e-4)
+    assert other.explained == pytest.approx(one.explained)
+    assert other.latents == one.latents
 
 
 def test_the_paper_preset_decodes_a_line_through_the_encoded_means():
@@ -120,7 +161,8 @@ def test_channels_a_mask_and_unequal_records(kind):
     cases = [np.stack([case, 1e5 + 1e3 * case], axis=-1) for case in cases]
     for case in cases:
         case[:, 3:6, 4:8] = np.nan
-    field = fit(cases, channels=["u", "p"], coords={"x": X, "y": Y}, **{**KINDS[kind], "epochs": 1})
+    options = KINDS[kind] | ({} if kind == "pod" else {"epochs": 1})
+    field = fit(cases, channels=["u", "p"], coords={"x": X, "y": Y}, **options)
     again = field.decode(field.encode(cases[1], 5), 5)
     for result in (field.predict(AT), field.std(AT), again[0], field.sample(AT)[0]):
         np.testing.assert_array_equal(np.isnan(result), np.isnan(cases[0][0]))
@@ -187,6 +229,12 @@ def test_a_model_is_an_immutable_pytree(kind):
         ({"latents": 0}, "latents is a whole number"),
         ({"latents": 500}, "too many for 240 snapshots"),
         ({"patience": 3}, "from 10"),
+        ({"epochs": 5}, r"epochs \(--epochs\) would have no effect"),
+        ({"checkpoint": "run", "batch_size": 32}, "batch_size .*, checkpoint .* no effect"),
+        ({"cases": [mean(5)] * 3, "steady": True, "latents": 2}, "latents .* no effect"),
+        ({"seed": -1}, "seed is a whole number"),
+        ({"seed": None}, "seed is a whole number"),
+        ({"follow_motion": "no"}, "True, False or None"),
         ({"discard": 80}, "leave some"),
         ({"cases": [snapshots(5)] * 2}, "2 cases, but 3 values of 'yaw'"),
         ({"cases": [snapshots(5)[..., 0]] * 3, **KINDS["paper"]}, "2-D grid"),
@@ -206,6 +254,10 @@ def test_bad_calls_are_named():
         (lambda: field.encode(snapshots(5) * np.nan, 5), "NaN"),
         (lambda: field.encode(snapshots(5), {"yaw": [5, 6]}), "one condition"),
         (lambda: field.decode(np.zeros((4, 3)), 5), r"not \(time, 2\)"),
+        (lambda: field.decode([np.nan, 0], 5), "finite"),
+        (lambda: field.sample(5, seed=-1), "seed is a whole number"),
+        (lambda: field.sample(5, seed=0.5), "seed is a whole number"),
+        (lambda: field.mean_of(snapshots(5), discard=80), "leave some"),
         (lambda: field.r_squared, "paper"),
         (lambda: fit([snapshots(5)] * 3).integral(5), "coords or weights"),
     ):
@@ -217,7 +269,7 @@ def test_the_openfoam_wake(data):
     folder = data / "openfoam-yaw-wake"
     cases = [js.read_field(folder / f"yaw_{yaw}.nc") for yaw in YAW]
     field, true = fit(cases, model="vae", epochs=40), np.load(folder / "mean_7.5.npy")
-    assert relative(field.predict(AT), true) < 0.069
+    assert relative(field.predict(AT), true) < 0.0585
     assert np.mean(np.abs(field.predict(AT) - true) < 1.96 * field.std(AT)) > 0.9
     assert field.explained > 0.95
     for case, yaw, strouhal in zip(cases, YAW, (0.1965, 0.1923, 0.1520), strict=True):

@@ -1,7 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.interpolate import CubicSpline, LinearNDInterpolator, PchipInterpolator, RBFInterpolator
+from scipy.interpolate import (
+    CubicSpline,
+    LinearNDInterpolator,
+    PchipInterpolator,
+    RBFInterpolator,
+    make_interp_spline,
+)
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import jaxsurr as js
@@ -18,9 +24,10 @@ def sample(cases, d, seed=0):
     return np.sort(u, axis=0) if d == 1 else u, random.standard_normal((cases, 3))
 
 
-def steady(function, conditions):
+def steady(function, conditions, **options):
     conditions = np.reshape(conditions, (len(conditions), -1))
-    return js.fit_field([function(*c) for c in conditions], pd.DataFrame(conditions), steady=True)
+    cases = [function(*c) for c in conditions]
+    return js.fit_field(cases, pd.DataFrame(conditions), steady=True, **options)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +68,7 @@ def test_a_feature_that_moves_is_followed(cases, masked):
         return np.where(masked & (np.hypot(X - 0.2, Y + 0.5) < 0.1), np.nan, field)
 
     angles = np.linspace(0, 1, cases) * max(1, cases / 4)
-    field, known = steady(jet, angles), np.isfinite(jet(0))
+    field, known = steady(jet, angles, follow_motion=cases == 2 or None), np.isfinite(jet(0))
     spline = CubicSpline(angles, [jet(a)[known] for a in angles])(0.2)
     true = jet(0.2)[known]
     assert relative(field.predict(0.2)[known], true) < 0.3 * relative(spline, true)
@@ -76,6 +83,44 @@ def test_unrelated_patterns_are_not_taken_for_motion(seed):
         return sum(s**p * np.sin(a * X + b) * np.cos(c * Y + d) for p, (a, b, c, d) in enumerate(k))
 
     np.testing.assert_allclose(steady(field, [0, 0.4, 1]).predict(0.7), field(0.7), atol=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("at", [[0, 1], [0, 0.4, 1], [0, 0.3, 0.7, 1]])
+def test_a_polynomial_that_looks_like_motion_is_exact(at, seed):
+    wave, slope, bend = np.random.default_rng(seed).uniform([2, 0.3, 0.1], [7, 1.5, 0.5])
+
+    def field(s):
+        shifted = (np.sin(wave * X) + slope * s * np.cos(wave * X)) * np.cos(Y)
+        return shifted + (len(at) > 2) * bend * s**2 * X * Y
+
+    np.testing.assert_allclose(steady(field, at).predict(0.6), field(0.6), atol=1e-10)
+
+
+CLOSE = [[0, 5, 5.1, 10], [0, 5, 5.1], [0, 1, 10], [0, 0.1, 9.9, 10], [0, 2.5, 5, 5.05, 10]]
+
+
+@pytest.mark.parametrize("at", [*CLOSE, [0, 10 / 7, 30 / 7, 10]])
+def test_close_noisy_cases_do_not_ring(at):
+    random = np.random.default_rng(0)
+
+    def field(s):
+        return 1 + np.sin(3 * X) * Y + 0.1 * s * np.cos(2 * Y) + 0.002 * s**2 * X
+
+    cases = np.array([field(s) + random.normal(0, 0.02, X.shape) for s in at])
+    model, line = js.fit_field(cases, {"s": at}, steady=True), make_interp_spline(at, cases, 1)
+    for s in np.linspace(0, at[-1], 5)[1:-1] + 0.1:
+        assert relative(model.predict(s), field(s)) < 2 * relative(line(s), field(s))
+    errors = list(map(relative, *model.left_out_means()[::-1]))
+    np.testing.assert_allclose(errors, model.errors["model"])
+
+
+@pytest.mark.parametrize("at", [at for at in CLOSE if at != [0, 5, 5.1]])
+def test_close_clean_cases_keep_the_spline(at):
+    def field(s):
+        return np.sin(3 * X) * Y + s * np.cos(2 * Y) + 0.1 * s**2 * X
+
+    np.testing.assert_allclose(steady(field, at).predict(2), field(2), atol=1e-6)
 
 
 def test_motion_can_be_switched_off():

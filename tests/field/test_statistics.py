@@ -1,8 +1,10 @@
+import jax
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
 import jaxsurr as js
+from jaxsurr.field._start_up import unusual_start
 from tests.flows import DT, YAW, fit, labelled, mean, relative, snapshots
 
 
@@ -31,6 +33,8 @@ def test_uneven_steps_are_weighted_by_time():
     times = even + 0.6 * np.sin(2 * np.pi * even / 5)
     assert relative(snapshots(5, times).mean(axis=0), mean(5)) > 0.05
     assert relative(mean_of(labelled(5, times)), mean(5)) < 1e-3
+    field = js.fit_field([labelled(5)], {"yaw": [5]})
+    assert relative(field.mean_of(labelled(5, times)), mean(5)) < 1e-3
     np.testing.assert_allclose(
         mean_of(snapshots(5, times), times=times), mean_of(labelled(5, times))
     )
@@ -50,6 +54,54 @@ def test_a_transient_is_dropped_aloud(start):
     assert relative(field.rms(5), snapshots(5).std(axis=0)) < 0.01
     whole = js.fit_field([record], {"yaw": [5]}, discard=0)
     assert relative(whole.rms(5), field.rms(5)) > 0.005
+
+
+def bistable(share, switch=1, count=400):
+    """A side force of +1 for a share of the record, which then relaxes to -1."""
+    since = np.maximum(np.arange(count) - share * count, 0)[:, None]
+    return 2 * np.exp(-since / switch) - 1 + np.random.default_rng(0).normal(0, 0.1, (count, 30))
+
+
+@pytest.mark.parametrize(("share", "switch"), [(0.35, 1), (0.35, 10), (0.1, 10), (0.03, 1)])
+def test_a_bistable_flow_is_kept_and_told_of(share, switch):
+    record = bistable(share, switch)
+    with pytest.warns(js.DataWarning, match=r"all are kept.* discard=\d+"):
+        field = js.fit_field([record], {"yaw": [5]})
+    with pytest.warns(js.DataWarning, match="all are kept"):
+        np.testing.assert_allclose(field.mean_of(record), record.mean(axis=0))
+    np.testing.assert_allclose(field.predict(5), record.mean(axis=0))
+    np.testing.assert_allclose(field.rms(5), record.std(axis=0))
+
+
+def test_the_taper_does_not_hide_a_change_of_state_at_the_end():
+    record = snapshots(5, DT * np.arange(411))
+    record[-25:] += 3
+    np.testing.assert_allclose(mean_of(record), record.mean(axis=0))
+
+
+@pytest.mark.parametrize("signals", [1, 8])
+@pytest.mark.parametrize("memory", [0.8, 0.95, 0.99])
+def test_stationary_turbulence_is_never_cut(memory, signals):
+    random, unusual = np.random.default_rng(0), 0
+    for count in np.repeat([100, 300, 1000], 30):
+        noise = random.standard_normal((500 + count, signals))
+        start = unusual_start(lfilter([1], [1, -memory], noise, axis=0)[500:])
+        assert not start.is_start_up
+        unusual += start.length > 0
+    assert unusual <= 4
+
+
+def test_mean_of_obeys_discard():
+    record = bistable(0, switch=20)
+    for told, asked, start in [(0, None, 0), (30, None, 30), (30, 0, 0), (None, 7, 7)]:
+        field = js.fit_field([record[200:]], {"yaw": [5]}, discard=told)
+        field = jax.tree.map(np.copy, field)  # as it is saved and loaded
+        np.testing.assert_allclose(
+            field.mean_of(record, discard=asked), record[start:].mean(axis=0)
+        )
+        np.testing.assert_array_equal(field.mean_of(record[0]), record[0])
+    with pytest.warns(js.DataWarning, match="The case starts with a transient"):
+        np.testing.assert_allclose(field.mean_of(record), -1, atol=0.05)
 
 
 def test_discard_for_each_case():

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from jaxsurr._types import Floats, Mask
+from jaxsurr._types import Array, Floats, Mask
 from jaxsurr.data import Grid
 from jaxsurr.field._products import bands
+from jaxsurr.field.mean._close import Thinned, safe_knots
 from jaxsurr.field.mean._interpolators import Interpolator, Linear, Monotone, Nearest, Spline
 from jaxsurr.field.mean._kernels import Kernel, search
-from jaxsurr.field.mean._motion import Moving, find_motion
+from jaxsurr.field.mean._motion import Moving, find_motion, is_borne_out
 
 KRIGING = ("matern32", "matern52", "gaussian")
 # With fewer cases, leaving one out says too little to prefer anything to the spline.
@@ -26,6 +27,8 @@ SHARPNESS = 4.0
 # Cases left out do not show ringing between cases, so a method that can ring is handicapped.
 RINGING = 2.0
 LEAST_SHARE = 0.002
+# Curves that pass through only some of the cases, where others lie too close to them.
+THINNED: dict[str, type[Interpolator]] = {"thinned spline": Spline, "thinned monotone": Monotone}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,7 @@ class Recipe:
 
     u: Floats  # (cases, d)
     values: Floats  # (cases, cells)
-    settings: dict[str, Floats]  # by method
+    settings: dict[str, Array]  # by method, and the "knots" of thinned curves
     shares: dict[str, Floats]  # by method, for each cell
 
 
@@ -61,12 +64,14 @@ class Blend:
         return {name: _method(name, self.recipe, self._grid).at(point) for name in names}
 
     def left_out(self, root: Floats) -> Floats:
-        """As the fit found them, which did not keep them."""
+        """Each case as the others predict it. The fit does not keep these."""
         recipe = self.recipe
-        found = fit_blend(
-            recipe.u, recipe.values, self._grid, root, "moving spline" in recipe.settings
-        )
-        return found[1].blend if found[1] else recipe.values[:0]
+        if len(recipe.u) == 1:
+            return recipe.values[:0]
+        if KRIGING[0] not in recipe.settings:
+            return next(iter(self._methods.values())).left_out(slice(None))
+        methods = [_method(name, recipe, self._grid) for name in _candidates(recipe)]
+        return _weigh(methods, recipe.values, root, _interior(recipe))[1]
 
     @property
     def description(self) -> str:
@@ -88,40 +93,62 @@ class Blend:
 
 
 def fit_blend(
-    u: Floats, values: Floats, grid: Grid, root: Floats, follow_motion: bool
+    u: Floats, values: Floats, grid: Grid, root: Floats, follow_motion: bool | None, noise: float
 ) -> tuple[Blend, LeftOut | None]:
-    """`u` are distinct and sorted. Errors are measured after multiplying the cells by `root`."""
+    """Choose how to interpolate the cases.
+
+    Args:
+        u: distinct and sorted.
+        root: multiplies the cells before an error is measured.
+        follow_motion: True if features are said to move, and None if the cases must show it.
+        noise: the size of a case's known sampling error.
+    """
     cases, d = u.shape
     if cases == 1:
         return Blend(Recipe(u, values, {}, {"nearest": np.ones(1)}), grid), None
-    settings = {}
-    if follow_motion and (steps := find_motion(u, values, grid)) is not None:
+    settings: dict[str, Array] = {}
+    if (knots := safe_knots(u, values, root, noise, len(grid.channels) or 1)) is not None:
+        settings["knots"] = knots
+    # Two cases cannot tell motion from a change in place.
+    may_move = follow_motion or (follow_motion is None and cases > 2)
+    if may_move and (steps := find_motion(u, values, grid)) is not None:
         settings["moving spline"] = steps
-    names = ["spline", *settings]
     if cases >= max(FEWEST_TO_BLEND, d + 2):
         settings |= {kernel: search(kernel, u, values, root) for kernel in KRIGING}
-        names = ["spline", "monotone" if d == 1 else "linear", *settings]
-    elif d > 1:
-        names = ["linear", "spline"]
 
     recipe = Recipe(u, values, settings, {})
+    names, interior = _candidates(recipe), _interior(recipe)
     methods = [_method(name, recipe, grid) for name in names]
-    hull = Linear(u, values)
-    interior = np.array([hull.simplex(point, case) is not None for case, point in enumerate(u)])
-    spline = methods[names.index("spline")].left_out(slice(None))
     if KRIGING[0] in names:
         shares, blended = _weigh(methods, values, root, interior)
     else:
-        # A moving spline stands unless the cases between others speak against it.
         folds = [method.left_out(slice(None)) for method in methods]
-        errors = [np.linalg.norm((fold - values)[interior] * root) for fold in folds]
-        choice = int("moving spline" in names and errors[1] <= 1.05 * errors[0])
-        shares, blended = np.eye(len(names))[:, [choice]], folds[choice]
+        is_moving = "moving spline" in names and is_borne_out(
+            values * root, folds[1] * root, folds[0] * root, is_stated=bool(follow_motion)
+        )
+        shares, blended = np.eye(len(names))[:, [int(is_moving)]], folds[int(is_moving)]
 
     used = shares.mean(axis=1) > LEAST_SHARE
     shares = (shares[used] + 1e-30) / (shares[used] + 1e-30).sum(axis=0)
     kept = dict(zip(np.compress(used, names).tolist(), shares, strict=True))
-    return Blend(Recipe(u, values, settings, kept), grid), LeftOut(blended, spline, interior)
+    plain = methods[names.index("spline")] if "spline" in names else Spline(u, values)
+    left_out = LeftOut(blended, plain.left_out(slice(None)), interior)
+    return Blend(Recipe(u, values, settings, kept), grid), left_out
+
+
+def _candidates(recipe: Recipe) -> list[str]:
+    """The methods that the settings allow. With few cases, the first is the default."""
+    settings = recipe.settings
+    fitted = [name for name in ("moving spline", *KRIGING) if name in settings]
+    if recipe.u.shape[1] > 1:
+        return ["linear", "spline", *fitted]
+    curves = list(THINNED) if "knots" in settings else ["spline", "monotone"]
+    return [*(curves if KRIGING[0] in settings else curves[:1]), *fitted]
+
+
+def _interior(recipe: Recipe) -> Mask:
+    hull = Linear(recipe.u, recipe.values)
+    return np.array([hull.simplex(point, case) is not None for case, point in enumerate(recipe.u)])
 
 
 def _weigh(
@@ -139,7 +166,7 @@ def _weigh(
     size = np.median(by_case, axis=0) + 1e-300
     votes = np.where(interior, 1.0, 0.5 * np.minimum(1.0, np.median(size) / size))
     overall = by_case * votes
-    handicaps = np.array([RINGING if isinstance(m, Kernel | Spline) else 1.0 for m in methods])
+    handicaps = np.array([RINGING if method.can_ring else 1.0 for method in methods])
 
     def share(local: Floats, overall: Floats) -> Floats:
         merit = np.log(local + 1e-300) + np.log(overall + 1e-300)
@@ -162,7 +189,9 @@ def _method(name: str, recipe: Recipe, grid: Grid) -> Interpolator:
     if name in KRIGING:
         return Kernel(u, values, name, recipe.settings[name])
     if name == "moving spline":
-        return Moving(u, values, grid, recipe.settings[name])
+        return Moving(u, values, grid, recipe.settings[name], recipe.settings.get("knots"))
+    if name in THINNED:
+        return Thinned(u, values, THINNED[name], recipe.settings["knots"])
     if name == "spline" and u.shape[1] > 1:
         return Kernel(u, values, "thinplate", None)
     plain: dict[str, type[Interpolator]] = {

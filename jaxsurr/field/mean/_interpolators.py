@@ -11,6 +11,8 @@ from jaxsurr._types import Floats, Indices
 
 
 class Interpolator(ABC):
+    can_ring = False
+
     def __init__(self, u: Floats, values: Floats) -> None:
         self.u, self.values = u, values
 
@@ -78,11 +80,12 @@ class Linear(Weighted):
 class Spline(Weighted):
     """Cubic and not-a-knot, over one condition: a parabola through three cases."""
 
+    can_ring = True
     # A case this many places away has a weight below rounding.
     REACH = 30
 
     def weights(self, point: Floats, without: int | None = None) -> Floats:
-        cases = _about(self.u, self._others(without), point, self.REACH)
+        cases = about(self.u, self._others(without), point, self.REACH)
         if len(cases) == 1:
             return self._spread(cases, np.ones(1))
         return self._spread(cases, _cardinal(tuple(self.u[cases, 0]))(point[0]))
@@ -104,12 +107,13 @@ class Monotone(Interpolator):
         return np.array([self._at(point, case, cells) for case, point in enumerate(self.u)])
 
     def _at(self, point: Floats, without: int | None, cells: slice) -> Floats:
-        cases = _about(self.u, self._others(without), point, 2)
+        cases = about(self.u, self._others(without), point, 2)
         with np.errstate(over="ignore"):  # slopes that all but vanish
             curve = PchipInterpolator(self.u[cases, 0], self.values[cases, cells])
         return np.asarray(curve(point[0]))
 
 
-def _about(u: Floats, cases: Indices, point: Floats, reach: int) -> Indices:
+def about(u: Floats, cases: Indices, point: Floats, reach: int) -> Indices:
+    """Up to `reach` of the cases on each side of a point."""
     place = np.clip(np.searchsorted(u[cases, 0], point[0]), 1, max(len(cases) - 1, 1))
     return cases[max(place - reach, 0) : place + reach]

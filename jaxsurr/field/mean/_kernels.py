@@ -21,6 +21,8 @@ class Kernel(Weighted):
     logarithm of the noise.
     """
 
+    can_ring = True
+
     def __init__(self, u: Floats, values: Floats, kernel: str, settings: Floats | None) -> None:
         super().__init__(u, values)
         d = u.shape[1]

@@ -13,8 +13,9 @@ import numpy as np
 from scipy import ndimage
 from scipy.interpolate import BSpline
 
-from jaxsurr._types import Array, Floats
+from jaxsurr._types import Array, Floats, Indices
 from jaxsurr.data import Grid
+from jaxsurr.field.mean._close import Thinned
 from jaxsurr.field.mean._interpolators import Interpolator, Spline
 
 MOST_CASES = 24
@@ -28,17 +29,26 @@ BLURS = (0.06, 0.06, 0.03, 0.03, 0.015, 0, 0, 0, 0, 0)
 # Motion is believed only if it accounts for three quarters of the change between neighbours.
 MOST_UNEXPLAINED = 0.25
 MARGIN = 16
+# Of the part of a middle case that no sum of its neighbours makes: the correlation with which
+# motion foresees it, or else its size over their difference, that counts as evidence.
+LEAST_CORRELATION, LEAST_NOVELTY = 0.85, 1 / 6
+STATED_ALLOWANCE = 1.05
 
 
 class Moving(Interpolator):
     """`steps` holds the spline coefficients of the displacement from each case to the next."""
 
-    def __init__(self, u: Floats, values: Floats, grid: Grid, steps: Floats) -> None:
+    def __init__(
+        self, u: Floats, values: Floats, grid: Grid, steps: Floats, knots: Indices | None
+    ) -> None:
         super().__init__(u, values)
-        self._grid, self._steps, self._spline = grid, steps, Spline(u, values)
+        self._grid, self._steps = grid, steps
+        # Interpolating the identity gives each case's weight.
+        each = np.eye(len(u))
+        self._spline = Spline(u, each) if knots is None else Thinned(u, each, Spline, knots)
 
     def at(self, point: Floats) -> Floats:
-        return self._sum(self._spline.weights(point), self._steps)
+        return self._sum(self._spline.at(point), self._steps)
 
     def left_out(self, cells: slice) -> Floats:
         return self._left_out[:, cells]
@@ -46,7 +56,7 @@ class Moving(Interpolator):
     @cached_property
     def _left_out(self) -> Floats:
         images, predictions = _small(_images(self.values, self._grid)), []
-        for case, weights in enumerate(self._spline.left_out_weights):
+        for case, weights in enumerate(self._spline.left_out(slice(None))):
             steps = self._steps.copy()
             if 0 < case < len(steps):
                 steps[case - 1], steps[case] = 0, _register(images[case - 1], images[case + 1])[0]
@@ -79,6 +89,32 @@ def find_motion(u: Floats, values: Floats, grid: Grid) -> Floats | None:
         *(_register(*pair) for pair in pairwise(_small(_images(values, grid)))), strict=True
     )
     return np.array(steps) if sum(after) < MOST_UNEXPLAINED * sum(before) else None
+
+
+def is_borne_out(values: Floats, moved: Floats, in_place: Floats, *, is_stated: bool) -> bool:
+    """Whether up to four cases show motion, given each as the others predict it in both ways.
+
+    Motion must predict the inner cases better. That can be luck, since any few cases also lie on a
+    polynomial. So it must foresee what is new in them, or else that must be as large as where a
+    feature has moved by about its own width. Stated motion need only not be clearly worse.
+    """
+    moved_error, plain_error = (np.linalg.norm((each - values)[1:-1]) for each in (moved, in_place))
+    if is_stated:
+        return bool(moved_error <= STATED_ALLOWANCE * plain_error)
+    if moved_error >= plain_error:
+        return False
+    for case in range(1, len(values) - 1):
+        others = np.c_[np.delete(values, case, axis=0).T, np.ones(values.shape[1])]
+        pair = np.c_[values[case], moved[case]]
+        basis = np.linalg.qr(others)[0]
+        new, foreseen = (pair - basis @ (basis.T @ pair)).T
+        size = np.linalg.norm(new)
+        is_foreseen = new @ foreseen > LEAST_CORRELATION * size * np.linalg.norm(foreseen)
+        if is_foreseen or size > LEAST_NOVELTY * np.linalg.norm(
+            values[case + 1] - values[case - 1]
+        ):
+            return True
+    return False
 
 
 def _images(values: Floats, grid: Grid) -> Floats:

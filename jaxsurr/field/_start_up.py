@@ -1,0 +1,148 @@
+"""A record that starts unlike it ends: telling a start-up from the flow's own changes of state."""
+
+import warnings
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxsurr._errors import DataWarning, InputError
+from jaxsurr._types import Array, Floats
+from jaxsurr.data import Grid
+from jaxsurr.field._statistics import probe
+
+FEWEST_TO_JUDGE = 40
+BLOCKS = 40
+# A start is unusual if it lies outside the range of the second half's blocks by this many times
+# that range, and by this share of their level.
+RANGES, LEAST_EXCESS = 2.0, 0.25
+# A second half that still wanders shows little of the flow's range, which asks for up to this many
+# ranges more. Fewer than 1 in 100 records of red noise then look unusual.
+WANDERING_RANGES = 100.0
+# A start-up begins this many times further from the late mean, or quieter, than the flow ever is.
+CERTAIN_RATIO = 3.0
+# It is followed through this many stages of two snapshots or more, and must not dwell in the first.
+STAGES, LEAST_FIRST_FALL = 8, 0.8
+
+
+class Start(NamedTuple):
+    length: int  # the snapshots that are unlike the record's second half; mostly 0
+    is_start_up: bool  # no stationary or bistable flow looks like them
+
+
+class Record(NamedTuple):
+    cells: Array
+    probes: Floats
+    times: Floats | None
+
+
+def settled(
+    cells: Array,
+    times: Floats | None,
+    grid: Grid,
+    discard: int | None,
+    who: str,
+    *,
+    may_drop: bool = True,
+) -> Record:
+    """The snapshots after the first `discard`; or, if that is None, after a certain start-up."""
+    probes = probe(cells, grid)
+    start = _first_kept(probes, who, may_drop) if discard is None else discard
+    if start:
+        cells = cells[start:]
+        probes = probe(cells, grid)
+    return Record(cells, probes, None if times is None else times[start:])
+
+
+def _first_kept(probes: Floats, who: str, may_drop: bool) -> int:
+    length, is_start_up = unusual_start(probes)
+    if is_start_up and may_drop:
+        message = (
+            f"{who} starts with a transient: left out the first {length} of its {len(probes)} "
+            "snapshots. To choose, pass discard (--discard)."
+        )
+        warnings.warn(message, DataWarning, stacklevel=4)
+        return length
+    if length:
+        message = (
+            f"{who}: the first {length} of its {len(probes)} snapshots are unlike its second half. "
+            "That may be a start-up or another state of the flow, so all are kept. To drop them, "
+            f"pass discard={length} (--discard {length}); 0 keeps them without this warning."
+        )
+        warnings.warn(message, DataWarning, stacklevel=4)
+    return 0
+
+
+def checked_discards(discard: Any, lengths: list[int]) -> list[int | None]:
+    """`discard` for each record."""
+    if discard is None:
+        return [None] * len(lengths)
+    counts = list(discard) if np.iterable(discard) else [discard] * len(lengths)
+    if len(counts) != len(lengths) or not all(map(_leaves_some, counts, lengths)):
+        raise InputError(
+            "discard (--discard) is a number of snapshots, once or for each case, and must leave "
+            f"some of the shortest case's {min(lengths)}; not {discard!r}."
+        )
+    return [int(count) for count in counts]
+
+
+def _leaves_some(count: Any, length: int) -> bool:
+    return isinstance(count, Integral) and not isinstance(count, bool) and 0 <= int(count) < length
+
+
+def unusual_start(probes: Floats) -> Start:
+    """How many snapshots pass before the flow behaves as it does in the record's second half.
+
+    Its distance from the late mean is followed, which is too large while the mean drifts and too
+    small while an oscillation grows.
+    """
+    if len(probes) < FEWEST_TO_JUDGE:
+        return Start(0, False)
+    deviations = probes - probes[len(probes) // 2 :].mean(axis=0)
+    energy = np.vecdot(deviations, deviations)
+    blocks = np.array_split(energy, BLOCKS)
+    levels = np.array([block.mean() for block in blocks])
+    late = levels[BLOCKS // 2 :]
+    excess = np.maximum(levels - late.max(), late.min() - levels)
+    ranges = RANGES + WANDERING_RANGES * _wandering(deviations[len(probes) // 2 :])
+    if excess[:2].max() <= max(ranges * np.ptp(late), LEAST_EXCESS * late.mean()):
+        return Start(0, False)
+
+    # It has settled once it is within half the late range, or 2% of the late level.
+    last = np.flatnonzero(excess > max(np.ptp(late) / 2, 0.02 * late.mean()))[-1]
+    length = sum(map(len, blocks[: min(last + 2, BLOCKS // 2)]))
+    activity = np.linalg.norm(np.diff(probes, axis=0), axis=1)
+    return Start(length, _relaxes(np.sqrt(energy)) or _grows(activity))
+
+
+def _wandering(deviations: Floats) -> float:
+    """From 0 to 1: the square of the share of the variance that lies between four quarters."""
+    quarters = np.array([part.mean(axis=0) for part in np.array_split(deviations, 4)])
+    return float(quarters.var(axis=0).sum() / (deviations.var(axis=0).sum() or 1.0)) ** 2
+
+
+def _relaxes(distance: Floats) -> bool:
+    """Whether the flow starts far from its late mean, and heads straight for it."""
+    usual = max(distance[len(distance) // 2 :].max(), 0.01 * distance[0])
+    return bool(distance[0] > CERTAIN_RATIO * usual) and _falls_at_once(distance - usual)
+
+
+def _grows(activity: Floats) -> bool:
+    """Whether the change from one snapshot to the next starts small, and grows exponentially."""
+    usual = np.quantile(activity[len(activity) // 2 :], 0.1)
+    if not 0 < CERTAIN_RATIO * activity.min() <= CERTAIN_RATIO * activity[0] < usual:
+        return False
+    return _falls_at_once(np.log(usual / activity))
+
+
+def _falls_at_once(departure: Floats) -> bool:
+    """Whether it falls to zero for good, and about as fast at first as ever.
+
+    A bistable flow dwells in its first state before it leaves, and may come back.
+    """
+    end = int(np.argmax(departure <= 0))
+    if end < 2 * STAGES or departure[end:].max() > departure[0] / 4:
+        return False
+    falls = -np.diff([stage.mean() for stage in np.array_split(departure[:end], STAGES)])
+    is_steady = falls.min() > -falls[0] / 4 and falls[1] > falls[0] / 4
+    return bool(is_steady and falls[0] > LEAST_FIRST_FALL * falls.max())
