@@ -94,7 +94,7 @@ def main() -> None:
         key: s.peaks.groupby("signal", sort=False)["strouhal"].first() for key, s in spectra.items()
     }
     peaks = pd.DataFrame(tops).T
-    peaks["DMD"] = [s.modes.frequency[s.modes.frequency > 0][0] for s in spectra.values()]
+    peaks["DMD"] = [next((f for f in s.modes.frequency if f > 0), None) for s in spectra.values()]
     print(f"\nThe strongest frequencies:\n{peaks.to_string(float_format='{:.3f}'.format)}")
 
     options.out.mkdir(parents=True, exist_ok=True)

@@ -44,6 +44,10 @@ def spectra(
     power: Annotated[bool, Option("--power", help="Write the spectra, not their peaks.")] = False,
 ) -> None:
     """Write CSV: the peaks of the latents' and signals' spectra, each beside DMD's."""
+    if at and not model:
+        raise js.InputError("--at is the condition at which --model encodes. Give both or neither.")
+    if forces and not signal:
+        raise js.InputError("--forces needs --signal, to name its columns: --signal Cd,Cs.")
     file = js.read_field(path, opt.names(variable), dims=opt.names(dims))
     fitted = opt.load(model, "field") if model else None
     given = stated(at or (fitted.conditions if fitted else []))
@@ -62,4 +66,6 @@ def spectra(
         rank=rank,
     )
     data.write_table(result.power.reset_index() if power else result.peaks)
+    if result.peaks.empty:
+        tell("No peak stands out of the broadband level.")
     tell(f"The record resolves Strouhal numbers {result.resolution:.3g} apart.")

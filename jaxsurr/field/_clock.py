@@ -5,6 +5,9 @@ import numpy as np
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
 
+# In steps: how far one step may be off, and how far any time from an even clock's.
+ROUNDING, MOST_DRIFT = 0.02, 0.25
+
 
 def required_times(times: Floats | None) -> Floats:
     if times is None:
@@ -25,6 +28,11 @@ def even_step(times: Floats) -> float:
 
 
 def uneven_steps(times: Floats) -> Array:
-    """Those further from the usual step than rounded times would be."""
-    steps = np.diff(times)
-    return np.flatnonzero(np.abs(steps / np.median(steps) - 1) > 0.02) if len(steps) else steps
+    """Those further from the usual step than rounded times would be, alone or by adding up."""
+    if not len(steps := np.diff(times)):
+        return steps
+    departures = np.abs(steps / np.median(steps) - 1)
+    drift = np.abs(times - np.linspace(times[0], times[-1], len(times))).max() / np.median(steps)
+    if departures.max() <= ROUNDING and drift > MOST_DRIFT:
+        return np.array([departures.argmax()])
+    return np.flatnonzero(departures > ROUNDING)

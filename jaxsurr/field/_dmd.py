@@ -1,7 +1,6 @@
-"""Exact dynamic mode decomposition, through the snapshots' Gram matrix."""
+"""Optimized dynamic mode decomposition, through the snapshots' Gram matrix."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
 from jaxsurr.field._clock import even_step, required_times
 from jaxsurr.field._dmd_fit import best_fit, orthonormal_states
+from jaxsurr.field._options import check_whole
 from jaxsurr.field._products import gram_matrix, scaled_bands
 
 DEFAULT_RANK = 20
@@ -67,16 +67,19 @@ def dmd(
     weights: Any = None,
     channels: Any = None,
 ) -> Modes:
-    """The eigenmodes of the linear map that best takes each snapshot to the next.
+    """The growing, steady or decaying oscillations whose sum best fits all the snapshots.
 
     Args:
         snapshots: (time, *space), at even steps. NaN marks masked cells.
         dt: the time step, unless `times` or a DataArray gives the times.
-        rank: the most modes; 20 by default.
+        rank: the most modes; 20 by default. Those that do not stand out of the noise are dropped.
         delays: how many consecutive snapshots to stack. A standing wave needs 2. By default 1,
-            unless that fits poorly and 2, 4 or 8 halve the error.
+            unless that fits poorly and 2, 4 or 8 fit clearly better.
 
     The other arguments are those of `fit_field`.
+
+    Returns:
+        The `Modes`. Noise in the snapshots does not bias their growth or amplitude.
 
     Example:
         >>> import numpy as np
@@ -96,8 +99,8 @@ def dmd(
     )
     count, step = len(case.values), even_step(required_times(case.times))
     for name, value in (("rank", rank), ("delays", delays)):
-        if value is not None and (not isinstance(value, Integral) or value < 1):
-            raise InputError(f"{name} is a whole number from 1 up, not {value!r}.")
+        if value is not None:
+            check_whole(name, value, 1, MOST_SNAPSHOTS)
     if not (delays or 1) + 1 < count <= MOST_SNAPSHOTS:
         raise InputError(
             f"DMD takes {(delays or 1) + 2} to {MOST_SNAPSHOTS:,} snapshots, not {count:,}."
@@ -124,9 +127,12 @@ def dmd(
         summed[:] = parts @ cells
     real, imaginary = np.split(summed, 2)
     terms = real + 1j * imaginary
-    terms[np.abs(best.eigenvalues - 1).argmin()] += offset
+    rates = best.rates / step
+    if offset.any():  # the steady mode drifts as much as was fitted, but is now far larger
+        steady = np.abs(rates).argmin()
+        rates[steady] *= np.linalg.norm(terms[steady]) / np.linalg.norm(terms[steady] + offset)
+        terms[steady] += offset
     amplitude = np.linalg.norm(terms * root, axis=1)
-    rates = np.log(best.eigenvalues) / step
     energy = amplitude**2 * best.mean_squares
     order = np.lexsort((-rates.imag, -np.log(energy + 1e-300).round(4)))
     return Modes(

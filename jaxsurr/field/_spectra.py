@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.interpolate import make_interp_spline
-from scipy.signal import find_peaks, periodogram
+from scipy.signal import periodogram
 
 from jaxsurr import data
 from jaxsurr._display import Described, Facts
@@ -17,11 +18,7 @@ from jaxsurr.field._clock import required_times, uneven_steps
 from jaxsurr.field._dmd import Modes, dmd
 from jaxsurr.field._fit import fit_field
 from jaxsurr.field._model import FieldModel
-
-PEAKS = 3
-# Of a signal's highest peak. It is above the Hann window's side lobes.
-LEAST_HEIGHT = 0.01
-PADDING = 16
+from jaxsurr.field._peaks import PADDING, significant_peaks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,8 +27,9 @@ class Spectra(Described):
 
     Attributes:
         power: each signal's power spectral density, indexed by Strouhal number.
-        peaks: each signal's highest peaks, with their `height` over its highest. `dmd` is the
-            strongest DMD mode within `resolution` of the peak, or NaN.
+        peaks: each signal's highest peaks that stand out of the broadband level, with their
+            `height` over its highest. `dmd` is the strongest DMD mode within `resolution` of the
+            peak, or NaN.
         modes: the DMD of the snapshots.
         resolution: one over the record's duration, as a Strouhal number.
         time_scale: length / speed.
@@ -44,8 +42,10 @@ class Spectra(Described):
     time_scale: float = 1.0
 
     def facts(self) -> Facts:
-        by_signal = self.peaks.groupby("signal", sort=False)["strouhal"]
-        peaks = [(str(n), "peaks at " + ", ".join(f"{s:.4g}" for s in at)) for n, at in by_signal]
+        peaks = []
+        for name in self.power:
+            at = ", ".join(f"{s:.4g}" for s in self.peaks["strouhal"][self.peaks["signal"] == name])
+            peaks.append((str(name), f"peaks at {at}" if at else "no peak"))
         return [*peaks, ("Resolution", f"{self.resolution:.3g}")]
 
     __repr__ = Described.__str__
@@ -81,7 +81,7 @@ def spectra(
         >>> peaks[["signal", "strouhal", "dmd"]].round(3).values.tolist()
         [['z1', 0.2, 0.2], ['z2', 0.2, 0.2]]
     """
-    if not (0 < length < np.inf and 0 < speed < np.inf):
+    if not all(isinstance(scale, Real) and 0 < float(scale) < np.inf for scale in (length, speed)):
         raise InputError(f"length and speed are positive numbers, not {length!r} and {speed!r}.")
     snapshots = data.opened(snapshots)
     grid, (case,) = data.on_one_grid([snapshots], ["The record"], times=times, dt=dt)
@@ -101,6 +101,8 @@ def spectra(
 
     series = {f"z{j}": latent for j, latent in enumerate(z.T, 1)}
     for name, values in (signals or {}).items():
+        if name in series:
+            raise InputError(f"Signal {name!r} has the name of a latent. Rename it.")
         series[name] = values = np.asarray(values)
         if (
             values.shape != clock.shape
@@ -128,9 +130,10 @@ def _resampled(values: Array, clock: Floats) -> Array:
 def _peaks(power: pd.DataFrame, modes: Modes, scale: float, resolution: float) -> pd.DataFrame:
     rows, theirs = [], scale * modes.frequency
     for name, density in power.items():
-        found = find_peaks(density, LEAST_HEIGHT * density.max())[0]
-        for strouhal, height in density.iloc[found].nlargest(PEAKS).items():
+        found = density.iloc[significant_peaks(density.to_numpy())]
+        for strouhal, height in found.items():
             near = np.flatnonzero((theirs > 0) & (np.abs(theirs - strouhal) <= resolution))
             match = (theirs[near[0]], modes.amplitude[near[0]]) if len(near) else (np.nan, np.nan)
-            rows.append((name, strouhal, height / density.max(), *match))
-    return pd.DataFrame(rows, columns=["signal", "strouhal", "height", "dmd", "dmd_amplitude"])
+            rows.append((name, strouhal, height / found.max(), *match))
+    numbers = ["strouhal", "height", "dmd", "dmd_amplitude"]
+    return pd.DataFrame(rows, columns=["signal", *numbers]).astype(dict.fromkeys(numbers, float))

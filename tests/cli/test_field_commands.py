@@ -35,6 +35,13 @@ def test_fit_and_predict(run, suffix):
         assert written["yaw"] == 7.5
 
 
+def test_discard_for_each_file(run):
+    for count, yaw in enumerate(YAW):
+        np.save(f"{count}.npy", np.vstack([np.zeros((count, 20, 12)), snapshots(yaw)]))
+    run("field fit 0.npy 1.npy 2.npy --condition yaw=2.5,5,10 --discard 0,1,2 --out m")
+    np.testing.assert_allclose(js.load("m").predict(7.5), mean(7.5))
+
+
 def test_several_conditions_at_once(run):
     run(f"field fit {FILES} --condition yaw=10,2.5,5 --model vae --epochs 2 --out m")
     result = run("field predict m --at yaw=7.5,12 --out mean.nc")
@@ -80,9 +87,10 @@ def test_one_file_of_steady_cases(run):
     np.testing.assert_allclose(np.load("p.npy"), mean(6) + 5, atol=1e-3)
 
 
-def test_part_of_a_number_in_a_name_is_not_taken_for_the_condition(run):
+def test_a_condition_in_a_name_is_read_whole(run):
     np.save("re_1.5e6.npy", snapshots(5))
-    assert "has no 're'" in run("field fit re_1.5e6.npy --condition re --out m", status=2).stderr
+    run("field fit re_1.5e6.npy --condition re --out m")
+    assert js.load("m").cases.values.tolist() == [[1.5e6]]
 
 
 def test_spectra(run, tmp_path):
@@ -102,6 +110,11 @@ def test_spectra(run, tmp_path):
         (f"field fit {FILES} --condition pitch --out new", "yaw_10.nc has no 'pitch'"),
         (f"field fit {FILES} --condition yaw=a --out new", "written as"),
         (f"field fit {FILES} --condition yaw --out yaw_5.nc", "Not replacing"),
+        (f"field fit {FILES} --condition yaw --epochs 5 --out new", "--model vae"),
+        (f"field fit {FILES} --condition yaw --discard 1,x --out new", "number of snapshots"),
+        (f"field fit {FILES} --condition yaw --truth yaw_5.nc --out new", "--report"),
+        ("field spectra yaw_5.nc --at yaw=5", "--model"),
+        ("field spectra yaw_5.nc --forces f.csv", "needs --signal"),
         ("field predict m --at yaw=5 --out mean.txt", "is written as"),
         ("field predict m --at yaw=5 --out t.csv/mean.nc", "Cannot write"),
         ("field predict m --at yaw=5,speed=30 --out mean.nc", "no condition 'speed'"),

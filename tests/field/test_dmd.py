@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from pydmd import DMD, HankelDMD
+from pydmd import BOPDMD
+from scipy.signal import lfilter
 
 import jaxsurr as js
 from tests.flows import DT, FREQUENCY, fitted, labelled, relative, snapshots
@@ -29,27 +30,63 @@ def test_known_modes(cells):
     np.testing.assert_allclose(rebuilt(modes, 0.1 * np.arange(120)), record(cells), atol=1e-8)
 
 
-@pytest.mark.filterwarnings("ignore:Input data condition")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("cells", [10, 500])
-def test_equal_to_pydmd(cells):
-    noisy = record(cells, noise=0.2)
-    ours, theirs = (
-        js.dmd(noisy, dt=0.1, rank=4, delays=1),
-        DMD(4, exact=True, opt=True).fit(noisy.T),
-    )
-    a, b = np.argsort(ours.frequency), np.argsort(theirs.frequency)
-    np.testing.assert_allclose(ours.frequency[a], theirs.frequency[b] / 0.1)
-    np.testing.assert_allclose(np.exp(0.1 * ours.growth[a]), np.abs(theirs.eigs[b]))
-    terms = (theirs.amplitudes * theirs.modes).T[b]
-    assert relative((ours.amplitude[:, None] * ours.shapes)[a], terms) < 0.01
+def test_equal_to_pydmds_optimized_dmd(cells):
+    noisy, times = record(cells, noise=0.2), 0.1 * np.arange(120)
+    ours, theirs = js.dmd(noisy, dt=0.1, rank=4), BOPDMD(4).fit(noisy.T, times)
+    a, b = np.argsort(ours.frequency), np.argsort(theirs.eigs.imag)
+    rates = ours.growth + 2j * np.pi * ours.frequency
+    np.testing.assert_allclose(rates[a], theirs.eigs[b], atol=1e-3)
+    assert relative(rebuilt(ours, times), theirs.forecast(times).real.T) < 0.01
     assert ours.error == pytest.approx(
-        np.linalg.norm(rebuilt(ours, 0.1 * np.arange(120)) - noisy)
-        / np.linalg.norm(noisy - noisy.mean(0))
+        np.linalg.norm(rebuilt(ours, times) - noisy) / np.linalg.norm(noisy - noisy.mean(0))
     )
-    delayed = HankelDMD(4, exact=True, opt=True, d=3).fit(noisy.T)
-    np.testing.assert_allclose(
-        np.sort(js.dmd(noisy, dt=1, rank=4, delays=3).frequency), np.sort(delayed.frequency)
-    )
+
+
+@pytest.mark.parametrize("rank", [4, None])
+@pytest.mark.parametrize(("count", "noise", "offset"), [(200, 0.2, 0), (1500, 0.6, 50)])
+def test_noise_does_not_damp_the_modes(count, noise, offset, rank):
+    t, x = np.ogrid[: 0.05 * count : 0.05, :6:16j]
+    waves = np.sin(x - 2 * np.pi * 0.7 * t) + 0.5 * np.sin(2 * x - 2 * np.pi * 1.9 * t)
+    waves += offset + noise * waves.std() * np.random.default_rng(0).standard_normal(waves.shape)
+    modes = js.dmd(waves, dt=0.05, rank=rank and rank + bool(offset))
+    moving = modes.frequency > 0
+    np.testing.assert_allclose(modes.frequency[moving], [0.7, 1.9], atol=0.003)
+    np.testing.assert_allclose(np.exp(modes.growth[moving] * t.max()), 1, atol=0.1)
+    np.testing.assert_allclose(modes.amplitude[moving], [2, 1], rtol=0.06)
+
+
+def test_close_frequencies_and_a_slow_decay_are_exact():
+    t, x = np.ogrid[:200, :6:30j]
+    flow = np.sin(x - 0.3 * t) + np.cos(2 * x - 0.303 * t) + np.exp(-t / 400) * x + np.cos(3 * x)
+    modes = js.dmd(flow, dt=1)
+    np.testing.assert_allclose(np.sort(2 * np.pi * modes.frequency)[-2:], [0.3, 0.303], rtol=1e-6)
+    np.testing.assert_allclose(np.sort(modes.growth), [-1 / 400, 0, 0, 0, 0, 0], atol=1e-7)
+
+
+@pytest.mark.parametrize("memory", [0, 0.9, 0.99, -0.7])
+@pytest.mark.parametrize("offset", [0, 5])
+def test_broadband_noise_has_no_peaks(memory, offset):
+    noise = np.random.default_rng(offset).standard_normal((700, 30))
+    noise = offset + lfilter([1], [1, -memory], noise, axis=0)[300:]
+    result = js.spectra(noise, dt=1, signals={"force": noise.sum(axis=1)})
+    assert result.peaks.empty
+    assert str(result).count("no peak") == 3
+    assert 0.2 < result.modes.error <= 1
+    # Modes that cancel each other would hold many times the energy of the record.
+    assert result.modes.energy.sum() < 5 * np.mean(noise**2, axis=0).sum()
+
+
+def test_a_tone_and_a_broad_hump_stand_out_of_noise():
+    noise, t = np.random.default_rng(0).standard_normal((3000, 4)), np.arange(3000)
+    signals = {
+        "tone": np.sin(0.2 * np.pi * t) + lfilter([1], [1, -0.7], noise[:, 0]),
+        "hump": lfilter([1], [1, -1.9 * np.cos(0.2 * np.pi), 0.95**2], noise[:, 1]),
+    }
+    peaks = js.spectra(noise, dt=1, signals=signals).peaks
+    assert peaks["signal"].tolist() == ["tone", "hump"]
+    np.testing.assert_allclose(peaks["strouhal"], 0.1, atol=0.01)
 
 
 @pytest.mark.parametrize("noise", [0, 0.01])
@@ -85,6 +122,10 @@ def test_refusals():
         js.dmd(snapshots(5))
     with pytest.raises(js.InputError, match=r"after snapshot 29 is 0\.5, where most are 0\.25"):
         js.dmd(labelled(5, times))
+    with pytest.raises(js.InputError, match="even time steps"):
+        js.dmd(snapshots(5), times=np.cumsum(np.repeat([1, 1.018], 40)))
+    with pytest.raises(js.InputError, match="name of a latent"):
+        js.spectra(snapshots(5), dt=1, signals={"z1": np.arange(80)})
     with pytest.raises(js.InputError, match="takes 3 to"):
         js.dmd(snapshots(5)[:2], dt=1)
     with pytest.raises(js.InputError, match="zero everywhere"):
