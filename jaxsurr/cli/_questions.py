@@ -15,12 +15,24 @@ from jaxsurr.cli._console import progress
 Limits = Annotated[
     list[str] | None, Option("--limit", help="egr=0,0.3; or NOx=,200 for an open end. Repeatable.")
 ]
+Continuous = Annotated[
+    list[str] | None, Option(help="Inputs of a few whole numbers that may lie between them.")
+]
 MOST_STEPS = 10_000
 
 
-def sensitivity(model_path: opt.ModelPath, limits: Limits = None, out: opt.Out = None) -> None:
+def sensitivity(
+    model_path: opt.ModelPath,
+    limits: Limits = None,
+    continuous: Continuous = None,
+    out: opt.Out = None,
+) -> None:
     """Write each input's share of the variance, alone and in total (Sobol indices)."""
-    indices = js.sensitivity(opt.load(model_path, "response"), opt.limits(limits or []))
+    indices = js.sensitivity(
+        opt.load(model_path, "response"),
+        opt.limits(limits or []),
+        continuous=opt.names(continuous) or (),
+    )
     data.write_table(indices.reset_index(), out)
 
 
@@ -35,6 +47,7 @@ def optimize(
             help="A grid's axis: speed=1000,2000 or speed=1000:4000:250. Repeatable. Or a file."
         ),
     ] = None,
+    continuous: Continuous = None,
     table: Annotated[str | None, Option(help="Write only this column, over the two axes.")] = None,
     sheet: opt.Sheet = None,
     decimal: opt.Decimal = None,
@@ -48,7 +61,7 @@ def optimize(
         points = opt.read(Path(at[0]), sheet, decimal, names)
     else:
         points = dict(map(_axis, at or []))
-    points, units = _in_terms_of(models.schema, points)
+    units = _axes(models.schema, points)
     if table and len(units) != 2:
         raise js.InputError("--table needs operating points in two inputs, such as speed and load.")
     with progress() as stage:
@@ -58,6 +71,7 @@ def optimize(
             maximize=maximize,
             limits=opt.limits(limits or []),
             at=points,
+            continuous=opt.names(continuous) or (),
             progress=stage,
         )
     best.attrs["units"] = units
@@ -71,23 +85,13 @@ def optimize(
     data.write_table(best, out)
 
 
-def _in_terms_of(schema: "data.Schema", points: Any) -> tuple[Any, dict[str, str]]:
-    """A table or a grid under the models' names and in their units, which the result has too.
-
-    Also each of those names, with its unit if the points stated one.
-    """
-    import pandas as pd
-
-    keys, stated = list(points), data.units_of(points)
-    is_grid = isinstance(points, dict)
-    columns = points.values() if is_grid else data.full_numbers(points, keys).T
-    places = schema.place(keys, stated, "--at: ", "input")
-    converted, units = {}, {}
-    for key, values, (position, convert) in zip(keys, columns, places, strict=True):
-        name, unit = schema.names[position], data.stated_unit(key, stated.get(key))
-        converted[name] = [convert(value) for value in values]
-        units[name] = unit and (schema.units[position] or unit)
-    return converted if is_grid else pd.DataFrame(converted), units
+def _axes(schema: "data.Schema", points: Any) -> dict[str, str]:
+    """The models' names for the inputs that are given, with their units if the points state any."""
+    keys, stated, units = list(points), data.units_of(points), {}
+    for key, (position, _) in zip(keys, schema.place(keys, stated, "--at: ", "input"), strict=True):
+        unit = data.stated_unit(key, stated.get(key))
+        units[schema.names[position]] = unit and (schema.units[position] or unit)
+    return units
 
 
 def _axis(option: str) -> tuple[str, Any]:

@@ -29,6 +29,9 @@ def fit(
     ordered: opt.Ordered = False,
     exclude: opt.Exclude = None,
     missing: opt.Missing = None,
+    keep_outliers: Annotated[
+        bool, Option("--keep-outliers", help="auto: fit gross outliers too.")
+    ] = False,
     noise: Annotated[
         str | None, Option(help="Kriging: known std, as a number or a column.")
     ] = None,
@@ -63,6 +66,7 @@ def fit(
             ordered=ordered,
             exclude=opt.excluded(exclude, table),
             missing=opt.missing_values(missing),
+            keep_outliers=keep_outliers,
             noise=opt.number_or_name(noise),
             trend=trend,
             shared_scale=shared_scale,

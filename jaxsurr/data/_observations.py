@@ -1,9 +1,8 @@
 """The rows of a table that a model can be fitted to or judged on."""
 
-import re
 import warnings
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,11 @@ import pandas as pd
 
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats, Indices, Mask
-from jaxsurr.data._columns import as_table, column, numbers, row_numbers, where
+from jaxsurr.data._columns import as_table, column, row_numbers, where
 from jaxsurr.data._footers import refuse_footers
 from jaxsurr.data._missing import readings
 from jaxsurr.data._names import listed, match
-
-CLOCK = re.compile(r"t|t_s|zeit|(date_?)?time(_?stamp)?", re.IGNORECASE)
+from jaxsurr.data._schema import spreads
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,16 @@ class Observations:
     groups: Indices | None
     where: str  # how a message about them starts
     units: tuple[str, ...]  # of the inputs and then the response, from a file's row of units
+
+    def __getitem__(self, rows: Mask) -> "Observations":
+        return replace(
+            self,
+            x=self.x[rows],
+            y=self.y[rows],
+            rows=self.rows[rows],
+            noise=None if self.noise is None else self.noise[rows],
+            groups=None if self.groups is None else np.unique_inverse(self.groups[rows])[1],
+        )
 
 
 def observations(
@@ -51,7 +59,7 @@ def observations(
     responses = [target, *match(others, table.columns, where(table))]
     names = [*_input_names(table, responses, inputs, not_inputs=[groups, noise]), target]
     if isinstance(noise, str):
-        noise = numbers(table[keep], [noise])[:, 0]
+        noise = spreads(table[keep], noise, of=target)
     elif noise is not None:
         noise = _per_row(table, noise, "noise", float)[keep]
     refuse_footers(table, names, keep)
@@ -79,16 +87,6 @@ def observations(
         groups=None if labels is None else np.unique(labels[complete], return_inverse=True)[1],
         where=where(table),
         units=tuple(str(table.attrs.get("units", {}).get(name, "")) for name in names),
-    )
-
-
-def has_clock(table: pd.DataFrame) -> bool:
-    """Whether a column of times rises down the table."""
-    return any(
-        (cells.dtype.kind in "Mm" or CLOCK.fullmatch(re.split(r"[ _]*[\[(]|_m?s$", str(name))[0]))
-        and cells.dropna().is_monotonic_increasing
-        and cells.nunique() > len(cells) / 2
-        for name, cells in table.items()
     )
 
 

@@ -11,7 +11,8 @@ from jax import Array
 
 from jaxsurr._compiled import jit
 from jaxsurr._types import Floats
-from jaxsurr.response._form import Form, Variance
+from jaxsurr.response._details import Details
+from jaxsurr.response._form import Form
 
 # A block of points times the centres is about this many values, which stay in cache.
 BLOCK_VALUES = 2**15
@@ -58,7 +59,7 @@ def mean_in_parts(form: Form, x: Floats) -> Floats:
     return np.concatenate([form.mean(part, np) for part in np.array_split(x, 1 + len(x) // 128)])
 
 
-def batch_std(form: Form, device_form: Form, variance: Variance, x: Floats) -> Floats:
+def batch_std(form: Form, device_form: Form, details: Details, x: Floats) -> Floats:
     from jaxsurr._blas import serial_blas  # SciPy is slow to import
 
     stds = np.empty(len(x))
@@ -66,7 +67,7 @@ def batch_std(form: Form, device_form: Form, variance: Variance, x: Floats) -> F
     def fill(start: int) -> None:
         part = x[start : start + STD_TILE]
         basis = np.asarray(_basis(device_form, _padded(part, STD_TILE)))[: len(part)]
-        stds[start : start + STD_TILE] = std_from_basis(form, variance, basis)
+        stds[start : start + STD_TILE] = std_from_basis(form, details, part, basis)
 
     with serial_blas():
         _on_every_core(fill, range(0, len(x), STD_TILE))
@@ -86,10 +87,10 @@ def _on_every_core(fill: Callable[[int], None], starts: range) -> None:
         share.result()
 
 
-def std_from_basis(form: Form, variance: Variance, basis: Floats) -> Floats:
+def std_from_basis(form: Form, details: Details, x: Floats, basis: Floats) -> Floats:
     """To first order in the response transform, which keeps it finite far from the data."""
     mean = form.untransformed(basis @ np.r_[form.weights, form.coefficients], np)
-    return form.slope(mean) * np.sqrt(variance.at(basis))
+    return form.slope(mean) * np.sqrt(details.variance.at(basis, details.relative_noise(x)))
 
 
 def _padded(x: Floats, rows: int) -> Floats:

@@ -35,6 +35,7 @@ def check_options(name: str, options: Mapping[str, Any]) -> None:
         raise InputError(f"There is no model {name!r}. The models are {', '.join(MODELS)}.")
     interpolating = NETWORKS if options.get("interpolate") else ()
     takers = {
+        "keep_outliers": (("auto",), "auto; the other models always fit every row"),
         "noise": (("auto", *KRIGING), "auto, matern32 and matern52"),
         "trend": (KRIGING, "matern32 and matern52"),
         "shared_scale": (KRIGING, "matern32 and matern52"),

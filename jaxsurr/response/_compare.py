@@ -94,7 +94,7 @@ def compare(
     models: Sequence[str] = CANDIDATES,
     seed: int = 0,
     groups: Any = None,
-    ordered: bool | None = None,
+    ordered: bool = False,
     exclude: Any = None,
     missing: Sequence[float] | None = None,
     progress: Progress | None = None,
@@ -134,12 +134,14 @@ def compare(
         table, response, inputs, groups=groups, exclude=exclude, missing=missing
     )
     expected = expected_signs(signs or {}, observed.inputs)
+    schema = data.Schema.of([*observed.inputs, observed.response], observed.units)
     others = {
-        role: data.observations(other, observed.response, observed.inputs, missing=missing)
+        role: schema.observations(other, missing)
         for role, other in (("validation", validation), ("external", external))
         if other is not None
     }
-    problem = Problem(observed, ordered, data.has_clock(table), seed)
+    problem = Problem(observed, ordered, seed)
+    problem.warn_of_constant_inputs()
     for name in names:
         _catalogue.check_size(name, {}, problem)
 

@@ -136,10 +136,15 @@ def _with_form(model: ResponseModel, form: Form, loss: Loss) -> ResponseModel:
     metrics = fit_metrics(
         rows.observed, rows.residual, rows.press, rows.held_out, parameters, method
     )
+    between = old.between_levels_rmse
     summary = replace(
         model.summary,
         description=f"{model.description}; compressed to {loss.centres} centres",
-        metrics=replace(metrics, held_out_rmse=float(np.hypot(old.held_out_rmse, loss.rms))),
+        metrics=replace(
+            metrics,
+            held_out_rmse=float(np.hypot(old.held_out_rmse, loss.rms)),
+            between_levels_rmse=between and float(np.hypot(between, loss.rms)),
+        ),
         compression_error=float(np.hypot(model.summary.compression_error, loss.rms)),
     )
     details = details._replace(residuals=rows, original=details.original or model.form)

@@ -6,13 +6,16 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jaxsurr._types import Array
+from jaxsurr._types import Array, Floats, Indices, Mask
 from jaxsurr.response._boundary import Boundary
-from jaxsurr.response._form import Form, Variance
+from jaxsurr.response._form import Form, NoiseProfile, Variance
 from jaxsurr.response._metrics import Metrics
 
 # Of normal errors, one in 16,000 lies further out than this many standard deviations.
 SUSPECT = 4.0
+# A row is unconfirmed if it is missed by this many times the other rows' RMS error.
+MISSED = 5.0
+MEDIAN_OF_NORMAL = 0.6745
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,28 @@ class Residuals:
     press: Array
     held_out: Array
 
-    def suspects(self) -> dict[int, float]:
-        sizes = np.abs(self.studentized)
-        order = np.argsort(-sizes)[: np.sum(sizes > SUSPECT)]
+    def scores(self, rows: Indices) -> dict[int, float]:
+        """Studentized residuals by row number, the largest first."""
+        order = rows[np.argsort(-np.abs(self.studentized[rows]))]
         return dict(zip(self.row[order].tolist(), self.studentized[order].tolist(), strict=True))
+
+    def suspects(self) -> dict[int, float]:
+        return self.scores(np.flatnonzero(self._are_suspect()))
+
+    def unconfirmed(self) -> dict[int, float]:
+        """Rows that are missed widely, but where the model did not expect to do better."""
+        squares = self.press**2
+        of_others = (squares.sum() - squares) / (len(squares) - 1)
+        usual = np.maximum(np.sqrt(np.abs(of_others)), 1e-4 * np.ptp(self.observed))
+        (rows,) = np.nonzero((np.abs(self.press) > MISSED * usual) & ~self._are_suspect())
+        order = rows[np.argsort(-squares[rows])]
+        return dict(zip(self.row[order].tolist(), self.press[order].tolist(), strict=True))
+
+    def _are_suspect(self) -> Mask:
+        """Where a model underrates all its errors, as it can without noise, no row is to blame."""
+        sizes = np.abs(self.studentized)
+        spread = np.median(sizes) / MEDIAN_OF_NORMAL
+        return np.asarray(sizes > SUSPECT * max(1.0, spread / 2))
 
 
 class Details(NamedTuple):
@@ -50,3 +71,8 @@ class Details(NamedTuple):
     residuals: Residuals
     points: Array = None  # the rows' inputs, which format version 1 did not keep
     original: Form | None = None  # of a compressed model: the basis that `variance` is over
+    noise: NoiseProfile | None = None
+    outliers: Residuals | None = None  # the rows that were left out of the fit
+
+    def relative_noise(self, x: Floats) -> Floats | float:
+        return 1.0 if self.noise is None else self.noise.at(x)

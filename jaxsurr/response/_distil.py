@@ -65,6 +65,8 @@ class Distillery:
             exponential=False,
             offset=0.0,
             gain=1.0,
+            floor=None,
+            ceiling=None,
         )
         self._target = mean_in_parts(self._unit, self._u)
         slope = full.slope(full.untransformed(self._target, np)) * np.ones(POINTS)

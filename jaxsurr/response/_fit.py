@@ -11,13 +11,14 @@ from jaxsurr._blas import serial_blas
 from jaxsurr._errors import InputError
 from jaxsurr._types import Progress
 from jaxsurr.response import _catalogue
+from jaxsurr.response._learner import Sample
 from jaxsurr.response._model import ResponseModel
 from jaxsurr.response._polynomial import Polynomial
 from jaxsurr.response._problem import Problem
 from jaxsurr.response._quasi_newton import ROWS_PER_HYPERPARAMETER
 from jaxsurr.response._several import ResponseModels
 from jaxsurr.response._thinning import thinned
-from jaxsurr.response._validation import refitted
+from jaxsurr.response._validation import Fitted, HeldOut, closed_form, refitted
 
 # On smaller matrices BLAS's idle threads, which spin, cost XLA more than they save.
 SERIAL_ROWS = 1200
@@ -31,9 +32,10 @@ def fit(
     model: str = "auto",
     seed: int = 0,
     groups: Any = None,
-    ordered: bool | None = None,
+    ordered: bool = False,
     exclude: Any = None,
     missing: Sequence[float] | None = None,
+    keep_outliers: bool = False,
     noise: Any = None,
     trend: str | None = None,
     shared_scale: bool = False,
@@ -57,10 +59,11 @@ def fit(
         seed: decides the folds and the subsets that searches start on.
         groups: a column, several columns or a label for each row. A group, such as an operating
             point, is held out as a whole.
-        ordered: whether the rows are a log in time order, to be held out in blocks. By default
-            this is read from how the inputs move.
+        ordered: whether the rows are a log in time order, to be held out in blocks. Otherwise
+            their order changes nothing.
         exclude: rows to leave out, as a Boolean mask or as labels of the table's index.
         missing: values that mean "no value", such as [-999]. By default a likely one is an error.
+        keep_outliers: auto. Fit every row. By default gross outliers are left out and named.
         noise: Kriging and auto. The known standard deviation of the response: a number, a column,
             or one for each row. 0 interpolates. By default it is estimated.
         trend: Kriging. "constant" (the default), "linear" or "quadratic".
@@ -84,6 +87,7 @@ def fit(
         False
     """
     given = {
+        "keep_outliers": keep_outliers or None,
         "noise": noise,
         "trend": trend,
         "shared_scale": shared_scale or None,
@@ -100,16 +104,19 @@ def fit(
     if len(responses) > 1 and noise is not None and np.any(noise):
         raise InputError("noise is in one response's units. Fit the responses one at a time.")
     checks = {"groups": groups, "noise": noise, "exclude": exclude, "missing": missing}
-    problems, has_clock = [], data.has_clock(table)
+    problems = []
     for name in responses:  # every column is checked before the first long fit
         observed = data.observations(table, name, inputs, others=responses, **checks)
-        problems.append(Problem(observed, ordered, has_clock, seed))
+        problems.append(Problem(observed, ordered, seed))
+        problems[-1].warn_of_constant_inputs()
         _catalogue.check_size(model, options, problems[-1])
 
     fitted = []
     for problem in problems:
-        rows, varying = problem.sample.u.shape
-        few_rows = problem.is_log or rows < ROWS_PER_HYPERPARAMETER * (varying + 1)
+        points = len(np.unique(problem.sample.group))
+        if problem.observed.groups is not None:
+            points = len(problem.sample)
+        few_rows = points < ROWS_PER_HYPERPARAMETER * (problem.sample.u.shape[1] + 1)
         refit = not interpolate if model in _catalogue.NETWORKS else few_rows
         prefix = f"{problem.observed.response}: " * is_several
         report = partial(_prefixed, progress or silent, prefix)
@@ -125,11 +132,23 @@ def _prefixed(progress: Progress, prefix: str, stage: str) -> None:
 def fit_problem(
     problem: Problem, name: str, options: Mapping[str, Any], refit: bool, progress: Progress
 ) -> ResponseModel:
+    fit_rows = partial(_fitted, name=name, options=options, refit=refit, progress=progress)
+    if name != "auto" or problem.is_constant:
+        return problem.model(name, fit_rows(problem))
+    from jaxsurr.response.measured import as_measured  # GPJax is slow to import
+
+    with serial_blas(len(problem.sample) <= SERIAL_ROWS):
+        return as_measured(problem, fit_rows, options, progress)
+
+
+def _fitted(
+    problem: Problem, name: str, options: Mapping[str, Any], refit: bool, progress: Progress
+) -> Fitted:
     sample = problem.sample
     inducing = _catalogue.inducing_points(name, options, len(sample))
     learner: Any
     if problem.is_constant:
-        return problem.model(name, Polynomial().solve(sample, 0), None)
+        return _solved(Polynomial(), sample, 0, None)
 
     with serial_blas(len(sample) <= SERIAL_ROWS or not options.get("interpolate")):
         # A polynomial's degree is chosen on blocks already, and known noise is taken at its word.
@@ -137,7 +156,7 @@ def fit_problem(
             progress("finding how closely the rows of the log repeat each other")
             sample = thinned(_catalogue.learner(name.replace("auto", "matern52"), options), sample)
         if name == "auto":
-            from jaxsurr.response.kriging import choose  # GPJax is slow to import
+            from jaxsurr.response.kriging import choose
 
             learner, settings, held_out = choose(sample, progress)
         else:
@@ -157,7 +176,14 @@ def fit_problem(
     with serial_blas(len(sample) <= SERIAL_ROWS):
         if len(sample) > SERIAL_ROWS:
             progress(f"solving for all {len(sample):,} rows")
-        return problem.model(name, learner.solve(sample, settings), held_out)
+        return _solved(learner, sample, settings, held_out)
+
+
+def _solved(learner: Any, sample: Sample, settings: Any, held_out: HeldOut | None) -> Fitted:
+    """Without `held_out` from refitted folds, the closed form stands in for it."""
+    solution = learner.solve(sample, settings)
+    held_out = held_out or closed_form(solution, sample, sample.group)
+    return Fitted(sample, learner, settings, solution, held_out)
 
 
 def silent(message: str) -> None:

@@ -20,21 +20,6 @@ def sites(u: Floats) -> Indices:
     return np.unique(levels, axis=0, return_inverse=True)[1]
 
 
-def looks_like_a_log(u: Floats, has_clock: bool) -> bool:
-    """Whether most of the inputs that move from row to row drift, instead of jumping.
-
-    A sorted table or a grid is told apart by its inputs that only rise, or that mostly stand
-    still: these leave it at most one drifting input. With a clock column, one is enough.
-    """
-    steps = np.diff(u, axis=0)
-    one_way = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
-    moving = (np.mean(steps != 0, axis=0) > 0.5) & (has_clock | ~one_way)
-    # Independent rows give a mean square step of twice the variance.
-    drifting = np.count_nonzero(moving & (np.mean(steps**2, axis=0) < 0.6 * u.var(axis=0)))
-    needed = 1 if has_clock else min(2, u.shape[1])
-    return bool(len(u) >= 5 * BLOCKS and drifting >= needed and 2 * drifting >= moving.sum())
-
-
 def blocks(site: Indices) -> Indices:
     """Consecutive stretches of rows. A replicate joins the block where its inputs first occur."""
     first = np.unique(site, return_index=True)[1]

@@ -33,10 +33,12 @@ class Form:
     terms: Array  # (p, degree), as `monomials` reads them
     coefficients: Array  # (p,)
 
-    # g⁻¹(z) = offset + gain × (exp z or z)
+    # g⁻¹(z) = offset + gain × (exp z or z), held between the floor and the ceiling if there are any
     exponential: bool = field(default=False, metadata={"static": True})
     offset: Array = 0.0
     gain: Array = 1.0
+    floor: Array = None
+    ceiling: Array = None
 
     @classmethod
     def unfitted(
@@ -94,7 +96,13 @@ class Form:
         return KERNELS[self.kernel](xp.sqrt(squared), squared, xp)
 
     def untransformed(self, latent: Array, xp: Namespace) -> Array:
-        return self.offset + self.gain * (xp.exp(latent) if self.exponential else latent)
+        response = self.offset + self.gain * (xp.exp(latent) if self.exponential else latent)
+        return self.bounded(response, xp)
+
+    def bounded(self, response: Array, xp: Namespace) -> Array:
+        if self.floor is not None:
+            response = xp.maximum(response, self.floor)
+        return response if self.ceiling is None else xp.minimum(response, self.ceiling)
 
     def slope(self, response: Floats) -> Floats:
         """|dg⁻¹/dz| where the model gives `response`."""
@@ -127,11 +135,11 @@ class Variance:
     noise: Array
     level: Array
 
-    def at(self, basis: Floats) -> Floats:
+    def at(self, basis: Floats, relative_noise: Floats | float = 1.0) -> Floats:
         of_mean = self.prior
         for panel, signs in self._panels:
             of_mean = of_mean + np.square(basis[..., : panel.shape[1]] @ panel.T) @ signs
-        return self.level * (self.noise + np.maximum(of_mean, 0.0))
+        return self.level * (self.noise * relative_noise + np.maximum(of_mean, 0.0))
 
     @cached_property
     def _panels(self) -> list[tuple[Floats, Floats]]:
@@ -139,3 +147,17 @@ class Variance:
         bands = [slice(start, start + 256) for start in range(0, len(self.signs), 256)]
         widths = [len(np.trim_zeros(self.factor[band].any(axis=0), "b")) for band in bands]
         return [(self.factor[b, :w], self.signs[b]) for b, w in zip(bands, widths, strict=True)]
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class NoiseProfile:
+    """The factor on the noise's variance: exp of a sum of broken lines, level outside the data."""
+
+    inputs: Array  # (k,) positions of the inputs that the noise varies with
+    knots: Array  # (k, knots), in those inputs' own units
+    logarithms: Array  # (k, knots)
+
+    def at(self, x: Floats) -> Floats:
+        lines = zip(self.inputs, self.knots, self.logarithms, strict=True)
+        return np.exp(sum(np.interp(x[..., j], knots, values) for j, knots, values in lines))

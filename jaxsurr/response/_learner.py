@@ -23,6 +23,7 @@ class Sample:
     group: Indices  # rows that are held out together
     fold: Indices  # whole groups, for repeating the choice of settings
     independent_rows: int | None = None  # what a log is worth, its neighbouring rows being alike
+    relative_noise: Floats | None = None  # each row's learned variance over the rows' mean
 
     def __len__(self) -> int:
         return len(self.y)
@@ -30,7 +31,8 @@ class Sample:
     def __getitem__(self, rows: slice | Mask | Indices) -> "Sample":
         noise = None if self.noise is None else self.noise[rows]
         labels = self.site[rows], self.group[rows], self.fold[rows]
-        return Sample(self.u[rows], self.y[rows], noise, *labels, self.independent_rows)
+        relative = None if self.relative_noise is None else self.relative_noise[rows]
+        return Sample(self.u[rows], self.y[rows], noise, *labels, self.independent_rows, relative)
 
     def for_search(self, most: int) -> "Sample":
         """At most so many rows, without those that tell a search nothing new."""

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Mask
 from jaxsurr.data import Schema
+from jaxsurr.response._levels import is_count
 from jaxsurr.response._several import ResponseModels
 
 
@@ -39,6 +40,34 @@ def data_box(models: ResponseModels) -> Floats:
     low = np.max([model.points.min(axis=0) for model in models.values()], axis=0)
     high = np.min([model.points.max(axis=0) for model in models.values()], axis=0)
     return np.array([low, np.maximum(low, high)])
+
+
+def counts(models: ResponseModels, continuous: Sequence[str] | str) -> Mask:
+    """Which inputs are switches or counts in every model's rows, but for those named."""
+    found = np.all([list(map(is_count, model.points.T)) for model in models.values()], axis=0)
+    names = [continuous] if isinstance(continuous, str) else list(continuous)
+    for position, _ in models.schema.place(names, {}, "continuous: ", "input"):
+        found[position] = False
+    return np.asarray(found)
+
+
+def on_levels(box: Floats, whole: Mask, names: Sequence[str]) -> Floats:
+    """The box, with each count's range drawn in to the levels within it."""
+    low, high = np.where(whole, [np.ceil(box[0]), np.floor(box[1])], box)
+    if len(empty := np.flatnonzero(whole & (low > high))):
+        name = names[empty[0]]
+        raise InputError(
+            f"{name!r} takes only whole numbers, and its limits hold none. If it can lie between "
+            f"them, pass continuous=[{name!r}] (--continuous)."
+        )
+    return np.array([low, high])
+
+
+def spread_over(shares: Floats, box: Floats, whole: Mask) -> Floats:
+    """Points in the box from shares in [0, 1), with every level of a count equally likely."""
+    low, high = box
+    offsets = shares * (high - low + whole)
+    return np.asarray(low + np.where(whole, np.floor(offsets), offsets))
 
 
 def narrowed_box(models: ResponseModels, limits: Mapping[str, Any]) -> Floats:

@@ -22,6 +22,7 @@ class Metrics:
         press_rmse_paper: √(PRESS / (n - p - 1)).
         nrmse: `rmse` over the response's range.
         cvrmse: `rmse` over the size of the response's mean.
+        between_levels_rmse: on a grid, the error to expect halfway between its levels.
     """
 
     rows: int
@@ -34,6 +35,7 @@ class Metrics:
     press_rmse_paper: float | None
     nrmse: float | None
     cvrmse: float | None
+    between_levels_rmse: float | None = None
 
 
 @dataclass(frozen=True)

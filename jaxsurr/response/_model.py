@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsurr import data
-from jaxsurr._display import Described, Facts, figure, listing
+from jaxsurr._display import Described, Facts, figure, listing, span
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.data import Schema, as_points
@@ -22,6 +22,8 @@ from jaxsurr.response._placement import on_device, on_host
 
 if TYPE_CHECKING:
     import pandas as pd
+
+MOST_NAMED = 12
 
 
 @jax.tree_util.register_pytree_node_class
@@ -89,7 +91,7 @@ class ResponseModel(Described):
     def ranges(self) -> dict[str, tuple[float, float]]:
         """Of each input in the data, to six digits of its span."""
         boundary = self.details.boundary
-        ends = np.array([boundary.low, boundary.high])
+        ends = np.where(boundary.stretch > 0, [boundary.low, boundary.high], boundary.middle)
         ends[np.abs(ends) < 1e-6 * (ends[1] - ends[0])] = 0.0  # or the boundary's slack would show
         return dict(zip(self.inputs, zip(*ends.tolist(), strict=True), strict=True))
 
@@ -103,12 +105,31 @@ class ResponseModel(Described):
     @property
     def suspects(self) -> dict[int, float]:
         """The rows that the others contradict, worst first, with their studentized residuals."""
-        return self.details.residuals.suspects()
+        scores = self.details.residuals.suspects() | self.outliers
+        return dict(sorted(scores.items(), key=lambda pair: -abs(pair[1])))
+
+    @property
+    def outliers(self) -> dict[int, float]:
+        """Those of the suspects that were left out of the fit."""
+        rows = self.details.outliers
+        return {} if rows is None else rows.scores(np.arange(len(rows.row)))
+
+    @property
+    def unconfirmed(self) -> dict[int, float]:
+        """Lone rows that the others miss widely but are too far to judge, with those errors."""
+        return self.details.residuals.unconfirmed()
 
     @property
     def residuals(self) -> "pd.DataFrame":
-        """Observed less predicted for each row of the fit, indexed as messages number the rows."""
-        return data.as_table(vars(self.details.residuals)).set_index("row")
+        """Observed less predicted for each row, indexed as messages number the rows.
+
+        The outliers come last, and are marked in `left_out`.
+        """
+        import pandas as pd
+
+        parts = {False: self.details.residuals, True: self.details.outliers}
+        tables = [pd.DataFrame(vars(rows)).assign(left_out=k) for k, rows in parts.items() if rows]
+        return pd.concat(tables).set_index("row")
 
     def predict(self, points: Any) -> Any:
         """The mean response."""
@@ -121,12 +142,12 @@ class ResponseModel(Described):
 
     def std(self, points: Any) -> Any:
         """The standard deviation of a new observation: ±1.96 of it holds 95% of them."""
-        x, variance = as_points(points, self.schema), self.details.variance
-        form = self.details.original or self.form
+        x, details = as_points(points, self.schema), self.details
+        form = details.original or self.form
         if x.size == x.shape[-1]:
-            stds = std_from_basis(form, variance, form.basis(x, np))
+            stds = std_from_basis(form, details, x, form.basis(x, np))
         else:
-            stds = batch_std(form, self._device_basis, variance, x.reshape(-1, x.shape[-1]))
+            stds = batch_std(form, self._device_basis, details, x.reshape(-1, x.shape[-1]))
         if lost := self.summary.compression_error:
             stds = np.hypot(stds, lost)
         return float(stds) if x.ndim == 1 else stds.reshape(x.shape[:-1])
@@ -193,8 +214,14 @@ class ResponseModel(Described):
 
     def facts(self) -> Facts:
         metrics = self.metrics
-        spans = [f"{self.label(n)}, {a:.5g} to {b:.5g}" for n, (a, b) in self.ranges.items()]
-        suspects = [f"{row} ({score:+.1f} std)" for row, score in self.suspects.items()]
+        spans = [f"{self.label(n)}, {span(*ends)}" for n, ends in self.ranges.items()]
+        outliers, between = self.outliers, metrics.between_levels_rmse
+        scores = {row: f"{row} ({score:+.1f} std)" for row, score in self.suspects.items()}
+        named_rows = {
+            "Outliers left out": [scores[row] for row in outliers],
+            "Suspect rows": [text for row, text in scores.items() if row not in outliers],
+            "Unconfirmed rows": [f"{row} ({miss:+.3g})" for row, miss in self.unconfirmed.items()],
+        }
         return [
             ("Response", self.label(self.response)),
             *listing("Inputs", spans),
@@ -204,9 +231,10 @@ class ResponseModel(Described):
                 "Held-out RMSE",
                 f"{metrics.held_out_rmse:.4g}, leaving out {metrics.held_out_method}",
             ),
+            *[("RMSE between levels", f"about {between or 0:.2g}")] * (between is not None),
             ("PRESS RMSE", figure(metrics.press_rmse)),
             ("RMSE", figure(metrics.rmse)),
-            *[("Suspect rows", ", ".join(suspects[:5]))] * bool(suspects),
+            *[(label, _first_few(rows)) for label, rows in named_rows.items() if rows],
         ]
 
     def __repr__(self) -> str:
@@ -214,3 +242,8 @@ class ResponseModel(Described):
             f"<{self.response} from {', '.join(self.inputs)}: {self.description}; "
             f"held-out RMSE {self.metrics.held_out_rmse:.4g}>"
         )
+
+
+def _first_few(rows: list[str]) -> str:
+    more = len(rows) - MOST_NAMED
+    return ", ".join(rows[:MOST_NAMED]) + f" and {more} more" * (more > 0)

@@ -3,32 +3,41 @@
 import warnings
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from jaxsurr._display import figure
 from jaxsurr._errors import DataWarning, InputError
-from jaxsurr._types import Floats, Indices
+from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.data import Observations
+from jaxsurr.data._names import listed
+from jaxsurr.doe import check_seed
 from jaxsurr.response import _folds
+from jaxsurr.response._between_levels import error_between_levels, is_coarse
 from jaxsurr.response._boundary import Boundary
 from jaxsurr.response._details import Details, Residuals, Summary
 from jaxsurr.response._form import Form
-from jaxsurr.response._learner import Sample, Solution
-from jaxsurr.response._metrics import fit_metrics
+from jaxsurr.response._learner import Sample
+from jaxsurr.response._levels import is_count, levels
+from jaxsurr.response._metrics import Metrics, fit_metrics
 from jaxsurr.response._model import ResponseModel
+from jaxsurr.response._near_repeats import near_repeats
 from jaxsurr.response._outline import outline, varying
-from jaxsurr.response._validation import HeldOut, closed_form
+from jaxsurr.response._validation import Fitted, HeldOut, closed_form
 
 MOST_ROWS = 2_000_000
 MOST_INPUTS = 200
 
+Bounds = tuple[float | None, float | None]
+
 
 class Problem:
-    """Scaled, shuffled and folded rows. `ordered` says whether they are a log; None finds out."""
+    """Scaled, shuffled and folded rows. `ordered` says that they are a log in time order."""
 
-    def __init__(
-        self, observed: Observations, ordered: bool | None, has_clock: bool, seed: int
-    ) -> None:
+    def __init__(self, observed: Observations, ordered: bool, seed: int) -> None:
+        check_seed(seed)
+        self.is_log, self._seed = bool(ordered) and observed.groups is None, seed
         self.observed, x, y = observed, observed.x, observed.y
         if len(y) > MOST_ROWS or x.shape[1] > MOST_INPUTS:
             raise InputError(
@@ -48,16 +57,9 @@ class Problem:
         scaled = np.zeros(len(y)) if self.is_constant else (y - self._offset) / self._gain
         noise = None if observed.noise is None else (observed.noise / (self._gain or 1.0)) ** 2
 
-        site, self.is_log = _folds.sites(u), False
-        if observed.groups is not None:
-            group, self._held_out_by = observed.groups, "one group at a time"
-            if group.max() < 1:
-                raise InputError(f"{observed.where}groups has 1 group; holding one out takes 2.")
-        elif _folds.looks_like_a_log(u, has_clock) if ordered is None else ordered:
-            group, self._held_out_by = _folds.blocks(site), "in blocks of consecutive rows"
-            self.is_log = True
-        else:
-            group, self._held_out_by = site, "one row and its replicates at a time"
+        site = _folds.sites(u)
+        self._levels = [levels(column) for column in u.T]
+        group, self._held_out_by = self._groups(u, site)
 
         # Sorted before it is shuffled, so that the order of the table's rows changes nothing.
         random = np.random.default_rng(seed)
@@ -67,8 +69,37 @@ class Problem:
         fold = _folds.folds(group, random)
         self.sample = Sample(u, scaled, noise, site, group, fold)[self._order]
         self.require_rows(len(self._active) + 2, f"a model of {len(self._active)} input(s)")
-        if ignored := self._constant_inputs():
-            self._warn(f"ignored {ignored}: constant over the rows that were fitted.")
+
+    def _groups(self, u: Floats, site: Indices) -> tuple[Indices, str]:
+        """The rows that are held out together, and the same in words."""
+        if (groups := self.observed.groups) is not None:
+            if groups.max() < 1:
+                where = self.observed.where
+                raise InputError(f"{where}groups has 1 group; holding one out takes 2.")
+            return groups, "one group at a time"
+        if self.is_log:
+            return _folds.blocks(site), "in blocks of consecutive rows"
+        groups = near_repeats(u, site, self._levels)
+        alike = "replicates" if groups.max() == site.max() else "near-repeats"
+        return groups, f"one row and its {alike} at a time"
+
+    def without(self, rows: Mask) -> "Problem":
+        """`rows` is in the table's order."""
+        return Problem(self.observed[~rows], self.is_log, self._seed)
+
+    def in_table_order(self, values: Any) -> Any:
+        """Of values for the sample's rows."""
+        return values[np.argsort(self._order)]
+
+    @property
+    def unscaled_inputs(self) -> Floats:
+        """Of the sample's rows."""
+        return self.observed.x[self._order]
+
+    def left_out_errors(self, fitted: Fitted) -> Floats:
+        """Each row's error when only its own point is left out, as the table has them."""
+        errors = closed_form(fitted.solution, self.sample, self.sample.site).errors
+        return np.asarray(self._gain * self.in_table_order(errors))
 
     def require_rows(self, needed: int, what: str) -> None:
         if (distinct := len(self.sample.distinct())) < needed:
@@ -77,25 +108,8 @@ class Problem:
                 f"and there are {distinct}."
             )
 
-    def model(self, name: str, solution: Solution, held_out: HeldOut | None) -> ResponseModel:
-        """Without `held_out` from refitted folds, the closed form stands in for it."""
-        sample, observed, unit = self.sample, self.observed, solution.form
-        held_out = held_out or closed_form(solution, sample, sample.group)
-        press = closed_form(solution, sample, np.arange(len(sample)))
-        residuals = sample.y - unit.untransformed(solution.target - solution.residuals, np)
-        back = np.argsort(self._order)
-        rows = Residuals(
-            row=observed.rows,
-            observed=observed.y,
-            residual=self._gain * residuals[back],
-            studentized=press.scores[back],
-            press=self._gain * press.errors[back],
-            held_out=self._gain * held_out.errors[back],
-        )
-        method = self._held_out_by + (", on refitted folds" if held_out.refitted else "")
-        metrics = fit_metrics(
-            observed.y, rows.residual, rows.press, rows.held_out, solution.parameters, method
-        )
+    def model(self, name: str, fitted: Fitted, bounds: Bounds = (None, None)) -> ResponseModel:
+        observed, solution, unit = self.observed, fitted.solution, fitted.solution.form
         form = replace(
             unit,
             active=None if len(self._active) == len(observed.inputs) else self._active,
@@ -103,19 +117,80 @@ class Problem:
             stretch=self._stretch,
             offset=self._offset + self._gain * unit.offset,
             gain=self._gain * unit.gain,
+            floor=bounds[0],
+            ceiling=bounds[1],
         )
-        level = solution.variance.level * held_out.std_factor() ** 2
-        details = Details(replace(solution.variance, level=level), self._boundary, rows, observed.x)
-        description = "; ".join([solution.description, *self._remarks(form)])
+        press = closed_form(solution, self.sample, np.arange(len(self.sample)))
+        held_out, press = (self._with_local_noise(h, fitted) for h in (fitted.held_out, press))
+        residuals = self.sample.y - unit.untransformed(solution.target - solution.residuals, np)
+
+        def unscaled(errors: Floats) -> Floats:
+            errors = self._gain * self.in_table_order(errors)
+            predicted = observed.y - errors
+            return np.asarray(errors + (predicted - form.bounded(predicted, np)))
+
+        rows = Residuals(
+            row=observed.rows,
+            observed=observed.y,
+            residual=unscaled(residuals),
+            studentized=unscaled(press.errors)
+            / self.in_table_order(press.stds)
+            / (self._gain or 1),
+            press=unscaled(press.errors),
+            held_out=unscaled(
+                held_out.errors if held_out.honest_errors is None else held_out.honest_errors
+            ),
+        )
+        knots = 0 if fitted.noise_profile is None else fitted.noise_profile.knots.size
+        level = solution.variance.level * held_out.std_factor(knots) ** 2
+        variance = replace(solution.variance, level=level)
+        details = Details(variance, self._boundary, rows, observed.x, noise=fitted.noise_profile)
+        description = "; ".join([solution.description, *self._remarks(form, fitted)])
+        metrics = self._metrics(fitted, rows)
         summary = Summary(
             name, description, observed.inputs, observed.response, metrics, observed.units
         )
         return ResponseModel(summary, form, lambda: details)
 
+    def _with_local_noise(self, held_out: HeldOut, fitted: Fitted) -> HeldOut:
+        if fitted.noise_profile is None:
+            return held_out
+        form, variance = fitted.solution.form, fitted.solution.variance
+        slopes = form.slope(self.sample.y - held_out.errors)
+        even = np.minimum(slopes**2 * variance.level * variance.noise, held_out.stds**2)
+        extra = even * (fitted.noise_profile.at(self.unscaled_inputs) - 1)
+        return replace(held_out, stds=np.sqrt(held_out.stds**2 + extra))
+
+    def _metrics(self, fitted: Fitted, rows: Residuals) -> Metrics:
+        method = self._held_out_by + ", on refitted folds" * fitted.held_out.refitted
+        coarse = [] if self.is_constant else self._coarse_inputs
+        if coarse:
+            names = listed(self.observed.inputs[self._active[j]] for j, _ in coarse)
+            method += f", at the tested levels of {names}"
+        solution = fitted.solution
+        metrics = fit_metrics(
+            rows.observed, rows.residual, rows.press, rows.held_out, solution.parameters, method
+        )
+        if (between := error_between_levels(solution, self.sample, coarse)) is None:
+            return metrics
+        between = max(float(self._gain * between), metrics.held_out_rmse)
+        return replace(metrics, between_levels_rmse=between)
+
+    @cached_property
+    def _coarse_inputs(self) -> list[tuple[int, Indices]]:
+        """Inputs on a few levels, with the sample's. A count has nothing between its levels."""
+        columns, group = self.observed.x.T[self._active], self.sample.group
+        found = [(j, each[self._order]) for j, each in enumerate(self._levels) if each is not None]
+        return [(j, own) for j, own in found if is_coarse(own, group) and not is_count(columns[j])]
+
+    def warn_of_constant_inputs(self) -> None:
+        if ignored := self._constant_inputs():
+            self.warn(f"ignored {ignored}: constant over the rows that were fitted.")
+
     def warn_if_useless(self, model: ResponseModel) -> None:
-        error, spread = model.metrics.held_out_rmse, self.observed.y.std()
+        error, spread = model.metrics.held_out_rmse, model.details.residuals.observed.std()
         if error > 0.95 * spread and not self.is_constant:
-            self._warn(
+            self.warn(
                 f"the model predicts {model.response!r} little or no better than its mean does "
                 f"(held-out RMSE {error:.4g}, standard deviation {spread:.4g}). "
                 "An input may be missing, or the rows too few."
@@ -125,16 +200,23 @@ class Problem:
     def _boundary(self) -> Boundary:
         return outline(self.observed.x[self._order[self.sample.distinct()]])
 
-    def _remarks(self, form: Form) -> list[str]:
+    def _remarks(self, form: Form, fitted: Fitted) -> list[str]:
         remarks = []
         if form.bend is not None:
             # A map whose slope changes by less than half is not worth a mention.
             bent = [self.observed.inputs[j] for j in self._active[np.abs(form.bend) > 0.4]]
             remarks.append(f"warped {', '.join(bent)}" if bent else "inputs slightly warped")
         if form.exponential:
-            name, pole = self.observed.response, form.offset
-            shifted = f"{name} {'-' if pole > 0 else '+'} {abs(pole):.4g}"
-            remarks.append(f"fitted to log({shifted if form.gain > 0 else f'{pole:.4g} - {name}'})")
+            name, pole = self.observed.response, float(form.offset)
+            size = figure(abs(pole), np.ptp(self.observed.y))
+            shifted = f"{name} {'-' if pole > 0 else '+'} {size}"
+            reflected = f"{'-' * (pole < 0)}{size} - {name}"
+            remarks.append(f"fitted to log({shifted if form.gain > 0 else reflected})")
+        if fitted.noise_profile is not None:
+            names = ", ".join(self.observed.inputs[j] for j in fitted.noise_profile.inputs)
+            remarks.append(f"noise varies with {names}")
+        for side, bound in (("below", form.floor), ("above", form.ceiling)):
+            remarks += [] if bound is None else [f"never {side} {bound:.6g}"]
         if ignored := self._constant_inputs():
             remarks.append(f"ignores constant {ignored}")
         return remarks
@@ -144,7 +226,7 @@ class Problem:
             repr(n) for j, n in enumerate(self.observed.inputs) if j not in self._active
         )
 
-    def _warn(self, message: str) -> None:
+    def warn(self, message: str) -> None:
         warnings.warn(self.observed.where + message, DataWarning, stacklevel=4)
 
 

@@ -10,12 +10,13 @@ import numpy as np
 
 from jaxsurr.response._boundary import Boundary
 from jaxsurr.response._details import Details, Residuals, Summary
-from jaxsurr.response._form import Form, Variance
+from jaxsurr.response._form import Form, NoiseProfile, Variance
 from jaxsurr.response._metrics import Metrics
 from jaxsurr.response._model import ResponseModel
 
 Arrays = dict[str, Any]
 SECTIONS = {"variance": Variance, "boundary": Boundary, "residuals": Residuals}
+OPTIONAL_SECTIONS = {"noise": NoiseProfile, "outliers": Residuals}
 
 
 def to_record(model: ResponseModel) -> tuple[dict[str, Any], Arrays, Arrays]:
@@ -24,7 +25,7 @@ def to_record(model: ResponseModel) -> tuple[dict[str, Any], Arrays, Arrays]:
     metadata = {**asdict(model.summary), "kernel": form.kernel, "exponential": form.exponential}
     details = {
         f"{section}_{name}": values
-        for section in (*SECTIONS, "original")
+        for section in (*SECTIONS, *OPTIONAL_SECTIONS, "original")
         for name, values in _arrays(getattr(model.details, section)).items()
     }
     if model.details.points is not None:
@@ -53,6 +54,7 @@ def from_record(
             sections[section][name] = values
         return Details(
             **{name: kind(**sections[name]) for name, kind in SECTIONS.items()},
+            **{n: kind(**sections[n]) for n, kind in OPTIONAL_SECTIONS.items() if sections[n]},
             points=sections["points"].get("x"),
             original=form(**sections["original"]) if sections["original"] else None,
         )

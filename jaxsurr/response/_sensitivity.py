@@ -1,7 +1,7 @@
 """`sensitivity`: the share of a response's variance that each input accounts for."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +11,8 @@ from scipy.stats import qmc, sobol_indices
 
 from jaxsurr import data
 from jaxsurr._errors import DataWarning
-from jaxsurr.response._limits import narrowed_box
+from jaxsurr.doe import check_seed
+from jaxsurr.response._limits import counts, narrowed_box, on_levels, spread_over
 from jaxsurr.response._model import ResponseModel
 from jaxsurr.response._outline import varying
 from jaxsurr.response._several import ResponseModels
@@ -23,6 +24,7 @@ def sensitivity(
     model: ResponseModel | ResponseModels,
     limits: Mapping[str, Any] | None = None,
     *,
+    continuous: Sequence[str] | str = (),
     samples: int = 8192,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -33,6 +35,8 @@ def sensitivity(
 
     Args:
         limits: (low, high) or a fixed value for some inputs. By default, the range of the data.
+        continuous: inputs that may lie between their levels. By default one that holds only a few
+            consecutive whole numbers, from 0 or 1, takes each of them equally often.
         samples: rounded up to a power of two. Each takes as many predictions as inputs, plus 2.
 
     Example:
@@ -43,12 +47,13 @@ def sensitivity(
         {'a': 0.8, 'b': 0.2}
     """
     data.check_range("samples", samples or 0, Integral, 16, 2**20)
+    check_seed(seed)
     models = ResponseModels.of(model)
-    low, high = narrowed_box(models, limits or {})
-    count, d = 2 ** int(np.ceil(np.log2(samples))), len(low)
-    a, b = (
-        low + (high - low) * half for half in np.hsplit(qmc.Sobol(2 * d, rng=seed).random(count), 2)
-    )
+    whole = counts(models, continuous)
+    box = on_levels(narrowed_box(models, limits or {}), whole, models.inputs)
+    count, d = 2 ** int(np.ceil(np.log2(samples))), len(whole)
+    shares = qmc.Sobol(2 * d, rng=seed).random(count)
+    a, b = (spread_over(half, box, whole) for half in np.hsplit(shares, 2))
     if (outside := 1 - models.inside(a).mean()) > MOSTLY_OUTSIDE:
         warnings.warn(
             f"{outside:.0%} of the box between the limits is outside the data, so the indices rest "

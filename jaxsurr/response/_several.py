@@ -160,7 +160,11 @@ def _restated(model: ResponseModel, schema: Schema) -> ResponseModel:
     def details() -> Details:
         old = model.details
         low, high = (end * gain + offset for end in (old.boundary.low, old.boundary.high))
+        if noise := old.noise:
+            knots = noise.knots * gain[noise.inputs, None] + offset[noise.inputs, None]
+            noise = replace(noise, knots=knots)
         return old._replace(
+            noise=noise,
             boundary=replace(rescaled(old.boundary, None), low=low, high=high),
             points=None if old.points is None else old.points * gain + offset,
             original=old.original and rescaled(old.original, old.original.active),

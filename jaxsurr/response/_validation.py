@@ -1,36 +1,58 @@
 """Errors on rows that a model did not see, and the scale that they give its `std`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from jaxsurr._types import Floats, Indices
+from jaxsurr.response._form import NoiseProfile
 from jaxsurr.response._learner import Learner, Sample, Settings, Solution
 
 # Quantiles about the 95th: their mean is steadier than that one alone.
 LEVELS = np.linspace(0.90, 0.97, 8)
 # Every fold helped to pick the model, which on a short table costs a few points of coverage.
-CAUTION = 6
+CAUTION, CAUTION_PER_KNOT = 6, 2
 
 
 @dataclass(frozen=True)
 class HeldOut:
     errors: Floats  # observed less predicted
-    scores: Floats  # each error over the standard deviation that the model expected of it
+    stds: Floats  # that the model expected of them
     refitted: bool
+    # Where these errors chose the model among others: errors of a choice made without each fold.
+    honest_errors: Floats | None = None
+
+    @property
+    def scores(self) -> Floats:
+        return self.errors / self.stds
 
     @property
     def rmse(self) -> float:
         return float(np.sqrt(np.mean(self.errors**2)))
 
-    def std_factor(self) -> float:
-        """What `std` is multiplied by, so that ±1.96 std holds 95% of new observations."""
+    def std_factor(self, knots: int = 0) -> float:
+        """What `std` is multiplied by, so that ±1.96 std holds 95% of new observations.
+
+        `knots` is the size of a noise profile that was fitted to these same errors.
+        """
         # The Weibull position counts the new observation as one more among the scores.
         observed = np.quantile(np.abs(self.scores), LEVELS, method="weibull")
-        return float(
-            observed.sum() / ndtri((1 + LEVELS) / 2).sum() * (1 + CAUTION / len(self.scores))
-        )
+        caution = 1 + (CAUTION + CAUTION_PER_KNOT * knots) / len(self.scores)
+        return float(observed.sum() / ndtri((1 + LEVELS) / 2).sum() * caution)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A learner's work on a sample, before it is turned into a model."""
+
+    sample: Sample
+    learner: Any
+    settings: Any
+    solution: Solution
+    held_out: HeldOut
+    noise_profile: NoiseProfile | None = None
 
 
 def closed_form(
@@ -41,8 +63,7 @@ def closed_form(
     errors, variances = solution.left_out(labels, rows)
     predicted = solution.form.untransformed(solution.target[rows] - errors, np)
     stds = solution.form.slope(predicted) * np.sqrt(variances)
-    errors = sample.y[rows] - predicted
-    return HeldOut(errors, errors / np.maximum(stds, 1e-100), refitted=False)
+    return HeldOut(sample.y[rows] - predicted, np.maximum(stds, 1e-100), refitted=False)
 
 
 def refitted(learner: Learner[Settings], sample: Sample, settings: Settings) -> HeldOut:
@@ -51,10 +72,10 @@ def refitted(learner: Learner[Settings], sample: Sample, settings: Settings) -> 
     trainings = {fold: searched[searched.fold != fold] for fold in np.unique(sample.fold)}
     if any(len(training.distinct()) < 4 for training in trainings.values()):
         return closed_form(learner.solve(sample, settings), sample, sample.group)
-    errors, scores = np.empty((2, len(sample)))
+    errors, stds = np.empty((2, len(sample)))
     for fold, training in trainings.items():
         rows = np.flatnonzero(sample.fold == fold)
         solution = learner.solve(sample, learner.search(training, settings))
         part = closed_form(solution, sample, sample.group, rows)
-        errors[rows], scores[rows] = part.errors, part.scores
-    return HeldOut(errors, scores, refitted=True)
+        errors[rows], stds[rows] = part.errors, part.stds
+    return HeldOut(errors, stds, refitted=True)

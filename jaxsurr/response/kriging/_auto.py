@@ -49,7 +49,9 @@ def choose(sample: Sample, progress: Progress) -> tuple[Kriging, Optimum, HeldOu
     learner, optimum, held_out = results[losses.sum(axis=0).argmin()]
     # The winner's own error is flattered by having won: each fold takes the others' winner.
     winners = np.array([losses[sample.fold != fold].sum(axis=0).argmin() for fold in range(FOLDS)])
-    honest = replace(held_out, errors=errors[winners[sample.fold], np.arange(len(sample))])
+    nested = winners[sample.fold], np.arange(len(sample))
+    # `std` is the winner's, so its scale comes from the winner's own scores.
+    honest = replace(held_out, honest_errors=errors[nested])
     return learner, optimum, None if is_subset else honest
 
 

@@ -25,6 +25,7 @@ TRENDS = ("constant", "linear", "quadratic")
 class Kriging:
     structure: Structure
     search_rows: int = 1500
+    takes_weights = True
 
     def search(self, sample: Sample, start: Optimum | None = None) -> Optimum:
         return search(self.structure, sample, start)

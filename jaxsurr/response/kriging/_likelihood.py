@@ -71,7 +71,8 @@ class Likelihood:
     ) -> Evaluation:
         structure, sample = self.structure, self.sample
         u, z, share = warped(structure, theta, sample)
-        relative = np.ones(len(z)) if sample.noise is None else sample.noise
+        relative = sample.relative_noise if sample.noise is None else sample.noise
+        relative = np.ones(len(z)) if relative is None else relative
         noise = nugget + np.exp(theta.log_noise) * relative * copies
         covariance = Covariance(structure.kernel, share, u * np.exp(theta.log_scale))
         system = System(covariance, noise, self._trend, z)

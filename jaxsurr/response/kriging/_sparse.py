@@ -31,6 +31,7 @@ class SparseKriging:
     structure: Structure
     centres: int
     search_rows: int = 100_000
+    takes_weights = False
 
     def search(self, sample: Sample, start: Optimum | None = None) -> Optimum:
         """`start`, from a random subset, is blind to detail that only all the rows resolve."""
