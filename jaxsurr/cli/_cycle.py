@@ -53,16 +53,18 @@ def cycle(
     missing: opt.Missing = None,
     sheet: opt.Sheet = None,
     decimal: opt.Decimal = None,
-    out: Annotated[Path | None, Option(help="A CSV file for the whole trace.")] = None,
+    names: opt.Names = None,
+    out: Annotated[
+        Path | None, Option(help="The whole trace: .csv, .tsv, .xlsx or .parquet.")
+    ] = None,
     report: opt.Report = None,
 ) -> None:
     """Replay a model, and print its total. A vehicle drives a trace that is only a road speed."""
-    opt.check_outputs(None, report)
     model, stated = opt.load_one(model_path, response), opt.pairs("--units", ",".join(units or []))
     sources: dict[str, Any] = opt.pairs("--inputs", ",".join(inputs or []))
     sources = {name: opt.number_or_name(source) for name, source in sources.items()}
     is_nedc = str(path).lower() == "nedc"
-    trace = "nedc" if is_nedc else opt.read(path, sheet, decimal)
+    trace = "nedc" if is_nedc else opt.read(path, sheet, decimal, names)
     rows = None if is_nedc else data.Trace(trace, time, stated, [model.response], None, time_format)
     if rows is None or vehicle or step or _is_road(rows, model, sources, air_path):
         of_response = data.namesakes([model.response], list(stated))[0]

@@ -51,7 +51,6 @@ def fit(
     at: Annotated[list[str] | None, Option(help="Its condition: yaw=7.5.")] = None,
 ) -> None:
     """Fit a field surrogate and save it. An interrupted VAE resumes when this is repeated."""
-    opt.check_outputs(out, report)
     if (truth and not report) or (at and not truth):
         raise js.InputError("--at is the condition of --truth, which is a test case for --report.")
     counts = _counts(discard)

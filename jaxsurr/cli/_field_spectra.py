@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import jaxsurr as js
 from jaxsurr import data
+from jaxsurr._display import span
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import tell
 from jaxsurr.cli._field_conditions import resolved, stated
@@ -19,7 +20,7 @@ def _with_forces(file: Any, table: Any, names: list[str]) -> Any:
     wanted = file["time"].values if "time" in file.coords else np.array([np.nan])
     if not (time[0] <= wanted[0] and wanted[-1] <= time[-1] and (np.diff(time) > 0).all()):
         raise js.InputError(
-            f"{data.where(table)}its times, {time[0]:g} to {time[-1]:g}, must rise and cover "
+            f"{data.where(table)}its times, {span(time[0], time[-1])}, must rise and cover "
             "those of the snapshots."
         )
     return file.assign(
@@ -35,6 +36,9 @@ def spectra(
     forces: Annotated[
         Path | None, Option(help="Or in this table, whose first column is time.")
     ] = None,
+    sheet: opt.Sheet = None,
+    decimal: opt.Decimal = None,
+    names: opt.Names = None,
     variable: opt.Variable = None,
     dims: opt.Dims = None,
     dt: opt.Step = None,
@@ -52,14 +56,14 @@ def spectra(
     fitted = opt.load(model, "field") if model else None
     given = stated(at or (fitted.conditions if fitted else []))
     if forces:
-        file = _with_forces(file, js.read_table(forces), opt.names(signal) or [])
+        file = _with_forces(file, opt.read(forces, sheet, decimal, names), opt.names(signal) or [])
     series = [name for name, item in file.items() if item.ndim == 1]
-    names = data.match(opt.names(signal) or [], series, f"{path.name}: ", noun="signal")
+    signals = data.match(opt.names(signal) or [], series, f"{path.name}: ", noun="signal")
     result = js.spectra(
         file,
         model=fitted,
         condition=resolved(given, [path], [file]),
-        signals={str(name): file[name] for name in names},
+        signals={str(name): file[name] for name in signals},
         dt=dt,
         length=length,
         speed=speed,

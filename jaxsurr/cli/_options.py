@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 from typer import Argument, Option
 
 import jaxsurr as js
-from jaxsurr import data, deploy
+from jaxsurr import data
 from jaxsurr.cli._console import tell
 
 if TYPE_CHECKING:
@@ -81,14 +81,6 @@ def load_one(path: Path, response: str | None) -> "js.ResponseModel":
     if response is None and len(models) > 1:
         raise js.InputError(f"{path} has the responses {models.responses}. Choose with --response.")
     return models[response or models.responses[0]]
-
-
-def check_outputs(model: Path | None, report: Path | None) -> None:
-    """Before a long fit, not after it."""
-    if model:
-        deploy.check_destination(model)
-    if report:
-        data.check_suffix(report, "report")
 
 
 def write_report(subject: Any, path: Path | None, **options: Any) -> None:

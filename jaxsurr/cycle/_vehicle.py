@@ -80,7 +80,7 @@ class Vehicle:
         table = drive_cycle(cycle)
         time, speed = table["time_s"].to_numpy(), table["speed_kmh"].to_numpy() / 3.6
         if not (np.diff(time) > 0).all():
-            raise InputError(f"The cycle has two rows at {time[np.argmin(np.diff(time))]:g} s.")
+            raise InputError(f"The cycle has two rows at {time[np.argmin(np.diff(time))]:.12g} s.")
         acceleration, moving = np.gradient(speed, time), speed > 0.01
         force = self._force(speed, acceleration, table.get("grade_percent", 0.0))
 
@@ -103,7 +103,7 @@ class Vehicle:
         if (beyond := torque > most).any():
             warnings.warn(
                 f"The cycle needs more than the full load in {beyond.sum()} of {len(time)} rows, "
-                f"first at {time[beyond][0]:g} s. There the torque is the full load.",
+                f"first at {time[beyond][0]:.12g} s. There the torque is the full load.",
                 DataWarning,
                 stacklevel=2,
             )

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from jaxsurr.data._files import read_runs, read_table
     from jaxsurr.data._grid import Grid
     from jaxsurr.data._names import check_suffix, match, namesakes
-    from jaxsurr.data._observations import Observations, excluded, has_clock, observations
+    from jaxsurr.data._observations import Observations, excluded, observations
     from jaxsurr.data._output import check_writable, replacing, write_rows, writing
     from jaxsurr.data._plans import as_plan, flags
     from jaxsurr.data._points import as_points
@@ -70,7 +70,6 @@ __all__ = [
     "excluded",
     "flags",
     "full_numbers",
-    "has_clock",
     "in_one_unit",
     "is_reordering",
     "is_same_unit",
@@ -127,7 +126,7 @@ __getattr__ = on_first_use(
         "._files": ["read_runs", "read_table"],
         "._grid": ["Grid"],
         "._names": ["check_suffix", "match", "namesakes"],
-        "._observations": ["Observations", "excluded", "has_clock", "observations"],
+        "._observations": ["Observations", "excluded", "observations"],
         "._output": ["check_writable", "replacing", "write_rows", "writing"],
         "._plans": ["as_plan", "flags"],
         "._points": ["as_points"],

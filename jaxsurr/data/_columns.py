@@ -118,10 +118,9 @@ def _floats(table: pd.DataFrame, cells: pd.Series) -> Any:
     if cells.dtype.kind in "fiub":
         return cells.to_numpy(dtype=float, na_value=np.nan)
     spelled = np.array([isinstance(cell, str) for cell in cells.tolist()], dtype=bool)
-    text = cells.astype("str").str.strip()
+    text = cells.astype("str").where(cells.notna(), "").str.strip()
     text = text.str.lower().map({"true": "1", "false": "0"}).fillna(text).astype("str")
-    text = text.mask(text == "")
-    wrong = pd.to_numeric(text, errors="coerce").isna() & text.notna()
+    wrong = pd.to_numeric(text, errors="coerce").isna() & (text != "")
     # What `read_table` left as text it could not read in only one way, however it looks here.
     doubtful = text.str.fullmatch(r"[-+]?\d[\d.,]*") & spelled & (wrong | ("source" in table.attrs))
     if doubtful.any():
@@ -129,4 +128,4 @@ def _floats(table: pd.DataFrame, cells: pd.Series) -> Any:
         raise cell_error(table, cells, doubtful, "a number whose decimal mark is in doubt", remedy)
     if wrong.any():
         raise cell_error(table, cells, wrong, "text")
-    return text.astype(float)
+    return text.where(text != "", "nan").astype(float)

@@ -57,7 +57,7 @@ def split_cases(cases: Any, conditions: Any) -> list[Any]:
         if None not in own and is_reordering(stated, own):
             raise InputError(
                 f"The values of {name!r} are not in the order of the cases, which themselves hold "
-                f"{', '.join(f'{value:g}' for value in own)}."
+                f"{', '.join(f'{value:.12g}' for value in own)}."
             )
     return found
 

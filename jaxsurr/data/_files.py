@@ -18,6 +18,7 @@ from jaxsurr.data._openfoam import folder_table
 from jaxsurr.data._parquet import parquet_tables
 from jaxsurr.data._sheets import tabled
 from jaxsurr.data._text_tables import text_sheets
+from jaxsurr.data._unit_table import with_units
 from jaxsurr.data._workbooks import workbook_sheet
 
 MOST_TEXT_BYTES = 2**32
@@ -72,7 +73,7 @@ def read_runs(
     try:
         for table in _tables(path, sheet, decimal, names, in_runs):
             table.attrs = {"source": path.name, "skipped_rows": []} | table.attrs
-            yield table
+            yield with_units(table)
     except ToolMissing:
         raise
     except OSError as error:

@@ -22,7 +22,8 @@ def with_units(table: pd.DataFrame, units: Mapping[Any, str] | None = None) -> p
     stated = {name: unit for name, unit in (units_of(table) | dict(units or {})).items() if unit}
     if not stated and "units" not in table.attrs:
         return table
-    result = UnitTable(table, copy=False)
+    # Before pandas 3, a table that shares its cells would also share later edits.
+    result = UnitTable(table, copy=pd.__version__.startswith("2."))
     result.attrs = table.attrs | {"units": stated}
     return result
 

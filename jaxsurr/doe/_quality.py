@@ -51,7 +51,7 @@ def design_quality(plan: Any, limits: Mapping[str, Any] | None = None) -> Qualit
     """
     plan = data.as_table(plan)
     names = input_names(plan) if limits is None else list(limits)
-    x = data.numbers(plan, names)
+    x = data.Schema.of(names).read(plan)
     if len(x) < 2 or not names or np.isnan(x).any():
         raise InputError(f"{data.where(plan)}a plan needs two different runs, and no empty cells.")
     u = x / np.ptp(x, axis=0) if limits is None else regions(limits)[0].scaled(x)

@@ -25,7 +25,7 @@ def assemble(plan: pd.DataFrame, finished: list[Finished]) -> pd.DataFrame:
     results = pd.concat(parts).sort_index()
     reasons = {row: each.failure for row, each in single.items() if each.failure}
 
-    table = plan.copy(deep=False)
+    table = plan.copy()
     for name, values in results.items():
         if values.dtype.kind == "f" and not np.isfinite(values).all():
             for row, value in values[~np.isfinite(values)].items():

@@ -68,6 +68,6 @@ class Conditions:
 
     def labels(self) -> list[str]:
         return [
-            ", ".join(f"{name} = {value:g}" for name, value in zip(self.names, row, strict=True))
+            ", ".join(f"{name} = {value:.12g}" for name, value in zip(self.names, row, strict=True))
             for row in self.values
         ]

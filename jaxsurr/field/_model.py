@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxsurr import data
-from jaxsurr._display import Described, Facts
+from jaxsurr._display import Described, Facts, span
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
 from jaxsurr.data import Grid
@@ -211,9 +211,7 @@ class FieldModel(Described):
     def facts(self) -> Facts:
         grid, values, errors = self.grid, self.cases.values, self.errors
         axes = ", ".join(f"{size} {dim}" for dim, size in zip(grid.dims, grid.space, strict=True))
-        spans = "; ".join(
-            f"{name} {low:.5g} to {high:.5g}" for name, low, high in self.cases.ranges
-        )
+        spans = "; ".join(f"{name} {span(low, high)}" for name, low, high in self.cases.ranges)
         facts = [
             ("Field", f"{', '.join(grid.channels) or grid.name} on {axes}"),
             ("Cases", f"{len(values)}: {spans}"),

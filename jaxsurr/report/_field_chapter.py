@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxsurr._display import span
 from jaxsurr._errors import InputError
 from jaxsurr.field import FieldModel, Spectra
 from jaxsurr.report._field_pictures import plot_means
@@ -84,9 +85,7 @@ def _verdict(model: FieldModel, tested: float | None) -> Verdict:
             f"The latents keep {model.explained:.0%} of the fluctuation. Use more of them for "
             "snapshots."
         )
-    spans = ", ".join(
-        f"{name} from {low:.4g} to {high:.4g}" for name, low, high in model.cases.ranges
-    )
+    spans = ", ".join(f"{name} from {span(low, high)}" for name, low, high in model.cases.ranges)
     return Verdict(
         " ".join(sentences) or "One case says nothing of the error at another condition.",
         f"It holds for {spans}, between the cases and on their grid.",

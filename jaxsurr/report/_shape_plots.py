@@ -102,8 +102,7 @@ def plot_sensitivity(indices: pd.DataFrame) -> Figure:
 
 
 def _point(model: ResponseModel, at: Mapping[str, float] | None) -> Floats:
-    names = map(str, data.match(list(at or {}), model.inputs, "at: ", "input"))
-    given = dict(zip(names, (at or {}).values(), strict=True))
-    return data.as_points(
-        dict(zip(model.inputs, model.typical, strict=True)) | given, model.summary.inputs
-    )
+    if not at:
+        return model.typical
+    (given,) = model.schema.read_some({name: [value] for name, value in at.items()}, "at: ")
+    return np.where(np.isnan(given), model.typical, given)

@@ -113,3 +113,17 @@ def test_names_read_a_table_without_a_header(run):
         "evaluate x0.csv --names x0 -- echo z = {x0}",
     ):
         assert csv(run(line).stdout)["x0"].tolist() == pytest.approx(rows["x0"][:2].tolist())
+
+
+def test_cycle_reads_a_trace_without_a_header(run, engine):
+    js.save(engine, "m")
+    Path("trace.csv").write_text("0,2000,1\n10,2000,1\n")
+    assert "Total          10 g" in run("cycle m trace.csv --names time_s,speed,p").stdout
+
+
+@pytest.mark.filterwarnings("ignore::jaxsurr.DataWarning")
+def test_info_shows_the_digits_of_a_narrow_range(run):
+    rows = {"p": np.linspace(101_300, 101_340, 9), "fixed": 5.0, "y": np.arange(9)}
+    js.save(js.fit(rows, response="y", inputs="all", model="polynomial"), "m")
+    assert "p, 101300 to 101340\n" in run("info m").stdout
+    assert "fixed, 5 to 5\n" in run("info m").stdout

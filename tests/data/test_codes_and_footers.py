@@ -102,3 +102,10 @@ def test_small_tables_of_whole_numbers_are_not_taken_for_footers():
     for _ in range(200):
         rows = pd.DataFrame(random.integers(0, 5, (random.integers(5, 20), 3)), columns=[*"aby"])
         assert len(observations(rows, "y", "all").y) == len(rows)
+
+
+def test_empty_cells_among_objects_are_not_text():
+    rows = table().astype(object)
+    rows.loc[[3, 41], "y"] = None, np.nan
+    with pytest.warns(js.DataWarning, match="2 of 100 rows"):
+        assert len(observations(rows, "y", "all").y) == 98
