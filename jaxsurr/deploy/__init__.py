@@ -1,21 +1,6 @@
 """Getting a surrogate to where it runs."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from jaxsurr._lazy import on_first_use
-
-if TYPE_CHECKING:
-    from jaxsurr.deploy._checkpoints import check_destination, load, save
-    from jaxsurr.deploy._latency import Latency, latency
-    from jaxsurr.deploy.exports import Export, export
-
-__all__ = ["Export", "Latency", "check_destination", "export", "latency", "load", "save"]
-
-__getattr__ = on_first_use(
-    __name__,
-    {
-        "._checkpoints": ["check_destination", "load", "save"],
-        "._latency": ["Latency", "latency"],
-        ".exports": ["Export", "export"],
-    },
-)
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

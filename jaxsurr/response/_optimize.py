@@ -140,7 +140,8 @@ def _status_beside(goal: ResponseModel, optimum: Floats, chosen: Any) -> str:
 def _operating_points(at: Any, schema: data.Schema) -> Any:
     """(points, inputs), with NaN for the inputs that are free."""
     if at is None or isinstance(at, Mapping):
-        axes = {n: np.ravel(getattr(v, "magnitude", v)) for n, v in (at or {}).items()}
+        settings: Mapping[str, Any] = at or {}
+        axes = {n: np.ravel(getattr(v, "magnitude", v)) for n, v in settings.items()}
         _check_count(int(np.prod([float(len(axis)) for axis in axes.values()])))
         table = pd.DataFrame(list(product(*axes.values())), columns=list(axes))
         table = data.with_units(table, data.units_of(at))

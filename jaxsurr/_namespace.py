@@ -1,0 +1,13 @@
+"""Types for a formula that is written once and runs in NumPy, in JAX or on an export's symbols.
+
+It takes the namespace as `xp`, with arrays that belong to it: `Float[AnyArray, "n d"]`.
+"""
+
+from typing import Any, TypeAlias
+
+import jax
+import numpy as np
+
+AnyArray: TypeAlias = np.ndarray | jax.Array
+# numpy, jax.numpy, or the symbols that record a formula for export. They share no base class.
+Namespace: TypeAlias = Any
