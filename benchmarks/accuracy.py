@@ -10,7 +10,7 @@ import jaxsurr as js
 from benchmarks import peers, tables
 from benchmarks.functions import Floats
 from benchmarks.report import heading, verdict
-from jaxsurr.response import CANDIDATES
+from jaxsurr.studies import CANDIDATES
 
 PEERS = ("scikit-learn", "libKriging", "BoTorch", "SMT")
 

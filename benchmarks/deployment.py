@@ -16,7 +16,7 @@ from benchmarks.field_jobs import snapshots
 from benchmarks.report import heading, verdict
 from benchmarks.response_jobs import engine_split
 from benchmarks.timing import first_and_steady
-from jaxsurr.response import CANDIDATES
+from jaxsurr.studies import CANDIDATES
 
 FAST = "-O3 -march=native -ffast-math"
 DEADLINES = {"10 ms": 1e-2, "1 ms": 1e-3, "100 µs": 1e-4}

@@ -13,7 +13,7 @@ import jaxsurr as js
 from benchmarks import designs, functions, peers, tables
 from benchmarks.accuracy import fit, rmse
 from benchmarks.timing import Call, Feature, Job
-from jaxsurr.response import CANDIDATES
+from jaxsurr.studies import CANDIDATES
 
 ROWS, POINTS = (60, 920, 9200), (1, 1000, 100_000)
 

@@ -20,7 +20,7 @@ from typing import Any
 Call = Callable[[], Any]
 STEADY_SECONDS, LONG_SECONDS = 1.0, 15.0
 IMPORTED = [
-    "response.kriging",
+    "response.families.kriging",
     "field._spectra",
     "field.vae",
     "cycle._replay",

@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 
 import jaxsurr as js
 from jaxsurr import plants, report
-from jaxsurr.response import CANDIDATES
+from jaxsurr.studies import CANDIDATES
 
 INPUTS, NOX = ["speed_rpm", "brake_torque_Nm", "p_ivc_bar", "t_ivc_K", "egr"], "nox_ppm"
 MODELS = [*CANDIDATES, "auto"]

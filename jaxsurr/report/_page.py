@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from jaxsurr import cycle, data, field, response
+from jaxsurr import cycle, data, field, response, studies
 from jaxsurr._display import figure as number
 from jaxsurr._errors import InputError
 from jaxsurr.report._cycle_chapter import cycle_chapter
@@ -53,7 +53,7 @@ def write_report(
 def _chapters(subject: Any, truth: Any, at: Any, spectra: Any) -> list[Chapter]:
     if isinstance(subject, response.ResponseModel | response.ResponseModels):
         return list(map(response_chapter, response.ResponseModels.of(subject).values()))
-    if isinstance(subject, response.Comparison):
+    if isinstance(subject, studies.Comparison):
         return [response_chapter(subject.models[subject.table.index[0]], subject)]
     if isinstance(subject, cycle.Replay):
         return [cycle_chapter(subject)]

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from jaxsurr._types import Floats
 from jaxsurr.report._figures import BLUE, DOTS, GREY, ORANGE, RED, label, panels, some
 from jaxsurr.report._shape_plots import by_influence
-from jaxsurr.response import SUSPECT, Comparison, ResponseModel
+from jaxsurr.response import SUSPECT, ResponseModel
+from jaxsurr.studies import Comparison
 
 MOST_NAMED_ROWS, MOST_PAIRED_INPUTS = 8, 5
 

@@ -17,7 +17,8 @@ from jaxsurr.report._quality_plots import (
 )
 from jaxsurr.report._response_verdict import verdict, why_it_won
 from jaxsurr.report._shape_plots import plot_sensitivity, plot_surface, plot_trends
-from jaxsurr.response import Comparison, ResponseModel, sensitivity
+from jaxsurr.response import ResponseModel
+from jaxsurr.studies import Comparison, sensitivity
 
 MOST_SUSPECTS = 30
 # With this share of their box outside the data, the inputs are too far from independent.

@@ -7,8 +7,9 @@ from scipy.stats import spearmanr
 from jaxsurr._display import figure, span
 from jaxsurr.report._parts import Verdict
 from jaxsurr.report._quality_plots import held_out_predictions
-from jaxsurr.response import Comparison, ResponseModel
-from jaxsurr.response._shortlist import FIRST_TOLERANCE, STEP
+from jaxsurr.response import ResponseModel
+from jaxsurr.response.fitting._shortlist import FIRST_TOLERANCE, STEP
+from jaxsurr.studies import Comparison
 
 ROWS_FOR_AN_INPUT = 10
 MOST_LISTED_INPUTS = 8

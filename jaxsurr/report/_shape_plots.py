@@ -12,7 +12,8 @@ from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.report._figures import BLUE, DOTS, ORANGE, label, panels, some
-from jaxsurr.response import ResponseModel, sweeps
+from jaxsurr.response import ResponseModel
+from jaxsurr.studies import sweeps
 
 SWEEP_STEPS, SURFACE_STEPS, MOST_TRENDS = 60, 90, 12
 

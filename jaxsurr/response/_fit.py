@@ -10,15 +10,15 @@ from jaxsurr import data
 from jaxsurr._blas import serial_blas
 from jaxsurr._errors import InputError
 from jaxsurr._types import Progress
-from jaxsurr.response import _catalogue
-from jaxsurr.response._learner import Sample
-from jaxsurr.response._model import ResponseModel
-from jaxsurr.response._polynomial import Polynomial
-from jaxsurr.response._problem import Problem
-from jaxsurr.response._quasi_newton import ROWS_PER_HYPERPARAMETER
-from jaxsurr.response._several import ResponseModels
-from jaxsurr.response._thinning import thinned
-from jaxsurr.response._validation import Fitted, HeldOut, closed_form, refitted
+from jaxsurr.response.families import _registry
+from jaxsurr.response.families._polynomial import Polynomial
+from jaxsurr.response.fitting._learner import Sample
+from jaxsurr.response.fitting._problem import Problem
+from jaxsurr.response.fitting._quasi_newton import ROWS_PER_HYPERPARAMETER
+from jaxsurr.response.fitting._thinning import thinned
+from jaxsurr.response.fitting._validation import Fitted, HeldOut, closed_form, refitted
+from jaxsurr.response.model._model import ResponseModel
+from jaxsurr.response.model._several import ResponseModels
 
 # On smaller matrices BLAS's idle threads, which spin, cost XLA more than they save.
 SERIAL_ROWS = 1200
@@ -97,7 +97,7 @@ def fit(
         "degree": degree,
     }
     options = {name: value for name, value in given.items() if value is not None}
-    _catalogue.check_options(model, options)
+    _registry.check_options(model, options)
     table = data.as_table(table)
     is_several = isinstance(response, Iterable) and not isinstance(response, str)
     responses: list[Any] = list(response) if is_several else [response]
@@ -109,7 +109,7 @@ def fit(
         observed = data.observations(table, name, inputs, others=responses, **checks)
         problems.append(Problem(observed, ordered, seed))
         problems[-1].warn_of_constant_inputs()
-        _catalogue.check_size(model, options, problems[-1])
+        _registry.check_size(model, options, problems[-1])
 
     fitted = []
     for problem in problems:
@@ -117,7 +117,7 @@ def fit(
         if problem.observed.groups is not None:
             points = len(problem.sample)
         few_rows = points < ROWS_PER_HYPERPARAMETER * (problem.sample.u.shape[1] + 1)
-        refit = not interpolate if model in _catalogue.NETWORKS else few_rows
+        refit = not interpolate if model in _registry.NETWORKS else few_rows
         prefix = f"{problem.observed.response}: " * is_several
         report = partial(_prefixed, progress or silent, prefix)
         fitted.append(fit_problem(problem, model, options, refit, report))
@@ -135,7 +135,7 @@ def fit_problem(
     fit_rows = partial(_fitted, name=name, options=options, refit=refit, progress=progress)
     if name != "auto" or problem.is_constant:
         return problem.model(name, fit_rows(problem))
-    from jaxsurr.response.measured import as_measured  # GPJax is slow to import
+    from jaxsurr.response.families.auto import as_measured  # GPJax is slow to import
 
     with serial_blas(len(problem.sample) <= SERIAL_ROWS):
         return as_measured(problem, fit_rows, options, progress)
@@ -145,7 +145,7 @@ def _fitted(
     problem: Problem, name: str, options: Mapping[str, Any], refit: bool, progress: Progress
 ) -> Fitted:
     sample = problem.sample
-    inducing = _catalogue.inducing_points(name, options, len(sample))
+    inducing = _registry.inducing_points(name, options, len(sample))
     learner: Any
     if problem.is_constant:
         return _solved(Polynomial(), sample, 0, None)
@@ -154,20 +154,20 @@ def _fitted(
         # A polynomial's degree is chosen on blocks already, and known noise is taken at its word.
         if problem.is_log and name != "polynomial" and not {"noise", "interpolate"} & set(options):
             progress("finding how closely the rows of the log repeat each other")
-            sample = thinned(_catalogue.learner(name.replace("auto", "matern52"), options), sample)
+            sample = thinned(_registry.learner(name.replace("auto", "matern52"), options), sample)
         if name == "auto":
-            from jaxsurr.response.kriging import choose
+            from jaxsurr.response.families.kriging import choose
 
             learner, settings, held_out = choose(sample, progress)
         else:
-            learner = _catalogue.learner(name, options)
+            learner = _registry.learner(name, options)
             progress(f"fitting {name}")
             settings, held_out = learner.search(sample.for_search(learner.search_rows)), None
             if refit and not inducing:
                 progress(f"cross-validating {name}")
                 held_out = refitted(learner, sample, settings)
         if inducing:
-            from jaxsurr.response.kriging import SparseKriging
+            from jaxsurr.response.families.kriging import SparseKriging
 
             progress("refining the length scales on neighbouring rows")
             learner, held_out = SparseKriging(learner.structure, inducing), None

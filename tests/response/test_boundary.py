@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial import Delaunay
 
-from jaxsurr.response._outline import outline
+from jaxsurr.response.model._outline import outline
 from tests.tables import points
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import jaxsurr as js
 from jaxsurr.response import shortlist
-from jaxsurr.response._trends import broken_signs
+from jaxsurr.studies._trends import broken_signs
 from tests.tables import KRIGING, NETWORKS, rmse, table
 
 # Tables 5 and 6 of "Validation of a multi-physics simulation platform for engine emissions

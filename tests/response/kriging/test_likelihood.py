@@ -4,10 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxsurr.response._learner import Sample
-from jaxsurr.response.kriging._likelihood import NUGGET, Likelihood
-from jaxsurr.response.kriging._parameters import Parameters, Structure, free_directions
-from jaxsurr.response.kriging._search import Optimum, search
+from jaxsurr.response.families.kriging._likelihood import NUGGET, Likelihood
+from jaxsurr.response.families.kriging._parameters import Parameters, Structure, free_directions
+from jaxsurr.response.families.kriging._search import Optimum, search
+from jaxsurr.response.fitting._learner import Sample
 from tests.tables import points, truth
 
 THETA = Parameters(np.array([0.3, -0.2]), np.array([0.8, -1.1]), np.array([0.5, -0.5]), -4.0, 0.9)

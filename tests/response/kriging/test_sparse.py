@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import jaxsurr as js
-from jaxsurr.response import _left_out
-from jaxsurr.response._learner import Sample
-from jaxsurr.response.kriging._parameters import Parameters, Structure
-from jaxsurr.response.kriging._sparse import _Features
+from jaxsurr.response.families.kriging._parameters import Parameters, Structure
+from jaxsurr.response.families.kriging._sparse import _Features
+from jaxsurr.response.fitting import _left_out
+from jaxsurr.response.fitting._learner import Sample
 from tests.tables import error, fit, points, table, truth
 
 

@@ -3,12 +3,12 @@ import pytest
 from scipy.interpolate import RBFInterpolator
 from scipy.stats import multivariate_normal
 
-from jaxsurr.response._form import Form
-from jaxsurr.response._learner import Sample
-from jaxsurr.response.rbf import Network
-from jaxsurr.response.rbf._evidence import Evidence
-from jaxsurr.response.rbf._relevance import likely_terms
-from jaxsurr.response.rbf._roughness import Centres
+from jaxsurr.response.families.rbf import Network
+from jaxsurr.response.families.rbf._evidence import Evidence
+from jaxsurr.response.families.rbf._relevance import likely_terms
+from jaxsurr.response.families.rbf._roughness import Centres
+from jaxsurr.response.fitting._learner import Sample
+from jaxsurr.response.model._form import Form
 from tests.tables import KERNELS, NETWORKS, fit, frame, points
 
 RANDOM = np.random.default_rng(0)
@@ -44,7 +44,7 @@ def test_the_likelihood_is_that_of_a_gaussian_process_of_low_rank():
 
 @pytest.mark.parametrize("kernel", ["gaussian", "multiquadric"])
 def test_a_network_with_every_centre_is_scipys_smoothing_spline(kernel, monkeypatch):
-    monkeypatch.setattr("jaxsurr.response.rbf._network.PRICE", 0.0)
+    monkeypatch.setattr("jaxsurr.response.families.rbf._network.PRICE", 0.0)
     network = Network(kernel, hybrid=False, width=0.3)
     layout = network.search(SAMPLE)
     form, ridge = (

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from scipy.interpolate import RBFInterpolator
 
-from jaxsurr.response.rbf._selection import forward_selection
+from jaxsurr.response.families.rbf._selection import forward_selection
 from tests.tables import KERNELS, NETWORKS, error, fit, frame, points, table, truth
 
 

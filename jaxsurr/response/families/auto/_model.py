@@ -1,0 +1,85 @@
+"""The order of the steps: leave out gross outliers, learn the noise, then find the bounds."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jaxsurr._types import Floats, Mask, Progress
+from jaxsurr.data import Observations
+from jaxsurr.response.families.auto._bounds import piled_up_bounds
+from jaxsurr.response.families.auto._noise import with_varying_noise
+from jaxsurr.response.families.auto._outliers import MOST_SHARE, contradicted
+from jaxsurr.response.fitting._problem import Problem
+from jaxsurr.response.fitting._validation import Fitted
+from jaxsurr.response.model._batches import mean_in_parts
+from jaxsurr.response.model._details import Residuals
+from jaxsurr.response.model._model import ResponseModel
+
+# Leaving the outliers out must lower the other rows' held-out error by at least this factor.
+LEAST_GAIN = 0.98
+# Lesser outliers can hide behind the greatest until those have gone.
+MOST_PASSES = 3
+MOST_NAMED = 30
+
+
+def as_measured(
+    problem: Problem,
+    fit_rows: Callable[[Problem], Fitted],
+    options: Mapping[str, Any],
+    progress: Progress,
+) -> ResponseModel:
+    """`auto`'s model. A known noise is taken at its word, so then only the bounds apply."""
+    whole, fitted = problem, fit_rows(problem)
+    scores, outliers = np.zeros(len(whole.sample)), np.zeros(len(whole.sample), dtype=bool)
+    for _ in range(0 if {"noise", "keep_outliers"} & set(options) else MOST_PASSES):
+        (kept,) = np.nonzero(~outliers)
+        scores[kept] = problem.in_table_order(contradicted(fitted, outliers.sum(), progress))
+        gross = scores[kept] != 0
+        if not gross.any() or (outliers.sum() + gross.sum()) > MOST_SHARE * len(outliers):
+            break
+        cleaned = problem.without(gross)
+        again = fit_rows(cleaned)
+        before = np.linalg.norm(problem.left_out_errors(fitted)[~gross])
+        if np.linalg.norm(cleaned.left_out_errors(again)) > LEAST_GAIN * before:
+            break
+        problem, fitted, outliers[kept] = cleaned, again, gross
+    if "noise" not in options and not problem.is_constant:
+        fitted = with_varying_noise(fitted, problem.unscaled_inputs, progress)
+
+    bounds = piled_up_bounds(problem.observed.y, problem.in_table_order(problem.sample.site))
+    model = _with_scores(problem.model("auto", fitted, bounds), scores[~outliers])
+    if not outliers.any():
+        return model
+    whole.warn(_announcement(whole.observed, outliers))
+    return _with_outliers(model, whole.observed[outliers], scores[outliers])
+
+
+def _announcement(observed: Observations, outliers: Mask) -> str:
+    rows = observed.rows[outliers]
+    named = ", ".join(map(str, np.sort(rows)[:MOST_NAMED]))
+    more = " and those in `outliers`" * (len(rows) > MOST_NAMED)
+    return (
+        f"left out {len(rows)} gross outlier(s) of {observed.response!r}, which the other rows "
+        f"contradict: row(s) {named}{more}. If they are real, pass keep_outliers=True "
+        "(--keep-outliers)."
+    )
+
+
+def _with_outliers(model: ResponseModel, rows: Observations, scores: Floats) -> ResponseModel:
+    errors = rows.y - mean_in_parts(model.form, rows.x)
+    outliers = Residuals(rows.rows, rows.y, errors, scores, errors, errors)
+    details = model.details._replace(outliers=outliers)
+    description = f"{model.description}; {len(errors)} outlier(s) left out"
+    summary = replace(model.summary, description=description)
+    return ResponseModel(summary, model.form, lambda: details)
+
+
+def _with_scores(model: ResponseModel, scores: Floats) -> ResponseModel:
+    """An outlier that harms no other row stays in. It is judged by the fit that it did not bend."""
+    rows = model.details.residuals
+    is_worse = np.abs(scores) > np.abs(rows.studentized)
+    rows = replace(rows, studentized=np.where(is_worse, scores, rows.studentized))
+    details = model.details._replace(residuals=rows)
+    return ResponseModel(model.summary, model.form, lambda: details)

@@ -1,0 +1,147 @@
+"""Kriging as a learner: hyperparameters by search, then the fitted form."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxsurr._types import Floats, Indices
+from jaxsurr.response.families.kriging._likelihood import NUGGET, Evaluation, Likelihood, nonzero
+from jaxsurr.response.families.kriging._parameters import Parameters, Structure
+from jaxsurr.response.families.kriging._search import search
+from jaxsurr.response.fitting._learner import Sample, Solution
+from jaxsurr.response.fitting._left_out import KernelSmoother
+from jaxsurr.response.fitting._quasi_newton import Optimum
+from jaxsurr.response.model._form import Form, Variance
+from jaxsurr.response.model._kernels import DISTANCE_FACTORS
+
+KERNEL_NAMES = {"matern32": "Matérn 3/2", "matern52": "Matérn 5/2", "gaussian": "Gaussian"}
+TRENDS = ("constant", "linear", "quadratic")
+
+
+@dataclass(frozen=True)
+class Kriging:
+    structure: Structure
+    search_rows: int = 1500
+    takes_weights = True
+
+    def search(self, sample: Sample, start: Optimum | None = None) -> Optimum:
+        return search(self.structure, sample, start)
+
+    def solve(self, sample: Sample, settings: Optimum) -> Solution:
+        theta, n = Parameters.of(settings.vector), len(sample)
+        likelihood = Likelihood(straightened(self.structure, theta), sample)
+        at = _evaluate_surely(likelihood, theta)
+        weights, factor, level = at.system.weights, at.system.inverse_factor(), at.signal_variance
+        signs = np.where(np.arange(len(factor)) < n, -1.0, 1.0)
+        smoother = KernelSmoother(weights, factor, signs)
+        new_noise = NUGGET + np.exp(theta.log_noise) if sample.noise is None else at.noise.mean()
+
+        def left_out(labels: Indices, rows: Indices) -> tuple[Floats, Floats]:
+            errors, variances = smoother.left_out(labels, rows)
+            surplus = (at.noise - new_noise)[rows] if sample.noise is None else 0.0
+            return errors, level * np.maximum(variances - surplus, NUGGET)
+
+        solved = Weights(
+            centres=at.u,
+            share=at.share,
+            weights=weights,
+            terms=likelihood.terms,
+            coefficients=at.system.coefficients,
+            variance=Variance(factor, signs, prior=1.0, noise=new_noise, level=level),
+            z=at.z,
+            residuals=at.noise * weights,
+            parameters=n - float(at.noise @ smoother.diagonal),
+            left_out=left_out,
+            noise_share=min(1.0, new_noise * np.median(smoother.diagonal)),
+        )
+        return solution(likelihood.structure, theta, sample, solved)
+
+
+class Weights(NamedTuple):
+    """Kriging equations solved for z, the response as the likelihood sees it."""
+
+    centres: Floats
+    share: Floats | None
+    weights: Floats
+    terms: Indices
+    coefficients: Floats
+    variance: Variance
+    z: Floats
+    residuals: Floats
+    parameters: float
+    left_out: Callable[[Indices, Indices], tuple[Floats, Floats]]
+    noise_share: float  # of a held-out error's variance
+
+
+def straightened(structure: Structure, theta: Parameters) -> Structure:
+    """Without a transform that is a straight line, which exp would only round."""
+    return replace(structure, transformed=False) if abs(theta.response_bend) < 0.01 else structure
+
+
+def solution(structure: Structure, theta: Parameters, sample: Sample, solved: Weights) -> Solution:
+    # The likelihood saw the logarithm rescaled to [-1, 1]; the form holds the logarithm itself.
+    unit, origin = (theta.response_bend / 2, 1.0) if structure.transformed else (1.0, 0.0)
+
+    def left_out(labels: Indices, rows: Indices) -> tuple[Floats, Floats]:
+        errors, variances = solved.left_out(labels, rows)
+        return unit * errors, unit**2 * variances
+
+    form = Form(
+        kernel=structure.kernel,
+        bend=nonzero(theta.bend) if structure.warped else None,
+        scale=np.exp(theta.log_scale) * DISTANCE_FACTORS[structure.kernel],
+        share=solved.share,
+        centres=solved.centres,
+        weights=unit * solved.weights,
+        terms=solved.terms,
+        coefficients=unit * (solved.coefficients + origin * np.eye(1, len(solved.terms))[0]),
+    )
+    plain = Solution(
+        form=form,
+        variance=replace(solved.variance, level=unit**2 * solved.variance.level),
+        target=unit * (solved.z + origin),
+        residuals=unit * solved.residuals,
+        parameters=solved.parameters,
+        left_out=left_out,
+        description=_describe(structure),
+    )
+    if structure.transformed:
+        return _exponentiated(plain, sample, theta.response_bend, solved.noise_share)
+    return plain
+
+
+def _evaluate_surely(likelihood: Likelihood, theta: Parameters) -> Evaluation:
+    """Rows that the search never saw can make K singular; more noise always cures that."""
+    sample = likelihood.sample
+    evaluate = partial(likelihood.evaluate, theta, sample.copies() * sample.redundancy)
+    for nugget in NUGGET * 10.0 ** np.arange(10):
+        try:
+            return evaluate(nugget)
+        except np.linalg.LinAlgError:
+            continue
+    return evaluate(1.0)
+
+
+def _exponentiated(solution: Solution, sample: Sample, bend: float, noise_share: float) -> Solution:
+    """Undo the logarithm so that the model gives a mean, where exp alone would give a median.
+
+    The correction makes held-out predictions add up to the observed total. Only the share of
+    their error that is noise counts, so a model of exact data still passes through them.
+    """
+    errors, _ = solution.left_out(sample.site, np.arange(len(sample)))
+    ratio = np.exp(solution.target).sum() / np.exp(solution.target - errors).sum()
+    rate = np.expm1(bend) / 2
+    form = replace(
+        solution.form, exponential=True, offset=-1 - 1 / rate, gain=ratio**noise_share / rate
+    )
+    return replace(solution, form=form)
+
+
+def _describe(structure: Structure) -> str:
+    shape = "product over inputs" if structure.product else "radial"
+    scales = "one length scale" if structure.shared_scale else "a length scale per input"
+    trend = TRENDS[structure.trend_degree]
+    return f"Kriging, {KERNEL_NAMES[structure.kernel]} kernel ({shape}), {scales}, {trend} trend"

@@ -1,0 +1,118 @@
+"""The restricted likelihood of a Kriging model, and its gradient in closed form."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from jaxsurr._types import Floats
+from jaxsurr.response.families.kriging._covariance import Covariance
+from jaxsurr.response.families.kriging._parameters import Parameters, Structure
+from jaxsurr.response.families.kriging._system import System
+from jaxsurr.response.fitting._learner import Sample
+from jaxsurr.response.model._kernels import bent
+from jaxsurr.response.model._monomials import monomials, terms_up_to
+
+# The least noise over signal variance: far enough above rounding for Cholesky to succeed.
+NUGGET = 1e-10
+
+
+def nonzero(bend: Floats | float) -> Floats:
+    return np.where(np.abs(bend) < 1e-6, 1e-6, bend)
+
+
+def warped(
+    structure: Structure, theta: Parameters, sample: Sample
+) -> tuple[Floats, Floats, Floats | None]:
+    """The inputs and the response as the kernel sees them, and a product kernel's shares."""
+    u = bent(sample.u, nonzero(theta.bend), np) if structure.warped else sample.u
+    z = bent(sample.y, nonzero(theta.response_bend), np) if structure.transformed else sample.y
+    return u, z, expit(theta.share_logit) if structure.product else None
+
+
+def log_slope(bend: Floats, z: Floats) -> float:
+    """The mean of log dz/dy, where z = bent(y, bend)."""
+    return float(np.log(np.expm1(bend) / bend) - bend * np.mean(z + 1) / 2)
+
+
+def _by_bend(t: Floats, bend: Floats, value: Floats) -> Floats:
+    """∂ bent(t, bend) / ∂ bend within [-1, 1], given bent's value."""
+    return ((t + 1) * np.exp(bend - bend * (value + 1) / 2) - (value + 1)) / bend
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A sample's Kriging equations at some hyperparameters."""
+
+    u: Floats
+    share: Floats | None
+    z: Floats
+    noise: Floats  # over the signal variance
+    signal_variance: float
+    covariance: Covariance
+    system: System
+
+
+class Likelihood:
+    """-log p(y | θ) up to a constant, with the trend integrated out and σ² at its best value.
+
+    With K = R + diag(noise), Q the precision after the trend and α = Qz, the value is
+    ½ (n - p) log σ² + zᵀQz / 2σ² + ½ log |K| + ½ log |PᵀK⁻¹P| - log |dz/dy|, and its gradient
+    by anything in K is ½ tr((Q - ααᵀ/σ²) ∂K).
+    """
+
+    def __init__(self, structure: Structure, sample: Sample) -> None:
+        self.structure, self.sample = structure, sample
+        self.terms = terms_up_to(structure.trend_degree, sample.u)
+        self._trend = monomials(sample.u, self.terms, np)
+
+    def evaluate(
+        self, theta: Parameters, copies: Floats | float = 1.0, nugget: float = NUGGET
+    ) -> Evaluation:
+        structure, sample = self.structure, self.sample
+        u, z, share = warped(structure, theta, sample)
+        relative = sample.relative_noise if sample.noise is None else sample.noise
+        relative = np.ones(len(z)) if relative is None else relative
+        noise = nugget + np.exp(theta.log_noise) * relative * copies
+        covariance = Covariance(structure.kernel, share, u * np.exp(theta.log_scale))
+        system = System(covariance, noise, self._trend, z)
+        if sample.noise is None or not sample.noise.any():
+            signal_variance = max(system.misfit / max(system.freedom, 1), 1e-24)
+        else:
+            signal_variance = np.exp(-theta.log_noise)
+        return Evaluation(u, share, z, noise, signal_variance, covariance, system)
+
+    def value(self, theta: Parameters) -> float:
+        return self._value(theta, self.evaluate(theta))
+
+    def value_and_gradient(self, theta: Parameters) -> tuple[float, Floats]:
+        at = self.evaluate(theta)
+        system, variance, scale = at.system, at.signal_variance, np.exp(theta.log_scale)
+        lower = system.precision(less=system.weights / np.sqrt(variance))
+        by_noise = float(lower.diagonal() @ (at.noise - NUGGET)) / 2
+        if self.sample.noise is not None and self.sample.noise.any():
+            by_noise += (system.misfit / variance - system.freedom) / 2
+        np.fill_diagonal(lower, 0.0)
+        by_points, by_share = at.covariance.gradient(lower)
+
+        by_bend, by_response = np.zeros_like(scale), 0.0
+        if self.structure.warped:
+            moves = _by_bend(self.sample.u, nonzero(theta.bend), at.u)
+            by_bend = scale * (by_points * moves).sum(0)
+        if self.structure.transformed:
+            bend = nonzero(theta.response_bend)
+            by_z = _by_bend(self.sample.y, bend, at.z)
+            by_log_slope = -1 / np.expm1(-bend) - 1 / bend - np.mean(at.z + 1 + bend * by_z) / 2
+            by_response = float(system.weights @ by_z) / variance - system.freedom * by_log_slope
+        if at.share is not None:
+            by_share *= at.share * (1 - at.share)
+        by_scale = scale * (by_points * at.u).sum(0)
+        gradient = Parameters(by_scale, by_bend, by_share, by_noise, by_response)
+        return self._value(theta, at), gradient.vector()
+
+    def _value(self, theta: Parameters, at: Evaluation) -> float:
+        system, variance = at.system, at.signal_variance
+        value = (system.freedom * np.log(variance) + system.misfit / variance) / 2
+        if self.structure.transformed:
+            value -= system.freedom * log_slope(nonzero(theta.response_bend), at.z)
+        return float(value + system.half_log_determinant)

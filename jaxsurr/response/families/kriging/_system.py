@@ -1,0 +1,66 @@
+"""The Kriging equations [[K, P], [Pᵀ, 0]] (α, β) = (z, 0), factorised in place."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from jaxsurr._types import Floats
+from jaxsurr.response.families.kriging._covariance import Covariance
+
+
+class System:
+    """The matrix as T S Tᵀ: T lower triangular, S = +1 for each row and -1 for each trend term.
+
+    Raises `LinAlgError` if K is not positive definite. `inverse_factor` and `precision` reuse
+    T's memory, so only one of them can be called, once.
+    """
+
+    def __init__(self, covariance: Covariance, noise: Floats, trend: Floats, z: Floats) -> None:
+        self._rows = n = len(z)
+        size = n + trend.shape[1]
+        matrix = np.zeros((size, size), order="F")
+        covariance.write(matrix, noise)
+        np.fill_diagonal(matrix[n:, n:], 1.0)
+        self._factor, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("The covariance matrix is not positive definite.")
+
+        sides = np.zeros((size, size - n + 1), order="F")
+        sides[:n, 0], sides[:n, 1:] = z, trend
+        whitened = lapack.dtrtrs(self._factor, sides, lower=True)[0][:n]
+        # On short tables NumPy's and SciPy's wrappers would take longer than LAPACK does.
+        reflections, gains, *_ = lapack.dgeqrf(whitened[:, 1:])
+        basis, triangle = lapack.dorgqr(reflections, gains)[0], np.triu(reflections[: size - n])
+        self._factor[n:, :n], self._factor[n:, n:] = whitened[:, 1:].T, triangle.T
+        along_trend = whitened[:, 0] @ basis
+        both = np.concatenate([whitened[:, 0], along_trend])
+        solved = lapack.dtrtrs(self._factor, both, lower=True, trans=1)[0]
+        self.weights, self.coefficients = solved[:n], solved[n:]
+        left = whitened[:, 0] - basis @ along_trend
+        self.misfit = float(left @ left)  # zᵀQz
+        self.half_log_determinant = float(np.log(np.abs(self._factor.diagonal())).sum())
+        self.freedom = 2 * n - size
+
+    def inverse_factor(self) -> Floats:
+        return _invert_in_place(self._factor)
+
+    def precision(self, less: Floats) -> Floats:
+        """The lower triangle of Q - less lessᵀ, where Q = K⁻¹ - K⁻¹P (PᵀK⁻¹P)⁻¹ PᵀK⁻¹."""
+        n, inverse = self._rows, self.inverse_factor()
+        # `lauum` adds the trend's rows where Q subtracts them, so they come off twice.
+        excess = np.zeros((len(inverse) - n + 1, len(inverse)))
+        excess[:-1], excess[-1, :n] = np.sqrt(2) * inverse[n:], less
+        product = lapack.dlauum(inverse, lower=True, overwrite_c=True)[0]
+        lower: Floats = blas.dsyrk(-1.0, excess.T, 1.0, product, lower=True, overwrite_c=True)
+        return lower[:n, :n]
+
+
+def _invert_in_place(lower: Floats) -> Floats:
+    """By halves, which at middling sizes is twice as fast as OpenBLAS's own routine."""
+    if not 64 < len(lower) <= 1600:
+        return np.asarray(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0])
+    top, bottom = slice(len(lower) // 2), slice(len(lower) // 2, None)
+    first, second = (_invert_in_place(lower[half, half].copy("F")) for half in (top, bottom))
+    corner = blas.dtrmm(1.0, first, lower[bottom, top], side=1, lower=True)
+    lower[bottom, top] = blas.dtrmm(-1.0, second, corner, lower=True, overwrite_b=True)
+    lower[top, top], lower[bottom, bottom] = first, second
+    return lower

@@ -1,0 +1,1 @@
+"""What fitting any family takes: scaling, folds, cross-validation and least squares."""

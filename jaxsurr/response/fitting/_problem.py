@@ -1,0 +1,235 @@
+"""A table made ready for learners, and the way back from a learner's solution to a model."""
+
+import warnings
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from jaxsurr._display import figure
+from jaxsurr._errors import DataWarning, InputError
+from jaxsurr._types import Floats, Indices, Mask
+from jaxsurr.data import Observations
+from jaxsurr.data._names import listed
+from jaxsurr.doe import check_seed
+from jaxsurr.response.fitting import _folds
+from jaxsurr.response.fitting._between_levels import error_between_levels, is_coarse
+from jaxsurr.response.fitting._learner import Sample
+from jaxsurr.response.fitting._levels import is_count, levels
+from jaxsurr.response.fitting._near_repeats import near_repeats
+from jaxsurr.response.fitting._validation import Fitted, HeldOut, closed_form
+from jaxsurr.response.model._boundary import Boundary
+from jaxsurr.response.model._details import Details, Residuals, Summary
+from jaxsurr.response.model._form import Form
+from jaxsurr.response.model._metrics import Metrics, fit_metrics
+from jaxsurr.response.model._model import ResponseModel
+from jaxsurr.response.model._outline import outline, varying
+
+MOST_ROWS = 2_000_000
+MOST_INPUTS = 200
+
+Bounds = tuple[float | None, float | None]
+
+
+class Problem:
+    """Scaled, shuffled and folded rows. `ordered` says that they are a log in time order."""
+
+    def __init__(self, observed: Observations, ordered: bool, seed: int) -> None:
+        check_seed(seed)
+        self.is_log, self._seed = bool(ordered) and observed.groups is None, seed
+        self.observed, x, y = observed, observed.x, observed.y
+        if len(y) > MOST_ROWS or x.shape[1] > MOST_INPUTS:
+            raise InputError(
+                f"{observed.where}{len(y):,} rows of {x.shape[1]} inputs is past the limit of "
+                f"{MOST_ROWS:,} rows and {MOST_INPUTS} inputs."
+            )
+        self._active = np.flatnonzero(varying(x))
+        self.is_constant = not varying(y[:, None])[0]
+        if not len(self._active):
+            raise InputError(f"{observed.where}no input varies over the {len(y)} row(s).")
+
+        # New points fall about a row's spacing past the data, and a warp should be sound there.
+        self._middle, half = _middle_and_half(x[:, self._active])
+        self._stretch = 1 / (half * (1 + 4 / len(y)))
+        u = (x[:, self._active] - self._middle) * self._stretch
+        self._offset, self._gain = _middle_and_half(y)
+        scaled = np.zeros(len(y)) if self.is_constant else (y - self._offset) / self._gain
+        noise = None if observed.noise is None else (observed.noise / (self._gain or 1.0)) ** 2
+
+        site = _folds.sites(u)
+        self._levels = [levels(column) for column in u.T]
+        group, self._held_out_by = self._groups(u, site)
+
+        # Sorted before it is shuffled, so that the order of the table's rows changes nothing.
+        random = np.random.default_rng(seed)
+        self._order: Indices = random.permutation(np.lexsort((y, site)))
+        if self.is_log:
+            self._order = _folds.evenly_spread(len(y), random)
+        fold = _folds.folds(group, random)
+        self.sample = Sample(u, scaled, noise, site, group, fold)[self._order]
+        self.require_rows(len(self._active) + 2, f"a model of {len(self._active)} input(s)")
+
+    def _groups(self, u: Floats, site: Indices) -> tuple[Indices, str]:
+        """The rows that are held out together, and the same in words."""
+        if (groups := self.observed.groups) is not None:
+            if groups.max() < 1:
+                where = self.observed.where
+                raise InputError(f"{where}groups has 1 group; holding one out takes 2.")
+            return groups, "one group at a time"
+        if self.is_log:
+            return _folds.blocks(site), "in blocks of consecutive rows"
+        groups = near_repeats(u, site, self._levels)
+        alike = "replicates" if groups.max() == site.max() else "near-repeats"
+        return groups, f"one row and its {alike} at a time"
+
+    def without(self, rows: Mask) -> "Problem":
+        """`rows` is in the table's order."""
+        return Problem(self.observed[~rows], self.is_log, self._seed)
+
+    def in_table_order(self, values: Any) -> Any:
+        """Of values for the sample's rows."""
+        return values[np.argsort(self._order)]
+
+    @property
+    def unscaled_inputs(self) -> Floats:
+        """Of the sample's rows."""
+        return self.observed.x[self._order]
+
+    def left_out_errors(self, fitted: Fitted) -> Floats:
+        """Each row's error when only its own point is left out, as the table has them."""
+        errors = closed_form(fitted.solution, self.sample, self.sample.site).errors
+        return np.asarray(self._gain * self.in_table_order(errors))
+
+    def require_rows(self, needed: int, what: str) -> None:
+        if (distinct := len(self.sample.distinct())) < needed:
+            raise InputError(
+                f"{self.observed.where}{what} needs at least {needed} distinct rows, "
+                f"and there are {distinct}."
+            )
+
+    def model(self, name: str, fitted: Fitted, bounds: Bounds = (None, None)) -> ResponseModel:
+        observed, solution, unit = self.observed, fitted.solution, fitted.solution.form
+        form = replace(
+            unit,
+            active=None if len(self._active) == len(observed.inputs) else self._active,
+            middle=self._middle,
+            stretch=self._stretch,
+            offset=self._offset + self._gain * unit.offset,
+            gain=self._gain * unit.gain,
+            floor=bounds[0],
+            ceiling=bounds[1],
+        )
+        press = closed_form(solution, self.sample, np.arange(len(self.sample)))
+        held_out, press = (self._with_local_noise(h, fitted) for h in (fitted.held_out, press))
+        residuals = self.sample.y - unit.untransformed(solution.target - solution.residuals, np)
+
+        def unscaled(errors: Floats) -> Floats:
+            errors = self._gain * self.in_table_order(errors)
+            predicted = observed.y - errors
+            return np.asarray(errors + (predicted - form.bounded(predicted, np)))
+
+        rows = Residuals(
+            row=observed.rows,
+            observed=observed.y,
+            residual=unscaled(residuals),
+            studentized=unscaled(press.errors)
+            / self.in_table_order(press.stds)
+            / (self._gain or 1),
+            press=unscaled(press.errors),
+            held_out=unscaled(
+                held_out.errors if held_out.honest_errors is None else held_out.honest_errors
+            ),
+        )
+        knots = 0 if fitted.noise_profile is None else fitted.noise_profile.knots.size
+        level = solution.variance.level * held_out.std_factor(knots) ** 2
+        variance = replace(solution.variance, level=level)
+        details = Details(variance, self._boundary, rows, observed.x, noise=fitted.noise_profile)
+        description = "; ".join([solution.description, *self._remarks(form, fitted)])
+        metrics = self._metrics(fitted, rows)
+        summary = Summary(
+            name, description, observed.inputs, observed.response, metrics, observed.units
+        )
+        return ResponseModel(summary, form, lambda: details)
+
+    def _with_local_noise(self, held_out: HeldOut, fitted: Fitted) -> HeldOut:
+        if fitted.noise_profile is None:
+            return held_out
+        form, variance = fitted.solution.form, fitted.solution.variance
+        slopes = form.slope(self.sample.y - held_out.errors)
+        even = np.minimum(slopes**2 * variance.level * variance.noise, held_out.stds**2)
+        extra = even * (fitted.noise_profile.at(self.unscaled_inputs) - 1)
+        return replace(held_out, stds=np.sqrt(held_out.stds**2 + extra))
+
+    def _metrics(self, fitted: Fitted, rows: Residuals) -> Metrics:
+        method = self._held_out_by + ", on refitted folds" * fitted.held_out.refitted
+        coarse = [] if self.is_constant else self._coarse_inputs
+        if coarse:
+            names = listed(self.observed.inputs[self._active[j]] for j, _ in coarse)
+            method += f", at the tested levels of {names}"
+        solution = fitted.solution
+        metrics = fit_metrics(
+            rows.observed, rows.residual, rows.press, rows.held_out, solution.parameters, method
+        )
+        if (between := error_between_levels(solution, self.sample, coarse)) is None:
+            return metrics
+        between = max(float(self._gain * between), metrics.held_out_rmse)
+        return replace(metrics, between_levels_rmse=between)
+
+    @cached_property
+    def _coarse_inputs(self) -> list[tuple[int, Indices]]:
+        """Inputs on a few levels, with the sample's. A count has nothing between its levels."""
+        columns, group = self.observed.x.T[self._active], self.sample.group
+        found = [(j, each[self._order]) for j, each in enumerate(self._levels) if each is not None]
+        return [(j, own) for j, own in found if is_coarse(own, group) and not is_count(columns[j])]
+
+    def warn_of_constant_inputs(self) -> None:
+        if ignored := self._constant_inputs():
+            self.warn(f"ignored {ignored}: constant over the rows that were fitted.")
+
+    def warn_if_useless(self, model: ResponseModel) -> None:
+        error, spread = model.metrics.held_out_rmse, model.details.residuals.observed.std()
+        if error > 0.95 * spread and not self.is_constant:
+            self.warn(
+                f"the model predicts {model.response!r} little or no better than its mean does "
+                f"(held-out RMSE {error:.4g}, standard deviation {spread:.4g}). "
+                "An input may be missing, or the rows too few."
+            )
+
+    @cached_property
+    def _boundary(self) -> Boundary:
+        return outline(self.observed.x[self._order[self.sample.distinct()]])
+
+    def _remarks(self, form: Form, fitted: Fitted) -> list[str]:
+        remarks = []
+        if form.bend is not None:
+            # A map whose slope changes by less than half is not worth a mention.
+            bent = [self.observed.inputs[j] for j in self._active[np.abs(form.bend) > 0.4]]
+            remarks.append(f"warped {', '.join(bent)}" if bent else "inputs slightly warped")
+        if form.exponential:
+            name, pole = self.observed.response, float(form.offset)
+            size = figure(abs(pole), np.ptp(self.observed.y))
+            shifted = f"{name} {'-' if pole > 0 else '+'} {size}"
+            reflected = f"{'-' * (pole < 0)}{size} - {name}"
+            remarks.append(f"fitted to log({shifted if form.gain > 0 else reflected})")
+        if fitted.noise_profile is not None:
+            names = ", ".join(self.observed.inputs[j] for j in fitted.noise_profile.inputs)
+            remarks.append(f"noise varies with {names}")
+        for side, bound in (("below", form.floor), ("above", form.ceiling)):
+            remarks += [] if bound is None else [f"never {side} {bound:.6g}"]
+        if ignored := self._constant_inputs():
+            remarks.append(f"ignores constant {ignored}")
+        return remarks
+
+    def _constant_inputs(self) -> str:
+        return ", ".join(
+            repr(n) for j, n in enumerate(self.observed.inputs) if j not in self._active
+        )
+
+    def warn(self, message: str) -> None:
+        warnings.warn(self.observed.where + message, DataWarning, stacklevel=4)
+
+
+def _middle_and_half(values: Floats) -> tuple[Floats, Floats]:
+    low, high = values.min(axis=0), values.max(axis=0)
+    return (low + high) / 2, (high - low) / 2

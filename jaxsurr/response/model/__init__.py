@@ -1,0 +1,1 @@
+"""A fitted response model: its formula, its boundary, its errors and how it is saved."""

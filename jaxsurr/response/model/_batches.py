@@ -1,0 +1,97 @@
+"""Evaluating a form at any number of points, in tiles that share one compilation."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxsurr._compiled import jit
+from jaxsurr._types import Floats
+from jaxsurr.response.model._details import Details
+from jaxsurr.response.model._form import Form
+
+# A block of points times the centres is about this many values, which stay in cache.
+BLOCK_VALUES = 2**15
+BLOCKS_PER_TILE = 16
+STD_TILE = 256
+
+# XLA runs a loop over blocks on one core. The threads start on first use.
+THREADS = min(os.cpu_count() or 1, 16)
+_POOL = ThreadPoolExecutor(THREADS, thread_name_prefix="jaxsurr")
+
+
+@jit
+def _mean(form: Form, blocks: Array, used: Array) -> Array:
+    """Only the blocks in use are computed, each by the same code wherever it lies."""
+
+    def fill(index: Array, means: Array) -> Array:
+        return means.at[index].set(form.mean(blocks[index], jnp))
+
+    return jax.lax.fori_loop(0, used, fill, jnp.zeros(blocks.shape[:2]))
+
+
+@jit
+def _basis(form: Form, x: Array) -> Array:
+    return form.basis(x, jnp)
+
+
+def batch_mean(form: Form, x: Floats) -> Floats:
+    block = 16 * int(np.clip(BLOCK_VALUES // 16 // (len(form.weights) + len(form.terms)), 1, 16))
+    tile = block * BLOCKS_PER_TILE
+    means = np.empty(len(x))
+
+    def fill(start: int) -> None:
+        part = x[start : start + tile]
+        blocks = _padded(part, tile).reshape(BLOCKS_PER_TILE, block, -1)
+        values = _mean(form, blocks, -(-len(part) // block))
+        means[start : start + tile] = np.asarray(values).ravel()[: len(part)]
+
+    _on_every_core(fill, range(0, len(x), tile))
+    return means
+
+
+def mean_in_parts(form: Form, x: Floats) -> Floats:
+    """In NumPy, for a form that is used too briefly to repay compiling."""
+    return np.concatenate([form.mean(part, np) for part in np.array_split(x, 1 + len(x) // 128)])
+
+
+def batch_std(form: Form, device_form: Form, details: Details, x: Floats) -> Floats:
+    from jaxsurr._blas import serial_blas  # SciPy is slow to import
+
+    stds = np.empty(len(x))
+
+    def fill(start: int) -> None:
+        part = x[start : start + STD_TILE]
+        basis = np.asarray(_basis(device_form, _padded(part, STD_TILE)))[: len(part)]
+        stds[start : start + STD_TILE] = std_from_basis(form, details, part, basis)
+
+    with serial_blas():
+        _on_every_core(fill, range(0, len(x), STD_TILE))
+    return stds
+
+
+def _on_every_core(fill: Callable[[int], None], starts: range) -> None:
+    def work(share: range) -> None:
+        with jax.enable_x64(True):
+            for start in share:
+                fill(start)
+
+    workers = max(1, min(len(starts), THREADS))
+    others = [_POOL.submit(work, starts[worker::workers]) for worker in range(1, workers)]
+    work(starts[::workers])
+    for share in others:
+        share.result()
+
+
+def std_from_basis(form: Form, details: Details, x: Floats, basis: Floats) -> Floats:
+    """To first order in the response transform, which keeps it finite far from the data."""
+    mean = form.untransformed(basis @ np.r_[form.weights, form.coefficients], np)
+    return form.slope(mean) * np.sqrt(details.variance.at(basis, details.relative_noise(x)))
+
+
+def _padded(x: Floats, rows: int) -> Floats:
+    return np.concatenate([x, np.zeros((rows - len(x), x.shape[1]))])

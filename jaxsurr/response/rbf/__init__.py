@@ -1,7 +1,0 @@
-"""Radial basis function networks, plain and hybrid, and exact interpolation."""
-
-from jaxsurr.response.rbf._interpolation import Interpolation
-from jaxsurr.response.rbf._network import Network
-from jaxsurr.response.rbf._selection import forward_selection
-
-__all__ = ["Interpolation", "Network", "forward_selection"]

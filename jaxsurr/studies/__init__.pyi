@@ -1,0 +1,11 @@
+from ._compare import CANDIDATES as CANDIDATES
+from ._compare import Comparison as Comparison
+from ._compare import compare as compare
+from ._compress import Compression as Compression
+from ._compress import compress as compress
+from ._optimize import optimize as optimize
+from ._sensitivity import sensitivity as sensitivity
+from ._sequential import Refinement as Refinement
+from ._sequential import next_runs as next_runs
+from ._sequential import refine as refine
+from ._trends import sweeps as sweeps
