@@ -5,7 +5,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 import jaxsurr as js
 from jaxsurr.response.families.kriging import Kriging, Structure
 from jaxsurr.response.families.kriging._search import Optimum
-from tests.response.kriging.test_likelihood import THETA, sample
+from tests.response.families.kriging.test_likelihood import THETA, sample
 from tests.tables import error, fit, frame, points, rmse, table, truth
 
 
