@@ -6,8 +6,6 @@ from typing import Any
 
 import jax
 
-ALL_BUT_CONVOLUTIONS = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"
-
 
 def with_numpy_rules(function: Callable[..., Any]) -> Callable[..., Any]:
     """Formulas shared with NumPy broadcast as NumPy does, even if the caller has forbidden it."""
@@ -24,6 +22,6 @@ def jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """For top-level calls only: a nested `jit` cannot have compiler options."""
     # XLA stops at 256-bit vectors unless asked; a processor without wider ones ignores the request.
     flags: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
-    if jax.__version_info__ < (0, 11):  # its default convolutions are 3 times slower than Eigen's
-        flags["xla_cpu_experimental_ynn_fusion_type"] = ALL_BUT_CONVOLUTIONS
+    # A GPU would otherwise pick its kernels by timing them, and round differently in each process.
+    flags["xla_gpu_deterministic_ops"] = True
     return jax.jit(with_numpy_rules(function), compiler_options=flags, **options)

@@ -133,5 +133,7 @@ def _in_tiles(program: Callable[..., Array], network: Network, *arrays: Any) -> 
     rows = (
         np.minimum(np.arange(start, start + tile), count - 1) for start in range(0, count, tile)
     )
-    parts = [np.asarray(program(*(np.float32(array[r]) for array in arrays))) for r in rows]
+    # A GPU multiplies float32 with 10 bits unless asked, so a prediction would depend on its tile.
+    with jax.default_matmul_precision("highest"):
+        parts = [np.asarray(program(*(np.float32(array[r]) for array in arrays))) for r in rows]
     return np.concatenate(parts)[:count]
