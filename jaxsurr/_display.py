@@ -2,9 +2,8 @@
 
 import math
 from html import escape
-from typing import TypeAlias
 
-Facts: TypeAlias = list[tuple[str, str]]
+type Facts = list[tuple[str, str]]
 
 # Digits shown of the spread among neighbouring numbers, and the most that a float64 always holds.
 SPREAD_DIGITS, MOST_DIGITS = 3, 15

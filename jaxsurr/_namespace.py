@@ -3,11 +3,11 @@
 It takes the namespace as `xp`, with arrays that belong to it: `Float[AnyArray, "n d"]`.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import numpy as np
 
-AnyArray: TypeAlias = np.ndarray | jax.Array
+type AnyArray = np.ndarray | jax.Array
 # numpy, jax.numpy, or the symbols that record a formula for export. They share no base class.
-Namespace: TypeAlias = Any
+type Namespace = Any

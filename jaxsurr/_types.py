@@ -1,17 +1,17 @@
 """Type names shared by every layer."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
 
 # A formula written once takes the namespace `xp`, numpy or jax.numpy, and arrays that belong to it.
-Namespace: TypeAlias = Any
-Array: TypeAlias = Any
+type Namespace = Any
+type Array = Any
 
-Progress: TypeAlias = Callable[[str], None]
+type Progress = Callable[[str], None]

@@ -12,14 +12,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import wraps
 from itertools import permutations
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from typer.core import TyperCommand
 
 from jaxsurr import InputError, data, deploy
 from jaxsurr.cli._console import reporting
 
-Written: TypeAlias = Literal["table", "model", "field"]
+type Written = Literal["table", "model", "field"]
 
 OUTPUTS = {"out": "--out", "report": "--report", "journal": "--journal", "exports": "the export"}
 # The names that a value such as yaw=5,speed=30 sets. A comparison, such as a<=1, sets none.

@@ -2,7 +2,7 @@
 
 import csv
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from jaxsurr._types import Mask
 
 # The text of an option, or of each time that it is given.
-Words: TypeAlias = str | list[str] | None
+type Words = str | list[str] | None
 
 TablePath = Annotated[
     Path, Argument(metavar="TABLE", help="Text, a workbook, Parquet, MATLAB or MDF.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Mask
 
-Constraint: TypeAlias = Callable[[pd.DataFrame], Any]
+type Constraint = Callable[[pd.DataFrame], Any]
 
 MOST_TRIES = 2**20  # for a constraint that allows almost nothing
 

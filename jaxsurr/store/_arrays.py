@@ -2,14 +2,14 @@
 
 import zlib
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import tensorstore
 from numpy.typing import NDArray
 
 # NumPy's, because Orbax would restore a float64 jax.Array as float32.
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 
 
 def write_arrays(folder: Path, arrays: Arrays) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from jaxsurr._errors import InputError
 from jaxsurr._suffixes import check_own_format
@@ -26,7 +26,7 @@ FORMAT_VERSION = 3
 GENERATION = re.compile(r"arrays-[0-9a-f]{12}")
 SAVING = ".saving-"
 
-Files: TypeAlias = dict[Path, bytes | mmap.mmap]
+type Files = dict[Path, bytes | mmap.mmap]
 
 
 def check_destination(path: Path) -> str | None:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from jaxsurr.response import Form
 ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 FUNCTIONS = {"abs": 1, "exp": 1, "log": 1, "log1p": 1, "sqrt": 1, "maximum": 2, "minimum": 2}
 
-Operand: TypeAlias = "Node | float"
+type Operand = "Node | float"
 
 
 def _operator(symbol: str, reflected: bool = False) -> Callable[["Node", Any], Any]:

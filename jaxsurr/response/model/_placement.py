@@ -10,7 +10,7 @@ from jaxsurr._types import Array, Floats
 Tree = TypeVar("Tree")
 
 
-def on_host(tree: Tree) -> Tree:
+def on_host[Tree](tree: Tree) -> Tree:
     """Read-only, and in one memory order, since that decides the last bit of a product."""
 
     def host(leaf: Array) -> Floats:
@@ -21,7 +21,7 @@ def on_host(tree: Tree) -> Tree:
     return jax.tree.map(host, tree)
 
 
-def on_device(tree: Tree) -> Tree:
+def on_device[Tree](tree: Tree) -> Tree:
     """NumPy leaves would be rounded to float32 by any `jit` or `scan` outside the context."""
 
     def device(leaf: Any) -> Any:
