@@ -21,8 +21,8 @@ Call = Callable[[], Any]
 STEADY_SECONDS, LONG_SECONDS = 1.0, 15.0
 IMPORTED = [
     "response.families.kriging",
-    "field._spectra",
-    "field.vae",
+    "field.modal._spectra",
+    "field.unsteady.vae",
     "cycle._replay",
     "report",
     "store",

@@ -17,9 +17,9 @@ import jax
 import numpy as np
 
 from benchmarks.report import heading, verdict
-from jaxsurr.field.vae import ConvolutionalVae
-from jaxsurr.field.vae._networks import FILTERS
-from jaxsurr.field.vae._steps import Loss, initial_state, train_steps
+from jaxsurr.field.unsteady.vae import ConvolutionalVae
+from jaxsurr.field.unsteady.vae._networks import FILTERS
+from jaxsurr.field.unsteady.vae._steps import Loss, initial_state, train_steps
 
 HEIGHT, WIDTH, BATCH = 352, 256, 32
 STEPS = 17  # a third of an epoch on 1,980 snapshots, which is what training sends at once

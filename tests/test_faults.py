@@ -23,7 +23,7 @@ while True:
         js.save(model, "m")
 """
 TRAINING = """
-from jaxsurr.field.vae import _resume
+from jaxsurr.field.unsteady.vae import _resume
 _resume.WORK_PER_SAVE = 0
 t, x = np.ogrid[:40, :6:0.2]
 tell = lambda stage: stage.startswith("epoch") and print(flush=True)

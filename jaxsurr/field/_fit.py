@@ -12,14 +12,14 @@ from jaxsurr._types import Floats, Progress
 from jaxsurr.field import _record  # noqa: F401  (registers the pytree)
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import METHODS, left_out_errors, uncertainty
-from jaxsurr.field._fluctuation import Fluctuation
-from jaxsurr.field._line import LatentLine
 from jaxsurr.field._model import FieldModel
 from jaxsurr.field._options import Options, refuse_unused
 from jaxsurr.field._start_up import checked_discards, settled
 from jaxsurr.field._statistics import channel_moments, statistics
-from jaxsurr.field._unsteady import Flow, by_image_vae, by_modal_vae, by_pod
 from jaxsurr.field.mean import fit_blend
+from jaxsurr.field.unsteady._fit import Flow, by_image_vae, by_modal_vae, by_pod
+from jaxsurr.field.unsteady._fluctuation import Fluctuation
+from jaxsurr.field.unsteady._line import LatentLine
 
 
 def fit_field(

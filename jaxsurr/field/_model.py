@@ -13,12 +13,12 @@ from jaxsurr._types import Array, Floats
 from jaxsurr.data import Grid
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import METHODS, FieldError, Uncertainty, field_error
-from jaxsurr.field._fluctuation import Fluctuation
-from jaxsurr.field._line import LatentLine
 from jaxsurr.field._options import check_whole
 from jaxsurr.field._start_up import checked_discards, settled
 from jaxsurr.field._statistics import statistics
 from jaxsurr.field.mean import Blend, Linear
+from jaxsurr.field.unsteady._fluctuation import Fluctuation
+from jaxsurr.field.unsteady._line import LatentLine
 
 if TYPE_CHECKING:
     import pandas as pd

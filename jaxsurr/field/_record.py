@@ -7,14 +7,14 @@ import jax
 import numpy as np
 
 from jaxsurr.data import Grid
-from jaxsurr.field._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import Uncertainty
-from jaxsurr.field._fluctuation import Fluctuation
-from jaxsurr.field._line import LatentLine
 from jaxsurr.field._model import FieldModel
-from jaxsurr.field._pod import Pod
 from jaxsurr.field.mean import Blend, Recipe
+from jaxsurr.field.unsteady._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
+from jaxsurr.field.unsteady._fluctuation import Fluctuation
+from jaxsurr.field.unsteady._line import LatentLine
+from jaxsurr.field.unsteady._pod import Pod
 
 Tree = dict[str, Any]
 JOIN = "--"

@@ -14,10 +14,10 @@ from scipy.special import softmax
 from jaxsurr._types import Array, Floats, Mask
 from jaxsurr.data import Grid
 from jaxsurr.field._products import bands
-from jaxsurr.field.mean._close import Thinned, safe_knots
 from jaxsurr.field.mean._interpolators import Interpolator, Linear, Monotone, Nearest, Spline
-from jaxsurr.field.mean._kernels import Kernel, search
+from jaxsurr.field.mean._kriging import Kernel, search
 from jaxsurr.field.mean._motion import Moving, find_motion, is_borne_out
+from jaxsurr.field.mean._thinning import Thinned, safe_knots
 
 KRIGING = ("matern32", "matern52", "gaussian")
 # With fewer cases, leaving one out says too little to prefer anything to the spline.

@@ -15,8 +15,8 @@ from scipy.interpolate import BSpline
 
 from jaxsurr._types import Array, Floats, Indices
 from jaxsurr.data import Grid
-from jaxsurr.field.mean._close import Thinned
 from jaxsurr.field.mean._interpolators import Interpolator, Spline
+from jaxsurr.field.mean._thinning import Thinned
 
 MOST_CASES = 24
 FEWEST_CELLS = 8  # along each axis

@@ -12,13 +12,13 @@ import numpy as np
 
 from jaxsurr._types import Array, Floats, Indices, Progress
 from jaxsurr.data import Grid
-from jaxsurr.field._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
 from jaxsurr.field._options import Options
-from jaxsurr.field._pod import Decomposition, fit_pod, held_out
 from jaxsurr.field._statistics import channel_moments
+from jaxsurr.field.unsteady._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
+from jaxsurr.field.unsteady._pod import Decomposition, fit_pod, held_out
 
 if TYPE_CHECKING:
-    from jaxsurr.field.vae import Plan
+    from jaxsurr.field.unsteady.vae import Plan
 
 MOST_MODES = 256
 # The default VAE trains for about this many steps, however many snapshots there are.
@@ -62,7 +62,7 @@ def by_pod(flow: Flow, options: Options, progress: Progress) -> Unsteady:
 
 
 def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
-    from jaxsurr.field import vae
+    from jaxsurr.field.unsteady import vae
 
     latents = options.least_latents
     most = max(latents, MOST_MODES)
@@ -94,7 +94,7 @@ def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
 
 
 def by_image_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
-    from jaxsurr.field import vae
+    from jaxsurr.field.unsteady import vae
 
     grid, case, latents = flow.grid, flow.case, options.least_latents
     middle, variance = channel_moments(grid, flow.means, flow.rms)
@@ -142,7 +142,7 @@ def _modes(
 
 
 def _plan(options: Options, rates: Floats, patience: int) -> "Plan":
-    from jaxsurr.field.vae import Plan
+    from jaxsurr.field.unsteady.vae import Plan
 
     return Plan(
         rates=tuple(rates.tolist()),

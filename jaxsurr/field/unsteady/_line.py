@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxsurr._types import Floats
-from jaxsurr.field._coders import Coder
+from jaxsurr.field.unsteady._coders import Coder
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,9 +52,9 @@ def test_two_processes_and_four_devices_match_one(preset, tmp_path):
 
 GRADIENT = """
 import json, jax, numpy as np
-from jaxsurr.field.vae import ConvolutionalVae
-from jaxsurr.field.vae._devices import Devices
-from jaxsurr.field.vae._steps import Loss, initial_state, train_steps
+from jaxsurr.field.unsteady.vae import ConvolutionalVae
+from jaxsurr.field.unsteady.vae._devices import Devices
+from jaxsurr.field.unsteady.vae._steps import Loss, initial_state, train_steps
 network, devices = ConvolutionalVae(2, (32, 32, 1), "float32"), Devices(8, seed=0)
 x = np.random.default_rng(0).standard_normal((8, 32, 32, 1))
 batches = [devices.split(np.arange(8)[None], each.__getitem__) for each in (x, np.zeros((8, 1)))]

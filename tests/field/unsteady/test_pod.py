@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from jaxsurr.field._pod import fit_pod
+from jaxsurr.field.unsteady._pod import fit_pod
 from tests.flows import snapshots
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import jaxsurr as js
-from jaxsurr.field import _unsteady, vae
-from jaxsurr.field._pod import Pod, fit_pod
+from jaxsurr.field.unsteady import _fit, vae
+from jaxsurr.field.unsteady._pod import Pod, fit_pod
 from tests.flows import KINDS, YAW, fit, fitted, snapshots
 
 SHORT = {"model": "vae", "epochs": 12}
@@ -35,7 +35,7 @@ def kill(stage):
         os.kill(os.getpid(), signal.SIGKILL)
 fit(**{SHORT}, checkpoint={str(tmp_path / "run")!r}, progress=kill)
 """
-    root = Path(__file__).parents[3]
+    root = Path(__file__).parents[4]
     assert subprocess.run([sys.executable, "-c", code], cwd=root).returncode == -signal.SIGKILL
     stages = []
     resumed = fit(**SHORT, checkpoint=tmp_path / "run", progress=stages.append)
@@ -58,7 +58,7 @@ def test_a_resumed_run_keeps_its_basis_when_rounding_turns_the_modes(tmp_path, m
     whole = fit(**SHORT)
     with pytest.raises(Interrupted):
         fit(**SHORT, checkpoint=tmp_path / "run", progress=interrupt)
-    monkeypatch.setattr(_unsteady, "fit_pod", turned)
+    monkeypatch.setattr(_fit, "fit_pod", turned)
     resumed = fit(**SHORT, checkpoint=tmp_path / "run")
     np.testing.assert_array_equal(weights(resumed), weights(whole))
     z = whole.encode(snapshots(5), 5)

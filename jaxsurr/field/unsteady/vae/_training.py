@@ -15,10 +15,10 @@ import numpy as np
 
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats, Indices, Progress
-from jaxsurr.field.vae._devices import Devices
-from jaxsurr.field.vae._networks import Network
-from jaxsurr.field.vae._resume import Journal
-from jaxsurr.field.vae._steps import (
+from jaxsurr.field.unsteady.vae._devices import Devices
+from jaxsurr.field.unsteady.vae._networks import Network
+from jaxsurr.field.unsteady.vae._resume import Journal
+from jaxsurr.field.unsteady.vae._steps import (
     Loss,
     State,
     Variables,

@@ -8,7 +8,7 @@ from scipy.linalg import eigh, lapack
 from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
-from jaxsurr.field._exponentials import (
+from jaxsurr.field.modal._exponentials import (
     STEADY,
     Projection,
     courses,

@@ -9,8 +9,8 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
-from jaxsurr.field.vae._convolution import double, halve
-from jaxsurr.field.vae._normalisation import NormalisedTanh
+from jaxsurr.field.unsteady.vae._convolution import double, halve
+from jaxsurr.field.unsteady.vae._normalisation import NormalisedTanh
 
 FILTERS = (16, 32, 64, 128, 256)
 WIDTH = 128

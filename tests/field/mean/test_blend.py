@@ -12,7 +12,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import jaxsurr as js
 from jaxsurr.field.mean._interpolators import Linear, Monotone, Spline
-from jaxsurr.field.mean._kernels import Kernel
+from jaxsurr.field.mean._kriging import Kernel
 from tests.flows import relative
 
 X, Y = np.meshgrid(np.linspace(0, 1, 40), np.linspace(-1, 1, 30), indexing="ij")

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from jaxsurr._types import Floats, Indices, Mask
-from jaxsurr.field._coders import Coder
 from jaxsurr.field.mean import Blend
+from jaxsurr.field.unsteady._coders import Coder
 
 # A cell that the latents barely move would show their errors if it were magnified more than this.
 MOST_GAIN = 4.0

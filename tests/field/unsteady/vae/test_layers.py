@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from jaxsurr._compiled import jit
-from jaxsurr.field.vae import ConvolutionalVae, _convolution
-from jaxsurr.field.vae._normalisation import NormalisedTanh
-from jaxsurr.field.vae._steps import initial_state
+from jaxsurr.field.unsteady.vae import ConvolutionalVae, _convolution
+from jaxsurr.field.unsteady.vae._normalisation import NormalisedTanh
+from jaxsurr.field.unsteady.vae._steps import initial_state
 
 
 def normal(*shape):

@@ -10,10 +10,10 @@ from jaxsurr._blas import serial_blas
 from jaxsurr._display import Described, Facts, listing
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
-from jaxsurr.field._clock import even_step, required_times
-from jaxsurr.field._dmd_fit import best_fit, orthonormal_states
 from jaxsurr.field._options import check_whole
 from jaxsurr.field._products import gram_matrix, scaled_bands
+from jaxsurr.field.modal._eigenvalues import best_fit, orthonormal_states
+from jaxsurr.field.modal._time_steps import even_step, required_times
 
 DEFAULT_RANK = 20
 LARGEST_MEAN = 100  # over the fluctuation

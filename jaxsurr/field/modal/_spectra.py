@@ -14,11 +14,11 @@ from jaxsurr import data
 from jaxsurr._display import Described, Facts
 from jaxsurr._errors import InputError
 from jaxsurr._types import Array, Floats
-from jaxsurr.field._clock import required_times, uneven_steps
-from jaxsurr.field._dmd import Modes, dmd
 from jaxsurr.field._fit import fit_field
 from jaxsurr.field._model import FieldModel
-from jaxsurr.field._peaks import PADDING, significant_peaks
+from jaxsurr.field.modal._dmd import Modes, dmd
+from jaxsurr.field.modal._peaks import PADDING, significant_peaks
+from jaxsurr.field.modal._time_steps import required_times, uneven_steps
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,7 +12,7 @@ from jaxsurr import store
 from jaxsurr._errors import InputError
 
 if TYPE_CHECKING:
-    from jaxsurr.field.vae._training import Plan
+    from jaxsurr.field.unsteady.vae._training import Plan
 
 Tree = TypeVar("Tree")
 # Training runs this many times as long as the last save took before it saves again.

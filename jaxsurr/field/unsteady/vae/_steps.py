@@ -12,7 +12,7 @@ import optax
 from jax import Array
 
 from jaxsurr._compiled import jit
-from jaxsurr.field.vae._networks import Network
+from jaxsurr.field.unsteady.vae._networks import Network
 
 Variables = dict[str, Any]
 ADAM = optax.scale_by_adam()

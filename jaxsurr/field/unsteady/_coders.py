@@ -9,10 +9,10 @@ import numpy as np
 
 from jaxsurr._types import Array, Floats
 from jaxsurr.data import Grid, runs
-from jaxsurr.field._pod import Pod
+from jaxsurr.field.unsteady._pod import Pod
 
 if TYPE_CHECKING:
-    from jaxsurr.field.vae import Network
+    from jaxsurr.field.unsteady.vae import Network
 
 DECODED_AT_ONCE = 32
 
@@ -27,18 +27,18 @@ class Vae:
     variables: dict[str, Any]
 
     def encode(self, x: Array, point: Floats) -> Floats:
-        from jaxsurr.field.vae import encoded
+        from jaxsurr.field.unsteady.vae import encoded
 
         return np.asarray(encoded(*self._ready, x, np.tile(point, (len(x), 1)))[:, 0], float)
 
     def decode(self, z: Floats, point: Floats) -> Array:
-        from jaxsurr.field.vae import decoded
+        from jaxsurr.field.unsteady.vae import decoded
 
         return decoded(*self._ready, z, np.tile(point, (len(z), 1)))
 
     @cached_property
     def _ready(self) -> tuple["Network", dict[str, Any]]:
-        from jaxsurr.field.vae import ConvolutionalVae, ModalVae
+        from jaxsurr.field.unsteady.vae import ConvolutionalVae, ModalVae
 
         network = ModalVae if self.kind == "modal" else ConvolutionalVae
         return network(self.latents, self.shape), jax.device_put(self.variables)

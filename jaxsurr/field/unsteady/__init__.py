@@ -1,0 +1,1 @@
+"""The fluctuation about the mean: POD, the VAEs, and snapshots drawn from them."""
