@@ -5,21 +5,20 @@ from collections.abc import Callable
 
 import typer
 
-from jaxsurr.cli import (
+from jaxsurr.cli._console import reporting
+from jaxsurr.cli._guards import Command, Written, guarded
+from jaxsurr.cli._process import tune
+from jaxsurr.cli.commands import (
     _cycle,
     _demo,
     _deploy,
     _design,
     _evaluate,
-    _field,
-    _field_spectra,
     _predict,
     _questions,
     _response,
 )
-from jaxsurr.cli._console import reporting
-from jaxsurr.cli._guards import Command, Written, guarded
-from jaxsurr.cli._process import tune
+from jaxsurr.cli.commands.field import _models, _spectra
 
 app = typer.Typer(
     help="Real-time surrogates of expensive simulations and test-bench data.",
@@ -32,8 +31,8 @@ field = typer.Typer(help="Surrogates of flow fields.", no_args_is_help=True)
 WRITTEN: dict[Callable[..., None], Written] = {
     _response.fit: "model",
     _response.compare: "model",
-    _field.fit: "model",
-    _field.predict: "field",
+    _models.fit: "model",
+    _models.predict: "field",
 }
 
 
@@ -56,7 +55,7 @@ for command in (
     _demo.demo,
 ):
     register(app, command)
-for field_command in (_field.fit, _field.predict, _field_spectra.spectra):
+for field_command in (_models.fit, _models.predict, _spectra.spectra):
     register(field, field_command)
 app.add_typer(field, name="field")
 

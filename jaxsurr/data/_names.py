@@ -1,14 +1,12 @@
 """Matching the names that users type to the names that a table has."""
 
-import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from difflib import get_close_matches
 
 from jaxsurr._errors import InputError
-from jaxsurr.data._units import is_same_unit, split_unit
-
-WRITTEN_AS = {"report": (".html", ".htm"), "model": (".c", ".fmu", ".onnx")}
+from jaxsurr.data.units._spellings import is_same_unit
+from jaxsurr.data.units._stated import split_unit
 
 
 def match(
@@ -64,13 +62,6 @@ def only(
             f"{where}there is no {noun} {name!r}. {hint}The {noun}s are {listed(names)}."
         )
     return matches[0]
-
-
-def check_suffix(path: str | os.PathLike[str], what: str, suffixes: Sequence[str] = ()) -> None:
-    """A slip on the command line must not replace a table with something else."""
-    suffixes = suffixes or WRITTEN_AS[what]
-    if os.path.splitext(path)[1].lower() not in suffixes:
-        raise InputError(f"{path}: a {what} is written as {', '.join(suffixes)}.")
 
 
 def listed(names: Iterable[Hashable], separator: str = ", ") -> str:

@@ -1,21 +1,15 @@
 """Writing files whole or not at all, and rows as delimited text."""
 
-import csv
 import os
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
-
-import pandas as pd
+from typing import TextIO
 
 from jaxsurr._errors import InputError
 from jaxsurr._suffixes import FORMATS
-from jaxsurr.data._cells import guarded
-
-ROWS_AT_A_TIME, FEW_ROWS = 50_000, 1_000
 
 
 def check_writable(path: Path, is_folder: bool = False) -> None:
@@ -60,55 +54,3 @@ def writing(path: str | os.PathLike[str] | None) -> Iterator[TextIO]:
         return
     with replacing(path) as file, file.open("w", encoding="utf-8", newline="") as stream:
         yield stream
-
-
-def write_rows(
-    table: pd.DataFrame, stream: TextIO, header: bool = True, separator: str = ","
-) -> None:
-    """Numbers keep every digit, and text cannot run as a formula."""
-    writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-    if header:
-        writer.writerow(map(_as_text, table.columns))
-    is_numbers = table.shape[1] > 1 and all(dtype.kind in "fiub" for dtype in table.dtypes)
-    for start in range(0, len(table), ROWS_AT_A_TIME):
-        columns = [column for _, column in table.iloc[start : start + ROWS_AT_A_TIME].items()]
-        if is_numbers and len(table) > FEW_ROWS:
-            stream.write(_numbers_as_csv(columns, separator))
-        else:
-            writer.writerows(zip(*map(_cells, columns), strict=True))
-
-
-def _numbers_as_csv(columns: list[pd.Series], separator: str) -> str:
-    """Arrow spells numbers ten times as fast as Python does."""
-    import pyarrow as pa
-    import pyarrow.csv
-
-    def spelled(column: pd.Series) -> Any:
-        cells = pa.array(column)
-        if column.dtype.kind == "b":
-            return pa.array(["False", "True"]).take(cells.cast("int8"))
-        # Without their ".0", whole numbers would be read back as integers.
-        if column.dtype.kind == "f" and not column.hasnans and column.round().eq(column).all():
-            return pa.array(map(repr, column.tolist()))
-        return cells
-
-    table = pa.table(list(map(spelled, columns)), list(map(str, range(len(columns)))))
-    options = pyarrow.csv.WriteOptions(
-        include_header=False, delimiter=separator, quoting_style="none"
-    )
-    pyarrow.csv.write_csv(table, written := pa.BufferOutputStream(), options)
-    return str(written.getvalue(), "ascii")
-
-
-def _cells(column: pd.Series) -> list[Any]:
-    cells = column.to_numpy(object, na_value=None) if column.hasnans else column
-    return list(map(_as_text, cells)) if column.dtype.kind == "O" else list(cells.tolist())
-
-
-def _as_text(cell: Any) -> Any:
-    return guarded(cell) if isinstance(cell, str) else plain(cell)
-
-
-def plain(cell: Any) -> Any:
-    """In Python's own types: an array's own text leaves out digits and elements."""
-    return cell.tolist() if hasattr(cell, "tolist") else cell

@@ -9,7 +9,8 @@ import numpy as np
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.data._names import listed
-from jaxsurr.data._schema import Schema, units_of
+from jaxsurr.data._schema import Schema
+from jaxsurr.data.units._stated import units_of
 
 PLAIN_NUMBERS = frozenset({float, int, np.float64})
 

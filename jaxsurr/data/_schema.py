@@ -3,7 +3,6 @@
 Points pass through here on their way to `predict`, so pandas is imported only for a table.
 """
 
-import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -14,37 +13,12 @@ import numpy as np
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.data._names import listed, namesakes, only
-from jaxsurr.data._units import UNCHANGED, Conversion, conversion, is_same_unit, stated_unit
+from jaxsurr.data.units._conversion import UNCHANGED, Conversion, column_conversion, conversion
+from jaxsurr.data.units._spellings import is_same_unit
+from jaxsurr.data.units._stated import stated_unit, units_of
 
 if TYPE_CHECKING:
-    from jaxsurr.data._observations import Observations
-
-# A rise of 10 K is one of 10 °C, so a name that says it is a difference converts without offset.
-DIFFERENCE = re.compile(r"[Δ∆]|(?i:(?<![a-z])(delta|diff(erence)?(?![a-z])))|^d_?T(?![a-z])")
-
-
-def units_of(points: Any) -> dict[Hashable, str]:
-    """The units that a table or a mapping states apart from its names.
-
-    A table has those of its file. A mapping's values may be such a table's columns, Pint's
-    quantities or xarray's arrays.
-    """
-    if hasattr(points, "attrs"):
-        stated = points.attrs.get("units")
-        if isinstance(stated, dict):
-            return dict(stated)
-    if not isinstance(points, Mapping):
-        return {}
-    return {name: unit for name, values in points.items() if (unit := _unit_of_values(values))}
-
-
-def _unit_of_values(values: Any) -> str:
-    if isinstance(values, np.ndarray | np.generic | float):
-        return ""
-    if hasattr(values, "magnitude"):
-        return f"{values.units:D}".replace("dimensionless", "-")
-    stated = getattr(values, "attrs", {}).get("units", "")
-    return str(stated.get(getattr(values, "name", ""), "") if isinstance(stated, dict) else stated)
+    from jaxsurr.data.tables._observations import Observations
 
 
 @dataclass(frozen=True)
@@ -69,8 +43,9 @@ class Schema:
 
     def read(self, table: Any, missing: Sequence[float] | None = ()) -> Floats:
         """(rows, names), with NaN for empty cells and for the `missing` values."""
-        from jaxsurr.data._columns import as_table, numbers, where
-        from jaxsurr.data._missing import readings
+        from jaxsurr.data.tables._columns import numbers, where
+        from jaxsurr.data.tables._missing import readings
+        from jaxsurr.data.tables._read import as_table
 
         table = as_table(table)
         keys, conversions = zip(
@@ -82,7 +57,8 @@ class Schema:
 
     def read_some(self, table: Any, where: str = "") -> Floats:
         """(rows, names) from a full table of some of the names. The others are NaN."""
-        from jaxsurr.data._columns import as_table, full_numbers
+        from jaxsurr.data.tables._columns import full_numbers
+        from jaxsurr.data.tables._read import as_table
 
         table = as_table(table)
         places = self.place(list(table.columns), units_of(table), where, "input")
@@ -94,8 +70,9 @@ class Schema:
 
     def observations(self, table: Any, missing: Sequence[float] | None = None) -> "Observations":
         """A table's complete rows, the last name being the response."""
-        from jaxsurr.data._columns import as_table, where
-        from jaxsurr.data._observations import observations
+        from jaxsurr.data.tables._columns import where
+        from jaxsurr.data.tables._observations import observations
+        from jaxsurr.data.tables._read import as_table
 
         table = as_table(table)
         found = self.locate(table.columns, units_of(table), where(table))
@@ -143,16 +120,7 @@ class Schema:
 
     def conversion(self, position: int, key: Hashable, unit: str, where: str = "") -> Conversion:
         """From something called `key`, in `unit`, to the name at a position."""
-        name, wanted = self.names[position], self.units[position]
-        found = conversion(unit, wanted) if unit and wanted else UNCHANGED
-        if found is None:
-            raise InputError(
-                f"{where}{str(key)!r} is in {unit}, which cannot be converted to the {wanted} of "
-                f"{name!r}. Give the values in {wanted}, or correct the unit in the name, in the "
-                "file's row of units, or in the DataFrame's attrs['units']."
-            )
-        is_difference = found.offset and (DIFFERENCE.search(name) or DIFFERENCE.search(str(key)))
-        return Conversion(found.gain) if is_difference else found
+        return column_conversion(key, unit, self.names[position], self.units[position], where)
 
     def is_named_like(self, other: "Schema") -> bool:
         """Whether both have the same names in the same order, but for their units."""
@@ -160,21 +128,6 @@ class Schema:
             return False
         pairs = zip(other.names, namesakes(self.names, other.names), strict=True)
         return all(name in alike for name, alike in pairs)
-
-
-def spreads(table: Any, name: Hashable, of: Hashable) -> Floats:
-    """A column of standard deviations, in the unit of the column that they are `of`."""
-    from jaxsurr.data._columns import column, numbers, where
-
-    key, stated = column(table, name).name, units_of(table)
-    unit = stated_unit(key, stated.get(key))
-    schema = Schema.of([str(of)], [stated.get(of, "")])
-    if is_same_unit(unit, "%") and schema.units[0] and not is_same_unit(schema.units[0], "%"):
-        raise InputError(
-            f"{where(table)}{str(key)!r} is in %, which may mean a share of each reading. "
-            f"Give it in the {schema.units[0]} of {str(of)!r}."
-        )
-    return numbers(table, [key])[:, 0] * schema.conversion(0, key, unit, where(table)).gain
 
 
 def _paired(

@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 import jaxsurr as js
-from jaxsurr.cli._field_conditions import resolved, stated
+from jaxsurr.cli.commands.field._conditions import resolved, stated
 
 
 def found(option, names, files=None):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import jaxsurr as js
-from jaxsurr.doe import _ledger
+from jaxsurr.doe.running import _ledger
 
 PLAN = pd.DataFrame({"a": np.arange(8) / 7, "b": 2.0})
 

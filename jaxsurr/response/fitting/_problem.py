@@ -10,8 +10,7 @@ import numpy as np
 from jaxsurr._display import figure
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats, Indices, Mask
-from jaxsurr.data import Observations
-from jaxsurr.data._names import listed
+from jaxsurr.data import Observations, listed
 from jaxsurr.doe import check_seed
 from jaxsurr.response.fitting import _folds
 from jaxsurr.response.fitting._between_levels import error_between_levels, is_coarse

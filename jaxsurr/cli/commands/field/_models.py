@@ -1,0 +1,159 @@
+"""The commands for field models: field fit and field predict."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import jaxsurr as js
+from jaxsurr import data
+from jaxsurr.cli import _options as opt
+from jaxsurr.cli._console import progress, tell
+from jaxsurr.cli.commands.field._conditions import resolved, stated
+
+
+def fit(
+    paths: Annotated[
+        list[Path],
+        Argument(metavar="FILES", help="A file or folder for each case, or one with them all."),
+    ],
+    condition: Annotated[
+        list[str], Option(help="yaw=2.5,5,10; or yaw, to read it from the files. Repeat for more.")
+    ],
+    out: Annotated[Path, Option(help="Where to save the model.")],
+    variable: opt.Variable = None,
+    dims: opt.Dims = None,
+    channels: Annotated[str | None, Option(help="Names along an array's last axis: u,v.")] = None,
+    grid: Annotated[
+        str | None, Option(help="Resample onto so many cells: 128,64; or auto.")
+    ] = None,
+    steady: Annotated[bool, Option("--steady", help="Each case is one field.")] = False,
+    dt: opt.Step = None,
+    discard: Annotated[
+        str | None, Option(help="Snapshots to drop from each start: 50; or by file, 50,0,20.")
+    ] = None,
+    follow_motion: Annotated[
+        bool | None, Option(help="Of features. By default, if the cases bear it out.")
+    ] = None,
+    model: Annotated[str, Option(help="Of the fluctuation: pod or vae.")] = "pod",
+    latents: Annotated[int | None, Option(help="Numbers that describe a snapshot.")] = None,
+    preset: Annotated[str | None, Option(help="paper: the convolutional VAE.")] = None,
+    epochs: Annotated[int | None, Option(help="VAE: the most passes.")] = None,
+    batch_size: Annotated[int | None, Option(help="VAE: snapshots in a step; 32.")] = None,
+    learning_rate: Annotated[float | None, Option(help="VAE: before it decays.")] = None,
+    kl_weight: Annotated[float | None, Option(help="VAE: of the KL divergence; 0.001.")] = None,
+    precision: Annotated[str | None, Option(help="VAE: float32, bfloat16 or fastest.")] = None,
+    seed: Annotated[int, Option(help="VAE: decides the weights and the batches.")] = 0,
+    report: opt.Report = None,
+    truth: Annotated[Path | None, Option(help="For the report: a case to test on.")] = None,
+    at: Annotated[list[str] | None, Option(help="Its condition: yaw=7.5.")] = None,
+) -> None:
+    """Fit a field surrogate and save it. An interrupted VAE resumes when this is repeated."""
+    if (truth and not report) or (at and not truth):
+        raise js.InputError("--at is the condition of --truth, which is a test case for --report.")
+    counts = _counts(discard)
+    files = [js.read_field(path, opt.names(variable), dims=opt.names(dims)) for path in paths]
+    conditions = resolved(stated(condition), paths, files)
+    is_stack = len(files) == 1 and any(len(values) > 1 for values in conditions.values())
+    test: dict[str, Any] = {}
+    if truth:
+        case = js.read_field(truth, None if truth.suffix.lower() == ".npy" else opt.names(variable))
+        test = {"truth": case, "at": resolved(stated(at or list(conditions)), [truth], [case])}
+    if grid or (preset and "point" in files[0].dims):
+        sizes = None if grid in (None, "auto") else re.findall(r"\d+", grid or "")
+        files = js.resample(files, sizes and list(map(int, sizes)))
+        axes = {name: files[0][name] for name in "xyz" if name in files[0].dims}
+        tell(f"Resampled onto {' × '.join(str(axis.size) for axis in axes.values())} cells.")
+        if truth and "x" in test["truth"].coords:
+            test["truth"] = js.resample(test["truth"], axes)
+    run = out.with_name(f"{out.name}.training")
+    with progress() as stage:
+        fitted = js.fit_field(
+            files[0] if is_stack else files,
+            conditions,
+            model=model,
+            latents=latents,
+            seed=seed,
+            steady=steady,
+            channels=opt.names(channels),
+            dt=dt,
+            discard=counts,
+            follow_motion=follow_motion,
+            preset=preset,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            kl_weight=kl_weight,
+            precision=precision,
+            checkpoint=run if model == "vae" else None,
+            progress=stage,
+        )
+    js.save(fitted, out)
+    if model == "vae" and fitted.latents:
+        shutil.rmtree(run)
+    print(fitted)
+    tell(f"Saved {out}")
+    if report:
+        spectra = {} if is_stack or not fitted.latents else _spectra_of(fitted, files, dt)
+        opt.write_report(fitted, report, spectra=spectra, **test)
+
+
+def _counts(discard: str | None) -> int | list[int] | None:
+    if discard is None:
+        return None
+    if not re.fullmatch(r"\d+(,\d+)*", discard):
+        raise js.InputError(f"--discard is a number of snapshots, or one a case; not {discard!r}.")
+    counts = [int(count) for count in discard.split(",")]
+    return counts if len(counts) > 1 else counts[0]
+
+
+def _spectra_of(
+    model: "js.FieldModel", files: list[Any], dt: float | None
+) -> dict[str, "js.Spectra"]:
+    """Of the first, the middle and the last case."""
+    found = {}
+    for case in sorted({0, len(files) // 2, len(files) - 1}):
+        label, condition = model.cases.labels()[case], model.cases.values[case]
+        try:
+            found[label] = js.spectra(files[case], model=model, condition=condition, dt=dt)
+        except js.InputError as error:
+            tell(f"The report has no spectra for {label}. {error}")
+    return found
+
+
+def predict(
+    model_path: opt.ModelPath,
+    at: Annotated[list[str], Option(help="yaw=7.5, or yaw=6,7,8. Repeat for more conditions.")],
+    out: Annotated[Path, Option(help="A netCDF, HDF5, VTK, npz or npy file.")],
+    snapshots: Annotated[int, Option(min=0, help="Also draw this many snapshots.")] = 0,
+    seed: Annotated[int, Option(min=0, help="Decides the snapshots.")] = 0,
+) -> None:
+    """Write the mean field, its std and the RMS fluctuation at new conditions."""
+    import numpy as np
+    import xarray as xr
+
+    model = opt.load(model_path, "field")
+    given = stated(at)
+    data.match(list(given), model.conditions, f"{model_path}: ", noun="condition")
+    points = model.cases.points(given)
+    if not len(points):
+        raise js.InputError("--at needs values, as in --at yaw=7.5.")
+    is_one, name = len(points) == 1, model.grid.name
+    where, along = (points[0], ()) if is_one else (points, ("case",))
+    fields = {name: model.predict(where), f"{name}_std": model.std(where)}
+    if model.latents:
+        fields[f"{name}_rms"] = model.rms(where)
+    result: dict[str, Any] = {key: model.labelled(field, "case") for key, field in fields.items()}
+    if snapshots:
+        drawn = model.sample(where, snapshots, seed=seed)
+        result[f"{name}_snapshots"] = model.labelled(drawn, "snapshot")
+    inside = model.inside(where)
+    taken = {*model.grid.coords, *model.grid.dims, *result}
+    keys = [f"{key}_condition" if key in taken else key for key in model.conditions]
+    coords = {key: (along, values) for key, values in zip(keys, where.T, strict=True)}
+    data.write_field(xr.Dataset(result | {"inside": (along, inside)}, coords), model.grid.dims, out)
+    if outside := np.size(inside) - np.count_nonzero(inside):
+        tell(f"Warning: {outside} of {len(points)} condition(s) are outside the model's cases.")
+    tell(f"Saved {out}")

@@ -1,0 +1,75 @@
+"""The command field spectra."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import jaxsurr as js
+from jaxsurr import data
+from jaxsurr._display import span
+from jaxsurr.cli import _options as opt
+from jaxsurr.cli._console import tell
+from jaxsurr.cli.commands.field._conditions import resolved, stated
+
+
+def _with_forces(file: Any, table: Any, names: list[str]) -> Any:
+    import numpy as np
+
+    time, *columns = data.numbers(table, [table.columns[0], *names]).T
+    wanted = file["time"].values if "time" in file.coords else np.array([np.nan])
+    if not (time[0] <= wanted[0] and wanted[-1] <= time[-1] and (np.diff(time) > 0).all()):
+        raise js.InputError(
+            f"{data.where(table)}its times, {span(time[0], time[-1])}, must rise and cover "
+            "those of the snapshots."
+        )
+    return file.assign(
+        {n: ("time", np.interp(wanted, time, c)) for n, c in zip(names, columns, strict=True)}
+    )
+
+
+def spectra(
+    path: Annotated[Path, Argument(metavar="FILE", help="The snapshots of one case.")],
+    model: Annotated[Path | None, Option(help="Encodes them. By default two POD modes do.")] = None,
+    at: Annotated[list[str] | None, Option(help="yaw=5, if the file does not say.")] = None,
+    signal: Annotated[str | None, Option(help="Other series in the file: cd,cs.")] = None,
+    forces: Annotated[
+        Path | None, Option(help="Or in this table, whose first column is time.")
+    ] = None,
+    sheet: opt.Sheet = None,
+    decimal: opt.Decimal = None,
+    names: opt.Names = None,
+    variable: opt.Variable = None,
+    dims: opt.Dims = None,
+    dt: opt.Step = None,
+    length: Annotated[float, Option(help="Of the Strouhal number.")] = 1.0,
+    speed: Annotated[float, Option(help="Of the Strouhal number.")] = 1.0,
+    rank: Annotated[int | None, Option(help="Of the DMD.")] = None,
+    power: Annotated[bool, Option("--power", help="Write the spectra, not their peaks.")] = False,
+) -> None:
+    """Write CSV: the peaks of the latents' and signals' spectra, each beside DMD's."""
+    if at and not model:
+        raise js.InputError("--at is the condition at which --model encodes. Give both or neither.")
+    if forces and not signal:
+        raise js.InputError("--forces needs --signal, to name its columns: --signal Cd,Cs.")
+    file = js.read_field(path, opt.names(variable), dims=opt.names(dims))
+    fitted = opt.load(model, "field") if model else None
+    given = stated(at or (fitted.conditions if fitted else []))
+    if forces:
+        file = _with_forces(file, opt.read(forces, sheet, decimal, names), opt.names(signal) or [])
+    series = [name for name, item in file.items() if item.ndim == 1]
+    signals = data.match(opt.names(signal) or [], series, f"{path.name}: ", noun="signal")
+    result = js.spectra(
+        file,
+        model=fitted,
+        condition=resolved(given, [path], [file]),
+        signals={str(name): file[name] for name in signals},
+        dt=dt,
+        length=length,
+        speed=speed,
+        rank=rank,
+    )
+    data.write_table(result.power.reset_index() if power else result.peaks)
+    if result.peaks.empty:
+        tell("No peak stands out of the broadband level.")
+    tell(f"The record resolves Strouhal numbers {result.resolution:.3g} apart.")

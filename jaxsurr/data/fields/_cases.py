@@ -1,0 +1,150 @@
+"""Several cases on one grid, and in one set of units."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jaxsurr._errors import DataWarning, InputError
+from jaxsurr._types import Array, Floats, Mask
+from jaxsurr.data._names import listed
+from jaxsurr.data.fields._alignment import on_grid
+from jaxsurr.data.fields._areas import cell_areas, checked_areas, default_dims, given_coordinates
+from jaxsurr.data.fields._grid import Grid
+from jaxsurr.data.fields._roles import first_stated, stem, to_unit
+from jaxsurr.data.fields._snapshots import Snapshots, as_snapshots, opened
+from jaxsurr.data.fields._spool import MOST_LOADED_BYTES, Source, runs
+
+# What solvers and file formats write for "no value" starts about here.
+HUGE = 1e30
+
+
+def on_one_grid(
+    cases: Sequence[Any],
+    labels: Sequence[str],
+    *,
+    steady: bool = False,
+    times: Any = None,
+    dt: Any = None,
+    coords: Any = None,
+    weights: Any = None,
+    channels: Sequence[str] | None = None,
+) -> tuple[Grid, list[Snapshots]]:
+    """Check and align cases. `fit_field` documents the arguments."""
+    if not hasattr(times, "__len__") or (len(times) and np.ndim(next(iter(times))) == 0):
+        times = [times] * len(cases)
+    steps = [dt] * len(cases) if np.ndim(dt) == 0 else dt
+    if len(times) != len(cases) or len(steps) != len(cases):
+        raise InputError(f"times and dt are given once, or for each of the {len(cases)} cases.")
+    found = [
+        as_snapshots(case, who, steady=steady, times=clock, dt=step, channels=channels)
+        for case, who, clock, step in zip(cases, labels, times, steps, strict=True)
+    ]
+    # A plain array says nothing of the order of its axes or points, so it takes the others'.
+    first = next((case for case in found if case.coords and coords is None), found[0])
+    shape = first.values.shape[1:]
+    space = shape[: len(shape) - bool(first.channels)]
+    dims, own = first.dims or default_dims(space), first.coords
+    if coords is not None:
+        if own:
+            raise InputError(f"The cases have coordinates already ({listed(own)}); drop coords.")
+        dims, own = given_coordinates(coords, space)
+        found = [replace(case, dims=()) for case in found]
+    areas = cell_areas(weights, dims, own, space)
+    names = tuple(channels) if channels and set(channels) == set(first.channels) else first.channels
+    stated = _units(first, found)
+    units = stated.pop(first.name, "")
+    grid = Grid(first.name, units, dims, names, own, areas, np.ones(shape, bool), stated)
+    spooled = _is_too_much(found)
+    time_unit = first_stated(case.time_unit for case in found)
+    aligned = [
+        replace(
+            case,
+            values=on_grid(case, grid, who, spooled),
+            times=to_unit(case.time_unit, time_unit, who, "time")(case.times),
+        )
+        for case, who in zip(found, labels, strict=True)
+    ]
+    if channels and tuple(channels) != names:
+        grid = _renamed(grid, tuple(channels))
+    valid = _valid(aligned, labels)
+    return replace(grid, valid=valid, areas=checked_areas(areas, valid)), aligned
+
+
+def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Array, bool]:
+    """Snapshots (time, *shape) on a model's grid, and whether a lone field was given."""
+    fields = opened(fields)
+    axes = len(getattr(fields, "sizes", None) or getattr(fields, "shape", None) or np.shape(fields))
+    lone = axes + (hasattr(fields, "data_vars") and bool(grid.channels)) <= len(grid.shape)
+    case = as_snapshots(fields, who, steady=lone)
+    values = on_grid(case, grid, who, _is_too_much([case]))
+    total = sum(np.sum(np.asarray(values[rows]), axis=0) for rows in runs(values))
+    if (~np.isfinite(total) & grid.valid).any():
+        raise InputError(f"{who} has NaN or infinity in a cell that the model uses.")
+    return values, lone
+
+
+def _units(first: Snapshots, cases: Sequence[Snapshots]) -> dict[str, str]:
+    """The units of the grid: each is that of the first case to state one."""
+    stated = dict(first.stated)
+    for case in cases:
+        theirs = {stem(name).lower(): name for name in (*case.coords, *case.channels)}
+        for name in (first.name, *first.channels, *first.coords):
+            own = name if name in (*case.coords, *case.channels) else theirs.get(stem(name).lower())
+            unit = case.unit(case.name if name == first.name else own or "")
+            if unit and not first.unit(name):
+                stated.setdefault(name, unit)
+    return stated
+
+
+def _renamed(grid: Grid, channels: tuple[str, ...]) -> Grid:
+    if len(channels) != len(grid.channels):
+        raise InputError(f"The cases have {listed(grid.channels)}, not {listed(channels)}.")
+    names = dict(zip(grid.channels, channels, strict=True))
+    stated = grid.stated | {new: unit for old, new in names.items() if (unit := grid.unit(old))}
+    return replace(grid, channels=channels, stated=stated)
+
+
+def _is_too_much(cases: Sequence[Snapshots]) -> bool:
+    return sum(c.values.nbytes for c in cases if isinstance(c.values, Source)) > MOST_LOADED_BYTES
+
+
+def _squares(values: Array, who: str) -> Floats:
+    """Summed over time, and so NaN in a cell that ever is."""
+    total = np.zeros(values.shape[1:])
+    for rows in runs(values):
+        part = np.asarray(values[rows])
+        total += (squares := np.einsum("t...,t...->...", part, part))
+        if (squares >= HUGE).any() and (np.abs(part) >= HUGE).any():
+            place = np.argwhere(np.abs(part) >= HUGE)[0]
+            raise InputError(
+                f"{who} has {part[*place]:g} in snapshot {rows.start + place[0]}, at index "
+                f"{tuple(place[1:].tolist())}. Mark cells that have no value with NaN."
+            )
+    return total
+
+
+def _valid(cases: Sequence[Snapshots], labels: Sequence[str]) -> Mask:
+    """The cells that have a value in every snapshot of every case."""
+    valid = np.ones(cases[0].values.shape[1:], bool)
+    seen = ~valid
+    for case, who in zip(cases, labels, strict=True):
+        full = ~np.isnan(_squares(case.values, who))
+        ever = ~np.isnan(np.asarray(case.values[[0, len(case.values) // 2, -1]])).all(axis=0)
+        if not full.any() or 2 * full.sum() < ever.sum():
+            gaps = [np.isnan(snapshot).sum() for snapshot in case.values]
+            raise InputError(
+                f"{who}: most cells are NaN at some time, {max(gaps):,} of them in snapshot "
+                f"{np.argmax(gaps)}. Drop such snapshots, or fill their gaps."
+            )
+        valid, seen = valid & full, seen | ever
+    if not valid.any():
+        raise InputError("No cell has a value in every case.")
+    if lost := np.count_nonzero(seen & ~valid):
+        message = (
+            f"{lost:,} cell(s) are NaN in only some cases or snapshots, and are masked in all."
+        )
+        warnings.warn(message, DataWarning, stacklevel=4)
+    return valid

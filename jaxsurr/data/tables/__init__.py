@@ -1,0 +1,1 @@
+"""Tables: reading, writing, and the checks on their rows and columns."""

@@ -1,0 +1,112 @@
+"""Columns of a table as numbers, with errors that name the file, the column and the row."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxsurr._errors import InputError
+from jaxsurr._types import Floats, Indices
+from jaxsurr.data._names import match
+from jaxsurr.data.units._dataframe import with_units
+from jaxsurr.data.units._spellings import is_same_unit
+from jaxsurr.data.units._stated import stated_unit, units_of
+
+
+def where(table: pd.DataFrame) -> str:
+    """How a message about the table starts."""
+    return f"{table.attrs['source']}: " if "source" in table.attrs else ""
+
+
+def row_numbers(table: pd.DataFrame) -> Indices:
+    """Rows as the user counts them: in the file that was read, or else by the table's index."""
+    if not pd.api.types.is_integer_dtype(table.index):
+        return np.arange(len(table))
+    labels = table.index.to_numpy(dtype=np.intp)
+    if "skipped_rows" not in table.attrs:
+        return labels
+    skipped = np.array(table.attrs["skipped_rows"], dtype=np.intp)
+    kept_before = skipped - np.arange(1, len(skipped) + 1)
+    return labels + 1 + np.searchsorted(kept_before, labels, side="right")
+
+
+def column(table: pd.DataFrame, name: Hashable) -> pd.Series:
+    return table[_matched(table, [name])[0]]
+
+
+def _matched(table: pd.DataFrame, names: Sequence[Hashable]) -> list[Hashable]:
+    """Nothing is converted here, so `p [bar]` is not a column `p` whose file says kPa."""
+    keys = match(names, table.columns, where(table))
+    for name, key in zip(names, keys, strict=True):
+        if str(name) != str(key) and (wanted := stated_unit(name)):
+            unit = stated_unit(key, units_of(table).get(key))
+            if unit and not is_same_unit(unit, wanted):
+                raise InputError(
+                    f"{where(table)}column {str(key)!r} is in {unit}, not the {wanted} of "
+                    f"{str(name)!r}. Ask for it as {str(key)!r}, or convert it."
+                )
+    return keys
+
+
+def numbers(table: pd.DataFrame, names: Sequence[Hashable]) -> Floats:
+    """An array (rows, names) in which an empty cell is NaN. Text and infinities are refused."""
+    values = np.empty((len(table), len(names)))
+    for target, name in zip(values.T, _matched(table, names), strict=True):
+        cells = table[name]
+        target[:] = _floats(table, cells)
+        if np.isinf(target).any():
+            raise cell_error(table, cells, np.isinf(target), "an infinite value")
+    return values
+
+
+def full_numbers(table: pd.DataFrame, names: Sequence[Hashable]) -> Floats:
+    """`numbers`, where an empty cell is refused too."""
+    values = numbers(table, names)
+    for name, empty in zip(names, np.isnan(values).T, strict=True):
+        if empty.any():
+            remedy = "Fill it in or delete the row."
+            raise cell_error(table, column(table, name), empty, "no value", remedy)
+    return values
+
+
+def joined(table: pd.DataFrame, columns: Mapping[str, Any], suffix: str) -> pd.DataFrame:
+    """The table with more columns. One of its own that is in the way gets the suffix."""
+    for name in columns:
+        if name in table:
+            moved = {name: "", name + suffix: stated_unit(name, units_of(table).get(name))}
+            table = joined(table.drop(columns=name), {name + suffix: table[name]}, suffix)
+            table = with_units(table, moved)
+    return table.assign(**columns)
+
+
+def cell_error(
+    table: pd.DataFrame,
+    cells: pd.Series,
+    wrong: Any,
+    what: str,
+    remedy: str = "Correct the cell or leave it empty.",
+) -> InputError:
+    first, *others = np.flatnonzero(wrong)
+    more = f" and in {len(others)} more" if others else ""
+    return InputError(
+        f"{where(table)}column {str(cells.name)!r} has {what} in row {row_numbers(table)[first]} "
+        f"({str(cells.iloc[first])[:40]!r}){more}. {remedy}"
+    )
+
+
+def _floats(table: pd.DataFrame, cells: pd.Series) -> Any:
+    if cells.dtype.kind in "fiub":
+        return cells.to_numpy(dtype=float, na_value=np.nan)
+    spelled = np.array([isinstance(cell, str) for cell in cells.tolist()], dtype=bool)
+    text = cells.astype("str").where(cells.notna(), "").str.strip()
+    text = text.str.lower().map({"true": "1", "false": "0"}).fillna(text).astype("str")
+    wrong = pd.to_numeric(text, errors="coerce").isna() & (text != "")
+    # What `read_table` left as text it could not read in only one way, however it looks here.
+    doubtful = text.str.fullmatch(r"[-+]?\d[\d.,]*") & spelled & (wrong | ("source" in table.attrs))
+    if doubtful.any():
+        remedy = "Correct it, or give the decimal mark: decimal='.' or ',' (--decimal)."
+        raise cell_error(table, cells, doubtful, "a number whose decimal mark is in doubt", remedy)
+    if wrong.any():
+        raise cell_error(table, cells, wrong, "text")
+    return text.where(text != "", "nan").astype(float)

@@ -1,0 +1,183 @@
+"""The rows of a table that a model can be fitted to or judged on."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxsurr._errors import DataWarning, InputError
+from jaxsurr._types import Floats, Indices, Mask
+from jaxsurr.data._names import listed, match
+from jaxsurr.data.tables._columns import column, numbers, row_numbers, where
+from jaxsurr.data.tables._footers import refuse_footers
+from jaxsurr.data.tables._missing import readings
+from jaxsurr.data.tables._read import as_table
+from jaxsurr.data.units._conversion import column_conversion
+from jaxsurr.data.units._spellings import is_same_unit
+from jaxsurr.data.units._stated import column_unit
+
+
+@dataclass(frozen=True)
+class Observations:
+    inputs: tuple[str, ...]
+    response: str
+    x: Floats
+    y: Floats
+    rows: Indices  # as the user counts them
+    noise: Floats | None  # standard deviations
+    groups: Indices | None
+    where: str  # how a message about them starts
+    units: tuple[str, ...]  # of the inputs and then the response, from a file's row of units
+
+    def __getitem__(self, rows: Mask) -> "Observations":
+        return replace(
+            self,
+            x=self.x[rows],
+            y=self.y[rows],
+            rows=self.rows[rows],
+            noise=None if self.noise is None else self.noise[rows],
+            groups=None if self.groups is None else np.unique_inverse(self.groups[rows])[1],
+        )
+
+
+def observations(
+    table: Any,
+    response: str,
+    inputs: Sequence[str] | str | None,
+    *,
+    groups: Any = None,
+    noise: Any = None,
+    exclude: Any = None,
+    missing: Sequence[float] | None = None,
+    others: Sequence[str] = (),
+) -> Observations:
+    """Check and extract complete rows. `others` are further responses, and never inputs."""
+    table = as_table(table)
+    target = column(table, response).name
+    keep = ~excluded(table, exclude)
+    labels = None if groups is None else _labels(table, groups)[keep]
+    responses = [target, *match(others, table.columns, where(table))]
+    names = [*_input_names(table, responses, inputs, not_inputs=[groups, noise]), target]
+    if isinstance(noise, str):
+        noise = spreads(table[keep], noise, of=target)
+    elif noise is not None:
+        noise = _per_row(table, noise, "noise", float)[keep]
+    refuse_footers(table, names, keep)
+    table = table if keep.all() else table[keep]
+
+    values = readings(table, names, missing)
+
+    empty = dict(zip(names, np.isnan(values).T, strict=True))
+    if noise is not None:
+        empty["noise"] = np.isnan(noise)
+        if (noise < 0).any() or np.isinf(noise).any():
+            raise InputError(
+                f"{where(table)}noise is a standard deviation: finite and not negative."
+            )
+    if labels is not None:
+        empty["groups"] = labels < 0
+    complete = _complete_rows(table, empty)
+    return Observations(
+        inputs=tuple(map(str, names[:-1])),
+        response=str(target),
+        x=values[complete, :-1],
+        y=values[complete, -1],
+        rows=row_numbers(table)[complete],
+        noise=None if noise is None else noise[complete],
+        groups=None if labels is None else np.unique(labels[complete], return_inverse=True)[1],
+        where=where(table),
+        units=tuple(str(table.attrs.get("units", {}).get(name, "")) for name in names),
+    )
+
+
+def _input_names(
+    table: pd.DataFrame,
+    responses: list[Hashable],
+    inputs: Sequence[str] | str | None,
+    not_inputs: list[Any],
+) -> list[Hashable]:
+    others = [name for name in table.columns if name not in responses]
+    if inputs is None:  # `evaluate` knows which columns were planned
+        inputs = table.attrs.get("inputs")
+    if isinstance(inputs, str) and inputs == "all":
+        taken = match([name for name in not_inputs if isinstance(name, str)], table.columns)
+        inputs = [name for name in others if name not in taken]
+    elif isinstance(inputs, str):
+        inputs = [inputs]
+    if inputs is None or len(inputs) == 0:
+        raise InputError(
+            f"{where(table)}name the inputs (inputs=[...], or --inputs A,B). They are never "
+            f"guessed, since another response among them would leak into the model. "
+            f"The other columns are {listed(others)}."
+        )
+    names = match(list(inputs), table.columns, where(table))
+    if both := [name for name in responses if name in names]:
+        raise InputError(f"{str(both[0])!r} is the response, so it cannot also be an input.")
+    if repeated := {name for name in names if names.count(name) > 1}:
+        raise InputError(f"The inputs name {listed(repeated)} more than once.")
+    return names
+
+
+def excluded(table: pd.DataFrame, exclude: Any) -> Mask:
+    if exclude is None:
+        return np.zeros(len(table), dtype=bool)
+    labels = pd.Index(np.ravel(list(exclude) if isinstance(exclude, set) else exclude))
+    if labels.inferred_type == "boolean":
+        return _per_row(table, exclude, "exclude", bool)
+    if len(unknown := labels.difference(table.index)):
+        raise InputError(f"{where(table)}exclude names {listed(unknown[:5])}, not in the index.")
+    return np.asarray(table.index.isin(labels))
+
+
+def _labels(table: pd.DataFrame, groups: Any) -> Indices:
+    """A number for each row's group, or -1 where it is empty."""
+    if isinstance(groups, str):
+        groups = [groups]
+    if isinstance(groups, list | tuple) and len(groups) < len(table):
+        keys = [column(table, name) for name in groups]
+        return np.asarray(table.groupby(keys, observed=True).ngroup().fillna(-1), dtype=np.intp)
+    return np.asarray(pd.factorize(_per_row(table, groups, "groups", object), sort=True)[0])
+
+
+def _per_row(table: pd.DataFrame, values: Any, argument: str, dtype: type) -> Any:
+    try:
+        if isinstance(values, pd.Series) and not values.index.equals(table.index):
+            values = values.loc[table.index]
+        return np.broadcast_to(np.asarray(values, dtype=dtype), len(table))
+    except (ValueError, TypeError, KeyError):
+        raise InputError(f"{argument} needs one value for each of the {len(table)} rows.") from None
+
+
+def _complete_rows(table: pd.DataFrame, empty: dict[Hashable, Mask]) -> Mask:
+    incomplete: Mask = np.logical_or.reduce(list(empty.values()))
+    counts = ", ".join(
+        f"{cells.sum()} in {str(name)!r}" for name, cells in empty.items() if cells.any()
+    )
+    if incomplete.all():
+        cause = f"every row has an empty cell ({counts})" if counts else "there are 0 rows to use"
+        raise InputError(f"{where(table)}{cause}.")
+    if incomplete.any():
+        warnings.warn(
+            f"{where(table)}left out {incomplete.sum()} of {len(table)} rows for empty cells "
+            f"({counts}), the first being row {row_numbers(table)[incomplete][0]}.",
+            DataWarning,
+            stacklevel=4,
+        )
+    return ~incomplete
+
+
+def spreads(table: pd.DataFrame, name: Hashable, of: Hashable) -> Floats:
+    """A column of standard deviations, in the unit of the column that they are `of`."""
+    key = column(table, name).name
+    unit = column_unit(table, key)
+    wanted = column_unit(table, of)
+    if is_same_unit(unit, "%") and wanted and not is_same_unit(wanted, "%"):
+        raise InputError(
+            f"{where(table)}{str(key)!r} is in %, which may mean a share of each reading. "
+            f"Give it in the {wanted} of {str(of)!r}."
+        )
+    to_wanted = column_conversion(key, unit, str(of), wanted, where(table))
+    return numbers(table, [key])[:, 0] * to_wanted.gain

@@ -1,0 +1,65 @@
+"""Turning a column of text into numbers, where that can be done in only one way."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+EMPTY = {"", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none"}
+
+
+FORMULA = re.compile(r"'*(\s*[-+=@]|[\t\r])")
+
+
+def guarded(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    return f"'{text}" if FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text[:1] == "'" and FORMULA.match(text) else text
+
+
+def typed(cells: pd.Series, decimal: str | None) -> pd.Series:
+    """A numeric column if every cell is a number or empty. Otherwise the other cells stay text."""
+    if cells.dtype.kind != "O":
+        return cells
+    values = pd.Series(
+        [_value(cell, decimal) for cell in cells.tolist()], cells.index, dtype=object
+    )
+    return values.where(values.notna(), float("nan")).infer_objects()
+
+
+def _spelling(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"\d*|[1-9]\d{{0,2}}([{thousands}'’ \u00a0\u202f]\d{{3}})+"
+    return re.compile(rf"[-+−]?(?=[{decimal}]?\d)({whole})([{decimal}]\d*)?([eE][-+]?\d+)?")
+
+
+SPELLINGS = {
+    ".": _spelling(".", ","),
+    ",": _spelling(",", "."),
+    None: re.compile(r"[-+−]?\d+([eE][-+]?\d+)?"),
+}
+NUMBER = re.compile("|".join(spelling.pattern for spelling in SPELLINGS.values()))
+
+
+def is_number(cell: str) -> bool:
+    """With either decimal mark."""
+    return NUMBER.fullmatch(cell) is not None
+
+
+def _value(cell: object, decimal: str | None) -> object:
+    if not isinstance(cell, str):
+        return cell
+    text = cell.strip()
+    if text.lower() in EMPTY:
+        return None
+    if not SPELLINGS[decimal].fullmatch(text):
+        return unguarded(text)
+    plain = re.sub(rf"[^-+\deE{decimal or ''}]", "", text.replace("−", "-")).replace(",", ".")
+    return int(plain) if plain.lstrip("-+").isdigit() else float(plain)
+
+
+def plain(cell: Any) -> Any:
+    """In Python's own types: an array's own text leaves out digits and elements."""
+    return cell.tolist() if hasattr(cell, "tolist") else cell

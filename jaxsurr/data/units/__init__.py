@@ -1,0 +1,1 @@
+"""Units: their spellings, where a table states them, and conversions through Pint."""

@@ -1,0 +1,116 @@
+"""Units, as a column's name or a file's row of units states them. Values are never a hint."""
+
+import math
+import re
+from collections.abc import Hashable
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from jaxsurr._errors import InputError
+from jaxsurr.data.units._spellings import (
+    DEFINITIONS,
+    LOGARITHMIC,
+    Powers,
+    is_same_unit,
+    powers,
+)
+
+# A rise of 10 K is one of 10 °C, so a name that says it is a difference converts without offset.
+DIFFERENCE = re.compile(r"[Δ∆]|(?i:(?<![a-z])(delta|diff(erence)?(?![a-z])))|^d_?T(?![a-z])")
+
+
+class Conversion(NamedTuple):
+    """From one unit to another: call it on numbers or an array."""
+
+    gain: float = 1.0
+    offset: float = 0.0
+
+    def __call__(self, values: Any) -> Any:
+        return values if self == UNCHANGED else values * self.gain + self.offset
+
+
+UNCHANGED = Conversion()
+
+
+@lru_cache(maxsize=1024)
+def conversion(source: str, target: str) -> Conversion | None:
+    """None if the units are unknown or measure different things.
+
+    Example:
+        >>> conversion("°C", "K")(20.0), conversion("1/min", "RPM")(800), conversion("barg", "bar")
+        (293.15, 800.0, None)
+    """
+    if is_same_unit(source, target):
+        return UNCHANGED
+    ours, theirs = powers(source), powers(target)
+    if ours is None or theirs is None:
+        return None
+    return None if any(name in LOGARITHMIC for name, _ in ours + theirs) else _by_pint(ours, theirs)
+
+
+@cache
+def _registry() -> Any:
+    """Built on the first conversion between two different units, as it takes 0.4 s."""
+    import pint
+
+    registry: Any = pint.UnitRegistry(on_redefinition="ignore")
+    for definition in DEFINITIONS:
+        registry.define(definition)
+    return registry
+
+
+def _by_pint(source: Powers, target: Powers) -> Conversion | None:
+    import pint
+
+    quantity = _registry().Quantity
+    try:
+        ours, theirs = _pint_unit(source), _pint_unit(target)
+        offset = quantity(0.0, ours).m_as(theirs)
+        step, unit_step = (quantity(1.0, unit) - quantity(0.0, unit) for unit in (ours, theirs))
+        gain = step.m_as(unit_step.units)
+    except (pint.PintError, ValueError, TypeError, ArithmeticError):
+        return None
+    # To Pint all ratios are alike, but ppm count moles, g/kg weigh, and degrees do neither.
+    if ours.dimensionless and _cancelled(source) != _cancelled(target):
+        return None
+    if radians := _radians(theirs) - _radians(ours):
+        # Pint takes a hertz for a radian a second, where a bench means a turn. Against rad/s,
+        # 1/s may mean either.
+        is_in_doubt = {source, target} == {powers("1/s"), powers("rad/s")}
+        if is_in_doubt or set(ours.dimensionality) != {"[time]"}:
+            return None
+        gain *= math.tau**radians
+    # Without the rounding of Pint's chain of definitions, 100 kPa are exactly 1 bar.
+    return Conversion(float(f"{gain:.15g}"), float(f"{offset:.15g}"))
+
+
+def _pint_unit(unit: Powers) -> Any:
+    return _registry().parse_units(" * ".join(f"{name} ** {power}" for name, power in unit))
+
+
+def _radians(unit: Any) -> int:
+    return int(dict(_registry().Quantity(1.0, unit).to_root_units().unit_items()).get("radian", 0))
+
+
+def _cancelled(unit: Powers) -> set[str]:
+    """The dimensions above and below the line of a ratio."""
+    return {dimension for factor in unit for dimension in _pint_unit((factor,)).dimensionality}
+
+
+def column_conversion(key: Hashable, unit: str, name: str, wanted: str, where: str) -> Conversion:
+    """From a column called `key`, in `unit`, to the quantity `name`, in the `wanted` unit.
+
+    Values are left as they are unless both sides state a unit.
+
+    Raises:
+        InputError: if the two units measure different things.
+    """
+    found = conversion(unit, wanted) if unit and wanted else UNCHANGED
+    if found is None:
+        raise InputError(
+            f"{where}{str(key)!r} is in {unit}, which cannot be converted to the {wanted} of "
+            f"{name!r}. Give the values in {wanted}, or correct the unit in the name, in the "
+            "file's row of units, or in the DataFrame's attrs['units']."
+        )
+    is_difference = found.offset and (DIFFERENCE.search(name) or DIFFERENCE.search(str(key)))
+    return Conversion(found.gain) if is_difference else found

@@ -1,0 +1,1 @@
+"""Choosing the runs: limits, constraints and space-filling designs."""

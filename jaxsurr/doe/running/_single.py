@@ -1,0 +1,89 @@
+"""One run of a Python function or a command, wherever an executor has sent it."""
+
+import ctypes
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from jaxsurr import data
+from jaxsurr.doe.running._command import Command, RunError, StoppedError
+from jaxsurr.doe.running._journal import Outcome
+
+
+def run_one(
+    simulator: Any, row: dict[Any, Any], randomness: str | None, words: Any, timeout: float | None
+) -> Outcome:
+    """Whatever goes wrong in the simulator becomes the outcome's `failure`."""
+    call = partial(simulator, Row(row))
+    if randomness == "seed":
+        call = partial(call, seed=int(words[0] >> 1))  # fits any program's signed 32 bits
+    elif randomness == "key":
+        import jax
+
+        call = partial(call, key=jax.random.wrap_key_data(words, impl="threefry2x32"))
+    try:
+        if isinstance(simulator, Command):
+            results = call(timeout=timeout)
+        else:
+            results = call() if timeout is None else _within(timeout, call)
+        if not isinstance(results, Mapping) or not results:
+            raise RunError(f"it returned {results!r:.60}, not a dict such as {{'nox': 412.5}}")
+        plain = {str(name): _plain(value) for name, value in results.items()}
+        return Outcome(plain)
+    except (Exception, SystemExit) as error:
+        reason = str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
+        return Outcome({}, reason, interrupted=isinstance(error, StoppedError))
+
+
+def _plain(value: Any) -> Any:
+    """A number, text or an array: what a journal gives back unchanged."""
+    if isinstance(value, float | int | None):
+        return value
+    array = np.asarray(value)
+    if array.dtype.kind == "O":
+        return str(value)
+    return array.item() if array.ndim == 0 and array.dtype.kind in "fiubU" else array
+
+
+def _within(timeout: float, call: Callable[[], Any]) -> Any:
+    future: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(timeout)
+    if future.done():
+        return future.result()
+    # Stops it at its next line of Python. Compiled code runs on until it returns.
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(
+        ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
+    )
+    raise RunError(f"timed out after {timeout:g} s")
+
+
+class Row(dict[Any, Any]):
+    """A column such as `maf [kg/h]` is also found as `maf`, as it is everywhere else."""
+
+    def __missing__(self, name: Any) -> Any:
+        keys = [key for key in self if data.split_unit(key)[0] == name]
+        if len(keys) != 1 or not data.bracketed_unit(str(keys[0])):
+            raise KeyError(name)
+        return self[keys[0]]
+
+    def __contains__(self, name: object) -> bool:
+        return self.get(name, self) is not self
+
+    def get(self, name: Any, default: Any = None) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            return default
