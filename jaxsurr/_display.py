@@ -32,6 +32,15 @@ def listing(label: str, lines: list[str]) -> Facts:
     return [("" if position else label, line) for position, line in enumerate(lines)]
 
 
+def first_few(items: list[str], most: int) -> str:
+    """
+    >>> first_few(["a", "b", "c"], 2)
+    'a, b and 1 more'
+    """
+    shown = ", ".join(items[:most])
+    return f"{shown} and {len(items) - most} more" if len(items) > most else shown
+
+
 def printable(text: str) -> str:
     """On one line, and without the control characters that XML cannot hold."""
     return "".join(character if character.isprintable() else " " for character in text)

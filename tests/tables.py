@@ -48,3 +48,9 @@ def error(model, function=truth):
     """Against the truth, away from the edges."""
     x = 0.05 + 0.9 * points(500, len(model.inputs))
     return rmse(model.predict(x) - function(x))
+
+
+def assert_same_figures(one, other):
+    """To rounding, since the figures are summed in the table's order."""
+    figures = [pd.Series(vars(model.metrics)) for model in (one, other)]
+    pd.testing.assert_series_equal(*figures, rtol=1e-12, atol=0)

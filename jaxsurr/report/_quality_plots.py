@@ -25,7 +25,7 @@ def plot_residuals(model: ResponseModel) -> Figure:
     figure, (against, by_value, by_row) = panels(3, height=3.4)
     rows, name = model.details.residuals, model.label(model.response)
     predicted, shown = held_out_predictions(model), some(len(rows.row))
-    suspects = np.argsort(-np.abs(rows.studentized))[: len(model.suspects)]
+    suspects = np.argsort(-np.abs(rows.studentized))[: len(model.suspects) - len(model.outliers)]
     for axis, x, y in (
         (against, rows.observed, predicted),
         (by_value, predicted, rows.studentized),
@@ -36,6 +36,9 @@ def plot_residuals(model: ResponseModel) -> Figure:
     for i in suspects[:MOST_NAMED_ROWS]:
         place = predicted[i], rows.studentized[i]
         by_value.annotate(rows.row[i], place, (3, 2), textcoords="offset points", color=RED, size=8)
+    if model.outliers:  # only here, since their residuals would flatten all the others'
+        gone = model.residuals.query("left_out")
+        against.plot(gone["observed"], gone["observed"] - gone["held_out"], "x", color=RED)
     against.axline((rows.observed[0],) * 2, slope=1, color=GREY, linewidth=1)
     against.set(xlabel=label(f"observed {name}"), ylabel="predicted, held out")
     by_value.set(xlabel=label(f"predicted {name}"), ylabel="studentized residual")

@@ -10,7 +10,6 @@ from jaxsurr._errors import DataWarning
 from jaxsurr.deploy.exports import JAVASCRIPT, routine
 from jaxsurr.report._parts import Chapter, Section
 from jaxsurr.report._quality_plots import (
-    held_out_predictions,
     plot_candidates,
     plot_coverage,
     plot_residuals,
@@ -36,7 +35,8 @@ def response_chapter(model: ResponseModel, comparison: Comparison | None = None)
             "Predicted against observed",
             "Each row is predicted while held out, as for the held-out RMSE. Its studentized "
             "residual is how far all the other rows contradict it, in standard deviations; beyond "
-            "the dotted lines a row is suspect.",
+            "the dotted lines a row is suspect."
+            + (" Crosses are the outliers, which were left out." if model.outliers else ""),
             plot_residuals(model),
         )
     )
@@ -79,12 +79,14 @@ def _candidates(comparison: Comparison) -> Section:
 
 
 def _suspects(model: ResponseModel) -> Section:
-    count = min(len(model.suspects), MOST_SUSPECTS)
-    rows = model.residuals.assign(predicted=held_out_predictions(model))
+    rows, count = model.residuals, min(len(model.suspects), MOST_SUSPECTS)
+    rows["predicted"] = rows["observed"] - rows["held_out"]
     worst = rows.sort_values("studentized", key=abs, ascending=False)[:count]
-    spread = np.ptp(rows["observed"])
+    spread = np.ptp(rows["observed"][~rows["left_out"]])
     table = worst[["observed", "predicted"]].map(lambda value: figure(value, spread))
     table["studentized"] = worst["studentized"].to_numpy()
+    if model.outliers:
+        table["in the fit"] = np.where(worst["left_out"], "left out", "kept")
     text = "Numbered as in the file, and predicted as in the plots above."
     if count < len(model.suspects):
         text += f" These are the worst {count} of {len(model.suspects)}."

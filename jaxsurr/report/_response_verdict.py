@@ -1,10 +1,12 @@
 """What a response model is good for, in plain words."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
-from jaxsurr._display import figure, span
+from jaxsurr._display import figure, first_few, span
 from jaxsurr.report._parts import Verdict
 from jaxsurr.report._quality_plots import held_out_predictions
 from jaxsurr.response import ResponseModel
@@ -13,6 +15,7 @@ from jaxsurr.studies import Comparison
 
 ROWS_FOR_AN_INPUT = 10
 MOST_LISTED_INPUTS = 8
+MOST_NAMED_ROWS = 10
 # A pattern is mentioned if its rank correlation is this strong, and chance this unlikely.
 PATTERN, CHANCE = 0.3, 1e-3
 
@@ -29,6 +32,10 @@ def verdict(model: ResponseModel, indices: pd.DataFrame) -> Verdict:
         f"is the held-out RMSE, from leaving out {model.metrics.held_out_method}. Nineteen errors "
         f"in twenty should be within ±{figure(usual, digits=3)}{unit}."
     )
+    if (between := model.metrics.between_levels_rmse) is not None:
+        expected += (
+            f" Between those levels, expect an error of about {figure(between, digits=2)}{unit}."
+        )
     spans = [f"{model.label(n)} from {span(*ends)}" for n, ends in model.ranges.items()]
     more = ", and the ranges listed below" * (len(spans) > MOST_LISTED_INPUTS)
     domain = (
@@ -42,7 +49,8 @@ def verdict(model: ResponseModel, indices: pd.DataFrame) -> Verdict:
 
 
 def _concerns(model: ResponseModel) -> list[str]:
-    rows, suspects, concerns = model.details.residuals, list(model.suspects), []
+    rows = model.details.residuals
+    concerns = []
     if not np.ptp(rows.observed):
         return ["The response is the same in every row."]
     if (unexplained := (model.metrics.held_out_rmse / rows.observed.std()) ** 2) > 0.3:
@@ -50,11 +58,17 @@ def _concerns(model: ResponseModel) -> list[str]:
             f"The model leaves {min(unexplained, 1):.0%} of the response's variance unexplained. "
             "An input may be missing, or the rows too few or too noisy."
         )
-    if suspects:
-        more = f" and {len(suspects) - 10} more" * (len(suspects) > 10)
+    if model.outliers:
         concerns.append(
-            f"The other rows contradict row{'s' * (len(suspects) > 1)} "
-            f"{', '.join(map(str, suspects[:10]))}{more}. Check the measurements."
+            f"The fit left out {_named(model.outliers)} as gross outliers. If they are real, fit "
+            "with keep_outliers=True (--keep-outliers)."
+        )
+    if suspects := [row for row in model.suspects if row not in model.outliers]:
+        concerns.append(f"The other rows contradict {_named(suspects)}. Check the measurements.")
+    if model.unconfirmed:
+        concerns.append(
+            f"The other rows miss {_named(model.unconfirmed)} widely, but are too far away to "
+            "judge. The model follows such a row, so repeat the measurement."
         )
     if len(rows.row) < ROWS_FOR_AN_INPUT * len(model.inputs):
         concerns.append(
@@ -66,7 +80,8 @@ def _concerns(model: ResponseModel) -> list[str]:
         if _pattern(rows.row, scores) or _pattern(scores[1:], scores[:-1]) > 0:
             concerns.append(
                 "Rows near each other in the file err alike, as when a sensor drifts or the "
-                "response lags behind the inputs."
+                "response lags behind the inputs. If the table is a log, fit it with ordered=True "
+                "(--ordered) to get the error on other periods."
             )
         if trend := _pattern(held_out_predictions(model), np.abs(scores)):
             concerns.append(
@@ -74,6 +89,10 @@ def _concerns(model: ResponseModel) -> list[str]:
                 "intervals allow for, and smaller at the other end."
             )
     return concerns
+
+
+def _named(rows: Collection[int]) -> str:
+    return ("rows " if len(rows) > 1 else "row ") + first_few(list(map(str, rows)), MOST_NAMED_ROWS)
 
 
 def _pattern(a: np.ndarray, b: np.ndarray) -> float:

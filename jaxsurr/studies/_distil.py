@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from scipy.optimize import minimize
-from scipy.spatial import KDTree
 
 from jaxsurr._blas import serial_blas
 from jaxsurr._compiled import jit
+from jaxsurr._neighbours import neighbour_tree
 from jaxsurr._types import Array, Floats
 from jaxsurr.response.families.rbf import forward_selection
 from jaxsurr.response.model._batches import mean_in_parts
@@ -28,7 +28,7 @@ def between_rows(model: ResponseModel, count: int, random: np.random.Generator) 
     scaled = rows * model.details.boundary.stretch
     neighbours = min(2 * rows.shape[1] + 2, len(rows) - 1)
     own = np.arange(count) % len(rows)
-    near = KDTree(scaled).query(scaled[own], neighbours + 1)[1]
+    near = neighbour_tree(scaled).query(scaled[own], neighbours + 1)[1]
     other = near[np.arange(count), random.integers(1, neighbours + 1, count)]
     x = rows[own] + random.uniform(-0.25, 0.75, (count, rows.shape[1])) * (rows[other] - rows[own])
     return np.asarray(np.clip(x, rows.min(axis=0), rows.max(axis=0)))

@@ -55,7 +55,7 @@ def on_levels(box: Floats, whole: Mask, names: Sequence[str]) -> Floats:
     """The box, with each count's range drawn in to the levels within it."""
     low, high = np.where(whole, [np.ceil(box[0]), np.floor(box[1])], box)
     if len(empty := np.flatnonzero(whole & (low > high))):
-        name = names[empty[0]]
+        name = names[int(empty[0])]
         raise InputError(
             f"{name!r} takes only whole numbers, and its limits hold none. If it can lie between "
             f"them, pass continuous=[{name!r}] (--continuous)."

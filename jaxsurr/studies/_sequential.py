@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -87,7 +88,8 @@ def _least_sure(model: ResponseModel, x: Floats, made: int, runs: int) -> Indice
         column[:] = roots @ (variance.signs * roots[pick]) - columns[:k, pick] @ columns[:k]
         if (variance.signs < 0).any():  # the factor is of what the data take from a prior
             column += replace(form, centres=u[[pick]], weights=np.ones(1)).kernels(u, np)[:, 0]
-        column /= np.sqrt(max(left[pick], 0.0) + variance.noise + 1e-11)
+        noise = variance.noise * model.details.relative_noise(x[pick])
+        column /= np.sqrt(max(left[pick], 0.0) + noise + 1e-11)
         left = left - column**2
         gaps = np.minimum(gaps, cdist(x[pick : pick + 1] / spans, x / spans)[0])
         chosen.append(pick)
@@ -133,6 +135,10 @@ def refine(
     data.check_range("budget", budget, Integral, len(inputs) + 2, _registry.MOST_KRIGING_ROWS)
     data.check_range("batch", batch, Integral, 1, MOST_RUNS)
     doe.check_seed(seed)
+    # A run that surprises the model is where more runs are needed, so none is left out.
+    fit_runs = partial(
+        fit, response=response, inputs=inputs, model=model, seed=seed, keep_outliers=model == "auto"
+    )
     history: dict[int, float] = {}
     with doe.evaluation(running.pop("journal", None)) as journal:
 
@@ -150,7 +156,7 @@ def refine(
         while True:
             # Failures have been reported, and an early model is expected to be poor.
             with warnings.catch_warnings(action="ignore", category=DataWarning):
-                fitted = fit(table, response=response, inputs=inputs, model=model, seed=seed)
+                fitted = fit_runs(table)
             error = history[len(table)] = fitted.metrics.held_out_rmse
             (progress or silent)(f"{len(table)} runs: held-out RMSE {figure(error)}")
             if error <= target or len(table) >= budget:

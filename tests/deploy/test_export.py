@@ -15,7 +15,9 @@ from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu
 
 import jaxsurr as js
+from tests.response.test_measured_rows import saturated
 from tests.tables import fit, fitted, points, table
+from tests.test_package import run
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
@@ -30,10 +32,10 @@ def several():
 
 
 def library(source, *flags, mode=ctypes.DEFAULT_MODE):
-    built = source.with_suffix(".so")
-    subprocess.run(
-        ["cc", *STRICT, *flags, "-shared", "-fPIC", source, "-o", built, "-lm"], check=True
-    )
+    """Linked without the flags, as the manual asks: -ffast-math would change this process."""
+    compiled, built = source.with_suffix(".o"), source.with_suffix(".so")
+    subprocess.run(["cc", *STRICT, *flags, "-fPIC", "-c", source, "-o", compiled], check=True)
+    subprocess.run(["cc", "-shared", compiled, "-o", built, "-lm"], check=True)
     return ctypes.CDLL(built, mode)
 
 
@@ -92,6 +94,19 @@ def test_the_fast_flags_keep_the_answers_and_the_range_check(tmp_path):
     assert_agrees(called(fast.model_2_fast_predict, X), model, X)
     x = np.array([[0.5, 0.5], [0.5, 1.1], [np.nan, 0.5], [0.5, -np.inf]])
     assert called(fast.model_2_fast_in_range, x, ctypes.c_int).tolist() == [1, 0, 0, 0]
+
+
+def test_a_fit_survives_a_library_that_flushes_tiny_numbers_to_zero(tmp_path):
+    (tmp_path / "f.c").write_text("int f(void) { return 1; }")
+    subprocess.run(["cc", "-shared", "-ffast-math", "f.c", "-o", "f.so"], cwd=tmp_path, check=True)
+    code = """
+import ctypes, numpy as np, jaxsurr as js
+ctypes.CDLL("./f.so")
+a = np.random.default_rng(1).random((30, 2))[:, 0]
+rows = {"a": a, "on": np.arange(30) % 2, "y": a**2}
+print(js.fit(rows, response="y", inputs="all", model="polynomial").metrics.rows)
+"""
+    assert run(code, cwd=tmp_path) == "30"
 
 
 def test_the_c_has_no_state_and_calls_only_mathematics(tmp_path):
@@ -233,3 +248,9 @@ def test_a_header_of_the_users_is_kept(tmp_path):
     with pytest.raises(js.InputError, match=r"\.c, \.fmu, \.onnx"):
         js.export(fitted("polynomial"), tmp_path / "nox.h")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["int mine;"]
+
+
+def test_exports_keep_within_the_bounds_that_the_rows_pile_up_on(tmp_path):
+    check_c_and_onnx(saturated(), X, tmp_path)
+    y = called(library(tmp_path / "nox.c").nox_predict, np.vstack([X, [np.nan, 0.5]]))
+    assert (y[:-1].min(), y[:-1].max(), np.isnan(y[-1])) == (0, 1, True)

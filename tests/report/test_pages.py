@@ -28,7 +28,9 @@ def test_a_response_page_keeps_names_as_text_and_its_sliders_run_the_model(
     rows = table(inputs=inputs).rename(columns={"x0": NAMES[0], "x1": NAMES[1], "y": NOX})
     rows.loc[40, NOX] += 1
     (tmp_path / "t.csv").write_text("A title\n\n" + rows.to_csv(index=False), "utf-8")
-    model = js.fit(tmp_path / "t.csv", response=NOX, inputs="all", model=name)
+    model = js.fit(
+        tmp_path / "t.csv", response=NOX, inputs="all", model=name, keep_outliers=name == "auto"
+    )
     text = opened(browser, js.write_report(model, tmp_path / "r.html"))
     assert browser.title == NOX
     assert text.startswith(f"{NOX}\nExpected error")

@@ -134,3 +134,52 @@ def test_compression_to_a_budget_of_error():
     assert js.compress(model, centres=500).model is model
     with pytest.warns(js.DataWarning, match="grows by"):
         js.compress(model, centres=1, error=0.02)
+
+
+def switched():
+    """A switch, a count and a share. Between levels, the formula would be lower still."""
+    random = np.random.default_rng(0)
+    rows = {"on": random.random(120) < 0.5, "pilots": random.integers(1, 4, 120)}
+    rows["egr"] = random.random(120)
+    rows["y"] = 4 * (rows["on"] - 0.6) ** 2 + (rows["pilots"] - 2.4) ** 2 + (rows["egr"] - 0.3) ** 2
+    return fit(rows, "polynomial", degree=2)
+
+
+def test_switches_and_counts_stay_on_their_levels():
+    (best,) = js.optimize(switched(), minimize="y").to_dict("records")
+    assert (best["on"], best["pilots"]) == (1, 2)
+    assert best["egr"] == pytest.approx(0.3, abs=1e-3)
+    (best,) = js.optimize(switched(), minimize="y", continuous="pilots").to_dict("records")
+    assert (best["on"], round(best["pilots"], 2)) == (1, 2.4)
+
+
+def test_sensitivity_takes_each_level_equally_often():
+    egr = np.linspace(0, 1, 1001)
+    parts = [[1.44, 0.64], (np.arange(1, 4) - 2.4) ** 2, (egr - 0.3) ** 2]
+    variances = np.array(list(map(np.var, parts)))
+    found = js.sensitivity(switched())["total"]
+    np.testing.assert_allclose(found, variances / variances.sum(), atol=0.01)
+
+
+def test_a_narrow_limit_does_not_lose_to_a_search_of_a_grid():
+    rows = table(200, 0, inputs=3, function=lambda x: x[:, 1] + (x[:, 2] - x[:, 0]) ** 2)
+    rows["z"] = 0.5 + 0.4 * np.sin(7 * rows.x1 + 2 * rows.x0) * np.cos(6 * rows.x2)
+    models = js.fit(rows, response=["y", "z"], inputs="all", model="matern52")
+    at = {"x0": np.linspace(0.2, 0.8, 7)}
+    best = js.optimize(models, minimize="y", limits={"z": (0.49, 0.51)}, at=at)
+    free = np.stack(np.meshgrid(*[np.linspace(0, 1, 120)] * 2), axis=-1).reshape(-1, 2)
+    for row in best.itertuples():
+        x = np.column_stack([np.full(len(free), row.x0), free])
+        y, z = models.predict(x).T
+        assert row.y <= y[models.inside(x) & (np.abs(z - 0.5) <= 0.01)].min() + 1e-4
+        assert row.y_std == pytest.approx(models["y"].std([row.x0, row.x1, row.x2]), rel=1e-3)
+
+
+def test_a_strength_is_never_optimised_below_zero(data):
+    model = js.fit(
+        data / "uci/concrete.csv", response="strength_MPa", inputs="all", model="matern52"
+    )
+    with pytest.warns(js.DataWarning, match="best supported"):
+        (best,) = js.optimize(model, minimize="strength_MPa").to_dict("records")
+    assert best["strength_MPa"] >= 0
+    assert best["strength_MPa_std"] > 1

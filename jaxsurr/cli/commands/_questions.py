@@ -19,6 +19,7 @@ Continuous = Annotated[
     list[str] | None, Option(help="Inputs of a few whole numbers that may lie between them.")
 ]
 MOST_STEPS = 10_000
+USABLE = ("optimal", "best supported")
 
 
 def sensitivity(
@@ -78,7 +79,7 @@ def optimize(
     if table:
         down, across, name = data.match([*units, table], best.columns)
         best = best.drop_duplicates([down, across])
-        cells = best[name].where(best["status"] == "optimal", best["status"])
+        cells = best[name].where(best["status"].isin(USABLE), best["status"])
         best = best.assign(cell=cells).pivot(index=down, columns=across, values="cell")
         corner = " \\ ".join(data.labelled(axis, units[str(axis)]) for axis in (down, across))
         best = best.rename_axis(corner).reset_index()

@@ -11,6 +11,7 @@ from scipy.sparse import csgraph, csr_array
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist, squareform
 
+from jaxsurr._neighbours import neighbour_tree
 from jaxsurr._types import Floats, Indices
 
 # Near-repeats differ by at most this in every input, where an input's range is 2.
@@ -41,7 +42,7 @@ def near_repeats(u: Floats, site: Indices, levels: Sequence[Indices | None]) -> 
     if not free:
         return np.unique(points, axis=0, return_inverse=True)[1][site]
 
-    tree, subset = KDTree(points), slice(None, None, 1 + len(points) // SUBSET)
+    tree, subset = neighbour_tree(points), slice(None, None, 1 + len(points) // SUBSET)
     dimensions = 1 if _is_one_sweep(u[first]) else min(len(free), MOST_DIMENSIONS)
     reach = _reach(u[first[subset]])
     found = []

@@ -102,6 +102,6 @@ class Boundary:
 
     @cached_property
     def _tree(self) -> Any:
-        from scipy.spatial import KDTree
+        from jaxsurr._neighbours import neighbour_tree
 
-        return KDTree(self.anchors)
+        return neighbour_tree(self.anchors)

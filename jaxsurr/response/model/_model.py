@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsurr import data
-from jaxsurr._display import Described, Facts, figure, listing, span
+from jaxsurr._display import Described, Facts, figure, first_few, listing, span
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.data import Schema, as_points
@@ -89,10 +89,13 @@ class ResponseModel(Described):
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
-        """Of each input in the data, to six digits of its span."""
-        boundary = self.details.boundary
-        ends = np.where(boundary.stretch > 0, [boundary.low, boundary.high], boundary.middle)
-        ends[np.abs(ends) < 1e-6 * (ends[1] - ends[0])] = 0.0  # or the boundary's slack would show
+        """Of each input in the data."""
+        points, boundary = self.details.points, self.details.boundary
+        if points is None:
+            ends = np.where(boundary.stretch > 0, [boundary.low, boundary.high], boundary.middle)
+            ends[np.abs(ends) < 1e-6 * (ends[1] - ends[0])] = 0.0  # or the slack would show
+        else:
+            ends = np.array([points.min(axis=0), points.max(axis=0)])
         return dict(zip(self.inputs, zip(*ends.tolist(), strict=True), strict=True))
 
     @cached_property
@@ -234,7 +237,7 @@ class ResponseModel(Described):
             *[("RMSE between levels", f"about {between or 0:.2g}")] * (between is not None),
             ("PRESS RMSE", figure(metrics.press_rmse)),
             ("RMSE", figure(metrics.rmse)),
-            *[(label, _first_few(rows)) for label, rows in named_rows.items() if rows],
+            *[(label, first_few(rows, MOST_NAMED)) for label, rows in named_rows.items() if rows],
         ]
 
     def __repr__(self) -> str:
@@ -242,8 +245,3 @@ class ResponseModel(Described):
             f"<{self.response} from {', '.join(self.inputs)}: {self.description}; "
             f"held-out RMSE {self.metrics.held_out_rmse:.4g}>"
         )
-
-
-def _first_few(rows: list[str]) -> str:
-    more = len(rows) - MOST_NAMED
-    return ", ".join(rows[:MOST_NAMED]) + f" and {more} more" * (more > 0)

@@ -4,8 +4,9 @@ from itertools import combinations
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
-from scipy.spatial import ConvexHull, KDTree
+from scipy.spatial import ConvexHull
 
+from jaxsurr._neighbours import neighbour_tree
 from jaxsurr._types import Floats, Mask
 from jaxsurr.response.model._boundary import Boundary
 
@@ -88,7 +89,7 @@ def _thinned(anchors: Floats, radius: float) -> Floats:
     first, later = anchors[:MOST_ANCHORS], anchors[MOST_ANCHORS:]
     if not len(later):
         return first
-    return np.vstack([first, later[KDTree(first).query(later, eps=1.0)[0] > 0.75 * radius]])
+    return np.vstack([first, later[neighbour_tree(first).query(later, eps=1.0)[0] > 0.75 * radius]])
 
 
 def _reach(anchors: Floats) -> float:
@@ -97,6 +98,6 @@ def _reach(anchors: Floats) -> float:
     Clusters, such as local designs about operating points, are thereby joined, as in a hull.
     """
     points = anchors[:MOST_ANCHORS]
-    neighbour = KDTree(points).query(points, 2)[0][:, 1]
+    neighbour = neighbour_tree(points).query(points, 2)[0][:, 1]
     usual = points[neighbour <= 2 * np.quantile(neighbour, 0.9)]
     return float(linkage(usual, "single")[-1, 2])

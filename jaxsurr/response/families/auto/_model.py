@@ -35,7 +35,7 @@ def as_measured(
     scores, outliers = np.zeros(len(whole.sample)), np.zeros(len(whole.sample), dtype=bool)
     for _ in range(0 if {"noise", "keep_outliers"} & set(options) else MOST_PASSES):
         (kept,) = np.nonzero(~outliers)
-        scores[kept] = problem.in_table_order(contradicted(fitted, outliers.sum(), progress))
+        scores[kept] = problem.in_table_order(contradicted(fitted, int(outliers.sum()), progress))
         gross = scores[kept] != 0
         if not gross.any() or (outliers.sum() + gross.sum()) > MOST_SHARE * len(outliers):
             break

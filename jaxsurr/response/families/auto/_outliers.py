@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.special import ndtri
 
+from jaxsurr._neighbours import neighbour_tree
 from jaxsurr._types import Floats, Mask, Progress
 from jaxsurr.response.families.kriging import Kriging, Structure
 from jaxsurr.response.families.kriging._search import PILOT_ROWS
@@ -31,6 +31,8 @@ LOCALLY_GROSS = 7.0
 END_OF_RANGE = 0.03
 ENOUGH_CLEAR, ENOUGH_LIKELY = 2, 4
 LEAST_ROWS = 15
+# The spread of a few rows' errors is itself uncertain. At this many rows, the threshold doubles.
+FEW_ROWS = 20
 MOST_SHARE = 0.25
 STEPS, TRIMMING_STEPS, TRIMMED = 5, 2, 2.5
 # Doubtful rows that make less than this share of the squared error cannot spoil a fit.
@@ -99,6 +101,7 @@ def contradicted(fitted: Fitted, found_before: int, progress: Progress) -> Float
 def _is_beyond_doubt(judged: _Errors, scores: Floats, y: Floats, trusted: Mask) -> Mask:
     # Where the other rows are far, a fit underrates what it does not know.
     least = GROSS * np.sqrt(np.maximum(judged.stds / np.median(judged.stds), 1.0))
+    least *= 1 + FEW_ROWS / len(y)
     # It also underrates how steeply a response runs away at the end of its range.
     low, high = np.quantile(y[trusted], [END_OF_RANGE, 1 - END_OF_RANGE])
     predicted = y - judged.errors
@@ -174,7 +177,7 @@ def _isolated(candidates: Mask, scores: Floats, points: Floats, factor: float) -
     """The candidates `factor` times further off than their neighbours, and on no real feature."""
     (rows,) = np.nonzero(candidates)
     count = min(NEIGHBOURS, len(points) // 3)
-    found = KDTree(points).query(points[rows], 1 + count)[1]
+    found = neighbour_tree(points).query(points[rows], 1 + count)[1]
     # Replicates are equally near, so a row need not be the first that it finds.
     near = np.take_along_axis(found, np.argsort(found == rows[:, None], 1, stable=True), 1)[:, :-1]
     leans_alike = (scores[near] * np.sign(scores[rows, None]) > LEANING)[:, :NEAREST]
