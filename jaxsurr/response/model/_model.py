@@ -11,14 +11,13 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr._display import Described, Facts, figure, first_few, listing, span
 from jaxsurr._errors import InputError
+from jaxsurr._float64 import mean_in_float64, on_device, on_host
 from jaxsurr._types import Floats
 from jaxsurr.data import Schema, as_points
 from jaxsurr.response.model._batches import batch_mean, batch_std, std_from_basis
 from jaxsurr.response.model._details import Details, Summary
-from jaxsurr.response.model._float64 import mean_in_float64
 from jaxsurr.response.model._form import Form
 from jaxsurr.response.model._metrics import Metrics, Validation, validation_metrics
-from jaxsurr.response.model._placement import on_device, on_host
 
 if TYPE_CHECKING:
     import pandas as pd
