@@ -1,8 +1,10 @@
 from ._fit import fit as fit
+from .families.kriging._system import System as System
 from .fitting._shortlist import shortlist as shortlist
 from .model._boundary import Boundary as Boundary
 from .model._details import SUSPECT as SUSPECT
 from .model._form import Form as Form
+from .model._form import Variance as Variance
 from .model._kernels import bent as bent
 from .model._model import ResponseModel as ResponseModel
 from .model._outline import outline as outline

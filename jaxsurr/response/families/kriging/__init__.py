@@ -1,8 +1,6 @@
 """Kriging on GPJax's kernels, with a likelihood gradient derived by hand."""
 
-from jaxsurr.response.families.kriging._auto import choose
-from jaxsurr.response.families.kriging._kriging import Kriging
-from jaxsurr.response.families.kriging._parameters import Structure
-from jaxsurr.response.families.kriging._sparse import SparseKriging
+import lazy_loader
 
-__all__ = ["Kriging", "SparseKriging", "Structure", "choose"]
+# Each name in __init__.pyi is imported on first use, so the equations can be had without GPJax.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,14 +1,22 @@
 """The Kriging equations [[K, P], [Pᵀ, 0]] (α, β) = (z, 0), factorised in place."""
 
+from typing import Any, Protocol
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from jaxsurr._types import Floats
-from jaxsurr.response.families.kriging._covariance import Covariance
+
+
+class Covariance(Protocol):
+    def write(self, out: Floats, noise: Floats) -> None:
+        """Put K, noise included, on and below the diagonal of `out`'s leading rows."""
 
 
 class System:
     """The matrix as T S Tᵀ: T lower triangular, S = +1 for each row and -1 for each trend term.
+
+    z is (n,), or (n, k) for k responses that share K. Each then has its own weights and misfit.
 
     Raises `LinAlgError` if K is not positive definite. `inverse_factor` and `precision` reuse
     T's memory, so only one of them can be called, once.
@@ -24,19 +32,22 @@ class System:
         if failed:
             raise np.linalg.LinAlgError("The covariance matrix is not positive definite.")
 
-        sides = np.zeros((size, size - n + 1), order="F")
-        sides[:n, 0], sides[:n, 1:] = z, trend
+        sides = np.zeros((size, size - n + z.size // n), order="F")
+        sides[:n, : size - n] = trend
+        sides[:n, size - n :] = z.reshape(n, -1)
         whitened = lapack.dtrtrs(self._factor, sides, lower=True)[0][:n]
+        trend = whitened[:, : size - n]
+        z = whitened[:, size - n :].reshape(z.shape)
         # On short tables NumPy's and SciPy's wrappers would take longer than LAPACK does.
-        reflections, gains, *_ = lapack.dgeqrf(whitened[:, 1:])
+        reflections, gains, *_ = lapack.dgeqrf(trend)
         basis, triangle = lapack.dorgqr(reflections, gains)[0], np.triu(reflections[: size - n])
-        self._factor[n:, :n], self._factor[n:, n:] = whitened[:, 1:].T, triangle.T
-        along_trend = whitened[:, 0] @ basis
-        both = np.concatenate([whitened[:, 0], along_trend])
+        self._factor[n:, :n], self._factor[n:, n:] = trend.T, triangle.T
+        along_trend = basis.T @ z
+        both = np.concatenate([z, along_trend])
         solved = lapack.dtrtrs(self._factor, both, lower=True, trans=1)[0]
         self.weights, self.coefficients = solved[:n], solved[n:]
-        left = whitened[:, 0] - basis @ along_trend
-        self.misfit = float(left @ left)  # zᵀQz
+        left = z - basis @ along_trend
+        self.misfit: Any = np.vecdot(left, left, axis=0)  # zᵀQz
         self.half_log_determinant = float(np.log(np.abs(self._factor.diagonal())).sum())
         self.freedom = 2 * n - size
 

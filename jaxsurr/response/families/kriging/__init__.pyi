@@ -1,0 +1,4 @@
+from ._auto import choose as choose
+from ._kriging import Kriging as Kriging
+from ._parameters import Structure as Structure
+from ._sparse import SparseKriging as SparseKriging
