@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 
@@ -13,8 +14,9 @@ from jaxsurr._types import Floats, Mask
 from jaxsurr.plants._lattice import Lattice, equilibrium, simulate
 
 SPEED = 0.1  # in cells a step: Mach 0.17
-WINDOW = (0.0, 4.0), (-2.0, 2.0)
-SPONGE_DEPTH, SPONGE_RATE = 2.0, 2.0
+WINDOW = (0.0, 4.0), (-2.0, 2.0)  # the part of the wake that is kept, in x and y
+SPONGE_DEPTH = 2.0  # wide and gentle enough to absorb vortices without reflecting them
+SPONGE_RATE = 2.0  # of relaxation at the very edge
 
 
 def square_back(x: Floats, y: Floats) -> Mask:
@@ -24,6 +26,7 @@ def square_back(x: Floats, y: Floats) -> Mask:
 
 
 def cylinder(x: Floats, y: Floats) -> Mask:
+    """A circular cylinder of diameter 1 with its base at x = 0: whether each point is in it."""
     return np.asarray(np.hypot(x + 0.5, y) < 0.5)
 
 
@@ -53,6 +56,9 @@ def wake(
     Returns:
         The pressure coefficient behind the body, `cp` (yaw, time, x, y), and the force
         coefficients along and across it, `cd` and `cs` (yaw, time).
+
+    Raises:
+        InputError: the flow diverged, because the cells are too few for the Reynolds number.
     """
     (left, right), (bottom, top) = domain = (-2 - margin, 4 + margin), (-margin, margin)
     axes = [(np.arange(round(a * cells), round(b * cells)) + 0.5) / cells for a, b in domain]
@@ -61,7 +67,9 @@ def wake(
     steps_per_time = cells / SPEED
     sponge = SPONGE_RATE / steps_per_time * np.maximum(1 - to_edge / SPONGE_DEPTH, 0) ** 2
     solid = body(x, y)
-    lattice = Lattice(solid, np.float32(sponge), np.float32(SPEED * cells / reynolds))
+    lattice = Lattice(
+        jnp.asarray(solid), jnp.float32(sponge), jnp.float32(SPEED * cells / reynolds)
+    )
 
     angles = np.radians(np.asarray(yaw, dtype=np.float32))
     u, v = SPEED * np.cos(angles), SPEED * np.sin(angles)

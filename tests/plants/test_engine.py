@@ -11,7 +11,7 @@ import pytest
 import jaxsurr as js
 from jaxsurr.plants import AirPath, Reactor, operating_points
 from jaxsurr.plants.engine import _air_path, _build, _reactor
-from jaxsurr.plants.engine._nitric_oxide import formed
+from jaxsurr.plants.engine._nitric_oxide import advance_no
 
 INPUTS = ["speed_rpm", "brake_torque_Nm", "p_ivc_bar", "t_ivc_K", "egr"]
 
@@ -126,14 +126,19 @@ def test_flames_and_their_no_agree_with_detailed_chemistry(richness):
     gas.TPX = (
         flame.T,
         flame.P,
-        {n: flame[n.lower()].X[0] for n in ("N2", "O2", "H2O", "CO2", "CO", "OH", "O", "H", "H2")},
+        {
+            n: flame.X[flame.species_index(n.lower())]
+            for n in ("N2", "O2", "H2O", "CO2", "CO", "OH", "O", "H", "H2")
+        },
     )
     at_first = gas.net_production_rates[gas.species_index("N")] * 2 / gas.density_mole
     gas.equilibrate("TP")
     with jax.enable_x64(True):
         state = (flame.T, flame.P, 1 - 15.5 * fuel, 15.5 * fuel)
-        assert formed(0.0, *state, 1e3) == pytest.approx(gas["NO"].X[0], rel=0.3)
-        assert 0.5 < formed(0.0, *state, 1e-9) / 1e-9 / at_first < 2
+        assert advance_no(0.0, *state, 1e3) == pytest.approx(
+            gas.X[gas.species_index("NO")], rel=0.3
+        )
+        assert 0.5 < advance_no(0.0, *state, 1e-9) / 1e-9 / at_first < 2
 
 
 @pytest.mark.slow

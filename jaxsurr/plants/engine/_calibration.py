@@ -1,10 +1,14 @@
-"""What the engine's control unit asks for at each speed and torque."""
+"""What the engine's control unit asks for at each speed and torque.
+
+The formulas are smooth stand-ins for a production calibration's maps. Their coefficients give a
+passenger-car diesel's usual levels and trends, and have no other source.
+"""
 
 import jax.numpy as jnp
 import numpy as np
 
-from jaxsurr._types import Array, Floats
-from jaxsurr.plants.engine._build import BAR, CYLINDERS, GAS_CONSTANT, KG_H, SWEPT
+from jaxsurr._types import Floats
+from jaxsurr.plants.engine._build import BAR, GAS_CONSTANT, KG_H, SWEPT, Scalar, intakes_per_second
 
 # The speeds and torques of light to moderate driving.
 TORQUES_AT = {
@@ -17,23 +21,23 @@ TORQUES_AT = {
 }
 
 
-def set_points(rpm: Array, torque: Array) -> dict[str, Array]:
+def set_points(rpm: Scalar, torque: Scalar) -> dict[str, Scalar]:
     """The calibration's boost pressure and air mass flow, which leaves room for its EGR."""
     load = jnp.maximum(torque, 0.0)
     boost = 1.0 + 5e-5 * (rpm - 800) + 1.7 * load / 430 * jnp.tanh((rpm / 1500) ** 2)
     egr = 0.42 * jnp.exp(-load / 190 - (load / 330) ** 6)
-    charge = swallowed(rpm) * boost * BAR / (GAS_CONSTANT * 312.0)
+    charge = intake_volume_flow(rpm) * boost * BAR / (GAS_CONSTANT * 312.0)
     return {"boost_bar": boost, "maf_kg_h": (1 - egr) * charge / KG_H}
 
 
-def swallowed(rpm: Array) -> Array:
+def intake_volume_flow(rpm: Scalar) -> Scalar:
     """The volume that the cylinders draw from the manifold in a second."""
     efficiency = 0.92 - 0.08 * ((rpm - 2200) / 2000) ** 2
-    return efficiency * CYLINDERS * SWEPT * rpm / 120
+    return efficiency * SWEPT * intakes_per_second(rpm)
 
 
-def injection(rpm: Array, fuel: Array) -> tuple[Array, Array]:
-    """The angle at which it starts, and for how many degrees it lasts."""
+def injection(rpm: Scalar, fuel: Scalar) -> tuple[Scalar, Scalar]:
+    """The crank angle at which injection starts, and its duration in degrees."""
     start = -1.5 - 2.0e-3 * (rpm - 800) - 5e4 * fuel
     # The rail pressure rises with speed and load, so the time grows slower than the mass.
     seconds = 2e-4 + 1.1e-3 * (fuel / 5e-5) ** 0.7 * (1500 / rpm) ** 0.3
@@ -41,7 +45,12 @@ def injection(rpm: Array, fuel: Array) -> tuple[Array, Array]:
 
 
 def operating_points() -> dict[str, Floats]:
-    """23 speeds and torques with their set points: a table for `design(around=...)`."""
+    """Operating points that cover light to moderate driving.
+
+    Returns:
+        23 values each of `speed_rpm` and `torque_Nm`, with the set points `boost_bar` and
+        `maf_kg_h`: a table for `design(around=...)`.
+    """
     rpm, torque = np.array([(n, t) for n, each in TORQUES_AT.items() for t in each], float).T
     targets = {name: np.asarray(v, float).round(3) for name, v in set_points(rpm, torque).items()}
     return {"speed_rpm": rpm, "torque_Nm": torque, **targets}
