@@ -7,43 +7,50 @@ from typing import Any, Protocol
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Float, Int
 
 from jaxsurr import data
 from jaxsurr._compiled import jit
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array, Floats
+from jaxsurr._types import Floats
 from jaxsurr.cycle import _inputs
 from jaxsurr.response import ResponseModel
 
-MOST_STEPS = 10**9
-Units = tuple[tuple[str, str], ...]  # each column's name and unit, hashable for `jit`
+MOST_STEPS = 10**9  # hours of work, so more is a mistake in the times or their unit
+ROUNDING = 1e-6  # of a step: a row that is this much longer than a whole number needs no more
+
+type Scalar = Float[Array, ""]
+type Units = tuple[tuple[str, str], ...]  # each column's name and unit, hashable for `jit`
 
 
 class Plant(Protocol):
-    """Hashable, as a frozen dataclass is, and written in JAX. A demand is a row of the trace."""
+    """A dynamic simulator that feeds a surrogate's inputs.
+
+    It is written in JAX and is hashable, as a frozen dataclass is. A demand is a row of the trace.
+    """
 
     @property
     def longest_step(self) -> float:
         """In seconds. The time between two rows is divided into equal steps no longer than this."""
 
-    def start(self, demand: Mapping[str, Array]) -> Any:
+    def start(self, demand: Mapping[str, Scalar]) -> Any:
         """The state at the first row."""
 
     def step(
-        self, state: Any, demand: Mapping[str, Array], dt: Array
-    ) -> tuple[Any, dict[str, Array]]:
+        self, state: Any, demand: Mapping[str, Scalar], dt: Scalar
+    ) -> tuple[Any, dict[str, Scalar]]:
         """The state `dt` later, and named outputs."""
 
 
 @jax.tree_util.register_pytree_node_class
-class Demand(dict[str, Array]):
+class Demand(dict[str, Scalar]):
     """A row of the trace, in which `demand["speed_rpm"]` finds and converts `speed [rad/s]`."""
 
-    def __init__(self, values: Mapping[str, Array], units: Units) -> None:
+    def __init__(self, values: Mapping[str, Any], units: Units) -> None:
         super().__init__(values)
         self.units = units
 
-    def __getitem__(self, name: str) -> Array:
+    def __getitem__(self, name: str) -> Scalar:
         if not self._namesakes(name):
             raise KeyError(name)
         wanted = data.Schema.of([name])
@@ -64,7 +71,7 @@ class Demand(dict[str, Array]):
     def _namesakes(self, name: str) -> list[Hashable]:
         return data.namesakes([name], list(self))[0]
 
-    def tree_flatten(self) -> tuple[list[dict[str, Array]], Units]:
+    def tree_flatten(self) -> tuple[list[dict[str, Scalar]], Units]:
         return [dict(self.items())], self.units
 
     @classmethod
@@ -80,7 +87,7 @@ def cosimulate(
     `sources` gives each of the model's inputs as a constant or a name: an output, or else a demand.
     """
     spans = np.diff(trace.seconds(), prepend=trace.time[0])
-    counts = np.maximum(np.ceil(spans / plant.longest_step - 1e-6), 1)
+    counts = np.maximum(np.ceil(spans / plant.longest_step - ROUNDING), 1)
     if counts.sum() > MOST_STEPS:
         raise InputError(f"{trace.where}the plant would take over {MOST_STEPS:,} steps.")
     # Like a driver or a control unit, the plant holds a demand until the next arrives.
@@ -114,15 +121,16 @@ def _scan(
     sources: tuple[Any, ...],
     form: Any,
     demands: Demand,
-    steps: Array,
-    counts: Array,
-) -> tuple[dict[str, Array], Array]:
+    steps: Float[Array, " rows"],
+    counts: Int[Array, " rows"],
+) -> tuple[dict[str, Float[Array, " rows"]], Float[Array, " rows"]]:
+    """Advance the plant by `counts` steps of length `steps` for each row, then predict."""
     first = jax.tree.map(lambda values: values[0], demands)
     state = plant.start(first)
     blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(plant.step, state, first, steps[0])[1])
     feeds = _inputs.feeds(schema, sources, dict(demands.units), list(blank))
 
-    def advance(state: Any, row: tuple[Demand, Array, Array]) -> tuple[Any, Any]:
+    def advance(state: Any, row: tuple[Demand, Scalar, Scalar]) -> tuple[Any, Any]:
         demand, dt, count = row
         state, outputs = jax.lax.fori_loop(
             0, count, lambda _, now: plant.step(now[0], demand, dt), (state, blank)

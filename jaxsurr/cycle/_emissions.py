@@ -12,7 +12,7 @@ from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.cycle._gases import MOLAR_MASSES, basis, gas, words
 
-EXHAUST_MOLAR_MASS = 28.96
+EXHAUST_MOLAR_MASS = 28.96  # g/mol: that of air, from which lean exhaust hardly differs
 # With no other words than these, a gas in % is its share of the exhaust. `NOx conversion [%]`
 # and `O2 intake [%]` are not.
 OF_EXHAUST = re.compile(
@@ -21,7 +21,8 @@ OF_EXHAUST = re.compile(
     r"doc|twc|ftir|ndir|cld|fid|analy[sz]er|sensor"
 )
 NOT_THE_WHOLE_FLOW = re.compile(r"egr|agr|recirc|soot|(?<![a-z])pm(?![a-z])|sample|bypass")
-LEAST_DRY_TO_WET = 0.5  # burning hydrogen leaves a third of the exhaust as water
+# Burning hydrogen leaves a third of the exhaust as water, and an analyser's zero can drift by 1%.
+LEAST_DRY_TO_WET, MOST_DRY_TO_WET = 0.5, 1.01
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Emission:
     is_declared: bool
 
     @property
-    def is_weighed(self) -> bool:
+    def totals_to_mass(self) -> bool:
         """Whether its total is a mass."""
         return self._is_mass_flow or self.is_declared or self._is_concentration
 
@@ -59,11 +60,14 @@ class Emission:
         dry_to_wet: str | float | None,
         is_needed: bool,
     ) -> Floats | None:
-        """Of one unit of the response, in each row. None without a flow, unless it is needed."""
+        """For each row, the mass flow in g/s that one unit of the response stands for.
+
+        A concentration without an exhaust flow gives None, or an error if the mass `is_needed`.
+        """
         if self._is_mass_flow:
-            return np.full(len(trace.time), self._grams_a_second(trace))
-        by_volume = self._size("ppm") or self._size("ppm dry")
-        by_mass = None if by_volume else self._size("ppmw") or self._size("ppmw dry")
+            return np.full(len(trace.time), self._mass_flow_factor(trace))
+        by_volume = self._factor_to("ppm") or self._factor_to("ppm dry")
+        by_mass = None if by_volume else self._factor_to("ppmw") or self._factor_to("ppmw dry")
         if not (parts_per_million := by_volume or by_mass):
             raise trace.unit_error(self.name, self.unit, "ppm")
 
@@ -77,20 +81,21 @@ class Emission:
             )
         column = data.column(trace.table, flows[0]).name
         flow_unit = "kg/h dry" if basis("", trace.unit(column)) == "dry" else "kg/h"
-        flow = np.maximum(trace.values(column, flow_unit), 0.0) / 3.6
+        flow = np.maximum(trace.values(column, flow_unit), 0.0) / 3.6  # in g/s
         density = 1.0 if by_mass else self._molar_mass(molar_mass) / EXHAUST_MOLAR_MASS
         correction = self._to_basis_of(column, trace, dry_to_wet)
         return np.asarray(1e-6 * parts_per_million * correction * density * flow)
 
-    def _grams_a_second(self, trace: "data.Trace") -> float:
+    def _mass_flow_factor(self, trace: "data.Trace") -> float:
         # Replays in the two commonest units are spared the wait for Pint.
         if data.is_same_unit(self.unit, "kg/h"):
             return 1 / 3.6
-        if not (size := self._size("g/s") or self._size("g/s dry")):
+        if not (factor := self._factor_to("g/s") or self._factor_to("g/s dry")):
             raise trace.unit_error(self.name, self.unit, "g/s")
-        return size
+        return factor
 
-    def _size(self, unit: str) -> float | None:
+    def _factor_to(self, unit: str) -> float | None:
+        """The factor from the response's unit to `unit`, if there is one."""
         found = data.conversion(self.unit, unit) if self.unit else None
         return None if found is None else found.gain
 
@@ -141,21 +146,20 @@ def _dry_to_wet(trace: "data.Trace", given: str | float | None) -> Floats | floa
         return given
     if given is not None:
         column = data.column(trace.table, given).name
-        factor = trace.values(
-            column, "-" if data.kind_of(trace.unit(column)) == "fraction" else None
-        )
+        is_fraction = data.kind_of(trace.unit(column)) == "fraction"
+        factor = trace.values(column, "-" if is_fraction else None)
     else:
         waters = [name for name in trace.table.columns if _is_water(str(name), trace.unit(name))]
         if len(waters) != 1:
             return None
         column = waters[0]
         factor = 1 - trace.values(column, "-")
-    if (wrong := (factor < LEAST_DRY_TO_WET) | (factor > 1.01)).any():  # an analyser's zero drifts
+    if (wrong := (factor < LEAST_DRY_TO_WET) | (factor > MOST_DRY_TO_WET)).any():
         remedy = f"It must give a factor from dry to wet of {LEAST_DRY_TO_WET} to 1."
         raise data.cell_error(trace.table, trace.table[column], wrong, "an unlikely value", remedy)
     return factor
 
 
 def _is_water(name: str, unit: str) -> bool:
-    is_in_exhaust = Emission(name, "%", is_declared=False).is_weighed
+    is_in_exhaust = Emission(name, "%", is_declared=False).totals_to_mass
     return gas(name) == "h2o" and is_in_exhaust and basis(name, unit) != "dry"

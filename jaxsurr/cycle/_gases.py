@@ -23,25 +23,25 @@ def words(name: str) -> list[str]:
     stem, unit = data.split_unit(name)
     text = unicodedata.normalize("NFKC", stem if unit else name)
     text = re.sub(r"(?<=[A-Zx\d])(?=[A-Z][a-z]{2})|(?<=[a-z]{2})(?=[A-Z])", " ", text)
-    left, found = re.findall(r"[a-z\d]+", text.lower()), []
-    while left:
-        sizes = range(min(LONGEST_FORMULA, len(left)), 1, -1)
-        size = next((size for size in sizes if "".join(left[:size]) in MOLAR_MASSES), 1)
-        found.append("".join(left[:size]))
-        del left[:size]
+    remaining = re.findall(r"[a-z\d]+", text.lower())
+    found = []
+    while remaining:
+        sizes = range(min(LONGEST_FORMULA, len(remaining)), 1, -1)
+        size = next((size for size in sizes if "".join(remaining[:size]) in MOLAR_MASSES), 1)
+        found.append("".join(remaining[:size]))
+        del remaining[:size]
     return found
 
 
 def gas(name: str) -> str | None:
-    """The one gas that a name speaks of."""
+    """The gas that a name states, as a key of `MOLAR_MASSES`; None unless it is exactly one."""
     found = words(name)
     gases = MOLAR_MASSES.keys() & found
     # A digit after a formula that is not known, as in NO_3 or N_2_O_5, may be part of it.
     following = [after for word, after in pairwise(found) if word in gases]
     is_cut_short = "nox" not in gases and any(re.fullmatch("[3-9y]", word) for word in following)
-    return (
-        gases.pop() if len(gases) == 1 and not (SPAN_GASES & set(found) or is_cut_short) else None
-    )
+    is_certain = len(gases) == 1 and not SPAN_GASES & set(found) and not is_cut_short
+    return gases.pop() if is_certain else None
 
 
 def basis(name: str, unit: str) -> str | None:

@@ -25,7 +25,7 @@ class Feed(NamedTuple):
 
 
 def sources(schema: "data.Schema", given: Mapping[str, Any]) -> tuple[Any, ...]:
-    """For each input a column's name, or a constant in the model's unit."""
+    """For each of the model's inputs: the name of its column, or a constant in its unit."""
     found: list[Any] = list(schema.names)
     places = schema.place(list(given), {}, "inputs: ", "model input")
     for (name, source), (position, convert) in zip(given.items(), places, strict=True):
@@ -42,7 +42,10 @@ def feeds(
     outputs: Sequence[str],
     where: str = "",
 ) -> list[Feed]:
-    """`units` has every column. A plant's output comes before a column that is named like it."""
+    """Find each input among a plant's `outputs` and the columns, which are the keys of `units`.
+
+    An output comes before a column that is named like it.
+    """
     units = {name: unit for name, unit in units.items() if name not in outputs}
     found = []
     for position, (name, source) in enumerate(zip(schema.names, sources, strict=True)):
@@ -67,7 +70,7 @@ def feeds(
     return found
 
 
-def gathered(
+def read_inputs(
     trace: "data.Trace", schema: "data.Schema", sources: Sequence[Any], outputs: Sequence[str]
 ) -> tuple[Floats, list[Feed]]:
     """The inputs in each row, in the model's units, and where they came from."""
@@ -106,18 +109,21 @@ def measurement(
 
 
 def measured_values(trace: "data.Trace", column: Hashable, response: str, unit: str) -> Floats:
-    """In the response's unit."""
-    theirs = trace.unit(column)
-    if {basis(str(column), theirs), basis(response, unit)} == {"dry", "wet"}:
+    """The measured column in the response's `unit`."""
+    stated = trace.unit(column)
+    if {basis(str(column), stated), basis(response, unit)} == {"dry", "wet"}:
         raise InputError(
             f"{trace.where}of {response!r} and its measurement {str(column)!r}, one is dry and the "
             "other wet. Correct the measurement to the model's basis."
         )
-    convert = data.Schema((response,), (unit,)).conversion(0, column, theirs, trace.where)
+    convert = data.Schema((response,), (unit,)).conversion(0, column, stated, trace.where)
     return np.asarray(convert(trace.values(column)))
 
 
 def _converts(unit: str, wanted: str) -> bool:
-    """Units of other known kinds do not. Any other is tried, so that a refusal names both."""
+    """False only if both units are known and measure different things.
+
+    An unknown one is tried, so that the error names both.
+    """
     is_known = all(data.is_unit(each) for each in (unit, wanted))
     return not is_known or data.conversion(unit, wanted) is not None

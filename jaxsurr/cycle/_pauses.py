@@ -15,6 +15,7 @@ NEIGHBOURS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])  # the steps that one is com
 ON_STEADY_CLOCK, ON_UNEVEN_CLOCK = 3.5, 20.0
 JITTER = 1.25  # of a steady clock's steps, the longest over the shortest
 SHORTEST_PAUSE = 1.0  # seconds. Loggers write in bursts, with shorter waits between them.
+ROUNDING = 1e-6  # of a step, since times are written with few digits
 HARMLESS_SHARE = 0.01  # of the duration, and so about that of the total
 
 
@@ -26,19 +27,20 @@ def pauses(trace: "data.Trace", max_step: float | None) -> Mask:
     data.check_range("max_step", max_step, Real, 0, np.inf)
     steps = np.diff(trace.time)
     if max_step is not None:
-        paused: Mask = steps > max_step * (1 + 1e-6)  # times are rounded
+        paused: Mask = steps > max_step * (1 + ROUNDING)
         if not steps[~paused].any():
             raise InputError(f"{trace.where}every step is longer than max_step, {max_step:g}.")
         return paused
 
     if (likely := likely_pauses(trace)).any():
-        unit, share = " s" * trace.is_timed, steps[likely].sum() / steps.sum()
+        unit = " s" if trace.is_timed else ""
+        share = steps[likely].sum() / steps.sum()
         seen = (
             f"{trace.where}the time jumps in {likely.sum()} place(s), {share:.1%} of the duration, "
             f"first by {steps[likely][0]:g}{unit} at row "
             f"{data.row_numbers(trace.table)[np.argmax(likely) + 1]}."
         )
-        limit = f"{0.9 * steps[likely].min():.2g}"
+        limit = f"{0.9 * steps[likely].min():.2g}"  # still below the shortest once rounded
         leave_out = f"If the recording was paused, pass max_step={limit} (--max-step {limit})"
         if share > HARMLESS_SHARE:
             raise InputError(
@@ -56,7 +58,7 @@ def likely_pauses(trace: "data.Trace") -> Mask:
     steps = np.diff(trace.time)[likely]
     if len(steps) <= NEIGHBOURS.max():  # too few to show a clock's rate
         return np.zeros_like(likely)
-    shortest = max(SHORTEST_PAUSE * trace.is_timed, ON_STEADY_CLOCK * steps.min())
+    shortest = max(SHORTEST_PAUSE if trace.is_timed else 0, ON_STEADY_CLOCK * steps.min())
     long = np.flatnonzero(steps > shortest)
     padded = np.pad(steps, NEIGHBOURS.max(), mode="reflect")
     around = np.sort(padded[long[:, None] + NEIGHBOURS + NEIGHBOURS.max()], axis=1)

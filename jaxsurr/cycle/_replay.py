@@ -10,14 +10,14 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats
-from jaxsurr.cycle import _alignment, _inputs
+from jaxsurr.cycle import _comparison, _inputs
 from jaxsurr.cycle._cosimulation import Plant, cosimulate
-from jaxsurr.cycle._cycles import road_speed
 from jaxsurr.cycle._delay import find_delay
+from jaxsurr.cycle._drive_cycles import road_speed
 from jaxsurr.cycle._emissions import Emission
+from jaxsurr.cycle._engine_off import engine_off
 from jaxsurr.cycle._pauses import pauses
 from jaxsurr.cycle._result import Replay
-from jaxsurr.cycle._silences import silences
 from jaxsurr.response import ResponseModel, ResponseModels
 
 
@@ -46,6 +46,7 @@ def replay(
     Columns that state other units than the model's are converted.
 
     Args:
+        model: a response model with one response.
         trace: a table or a file of times and the model's inputs, such as `Vehicle.drive` gives.
         time: the column of times, if it is not the only one with such a name.
         inputs: for a model input, the column that holds it or a constant.
@@ -66,6 +67,14 @@ def replay(
         dry_to_wet: for a dry concentration, the factor that makes it wet, or a column of them. By
             default it is 1 less a column `H2O`.
 
+    Returns:
+        A `Replay`, with the total, the predicted trace, the share of it that lay outside the
+        model's data, and the errors against a measurement if there is one.
+
+    Raises:
+        InputError: an input has no column, a unit is missing or does not convert, the time runs
+            backwards or looks paused, or a concentration lacks what its mass needs.
+
     Example:
         >>> import jaxsurr as js
         >>> plan = js.design({"speed_rpm": (700, 3000), "torque_Nm": (0, 200)}, 20)
@@ -81,53 +90,57 @@ def replay(
             f"replay takes a response model and then a trace, not a {type(model).__name__}."
         )
     data.check_range("delay", delay, Real, -1e9, 1e9)
-    name, sources = model.response, _inputs.sources(model.schema, inputs or {})
-    rows = data.Trace(trace, time, units, [name], missing, time_format)
-    paused = pauses(rows, max_step)
+    name = model.response
+    sources = _inputs.sources(model.schema, inputs or {})
+    record = data.Trace(trace, time, units, [name], missing, time_format)
+    paused = pauses(record, max_step)
     outputs: dict[str, Floats] = {}
     if plant is not None:
-        outputs, predicted = cosimulate(plant, model, rows, sources)
-        rows.table = data.joined(rows.table, outputs, "_demand")
-    x, feeds = _inputs.gathered(rows, model.schema, sources, list(outputs))
+        outputs, predicted = cosimulate(plant, model, record, sources)
+        record.table = data.joined(record.table, outputs, "_demand")
+    x, feeds = _inputs.read_inputs(record, model.schema, sources, list(outputs))
     if plant is None:
         predicted = model.predict(x)
 
     used = [feed.column for feed in feeds]
-    unit, theirs = _inputs.measurement(rows, model, measured, used)
+    unit, measured_column = _inputs.measurement(record, model, measured, used)
     emission = Emission(name, unit, is_declared=exhaust is not None or molar_mass is not None)
     gain = None
-    if emission.is_weighed:
-        gain = emission.grams_per_second(rows, exhaust, molar_mass, dry_to_wet, theirs is None)
+    if emission.totals_to_mass:
+        gain = emission.grams_per_second(
+            record, exhaust, molar_mass, dry_to_wet, measured_column is None
+        )
     has_mass = gain is not None
-    moments = rows.seconds() if has_mass else rows.time
-    stopped, cut = silences(rows, emission, model.schema, x, used, engine_speed)
-    if emission.is_weighed and model.details.residuals.observed.min() >= 0:
+    times = record.seconds() if has_mass else record.time
+    stopped, cut = engine_off(record, emission, model.schema, x, used, engine_speed)
+    if emission.totals_to_mass and model.details.residuals.observed.min() >= 0:
         predicted = np.maximum(predicted, 0.0)
     predicted = np.where(stopped | cut, 0.0, predicted)
     gain = np.where(stopped, 0.0, 1.0 if gain is None else gain)
-    rate = _bridged(rows, np.where(stopped | cut, 0.0, predicted * gain), "an empty input")
+    rate = _bridged(record, np.where(stopped | cut, 0.0, predicted * gain), "an empty input")
     outside = ~(model.inside(x) | stopped | cut | np.isnan(predicted))
 
-    steps = np.where(paused, 0.0, np.diff(moments))
+    steps = np.where(paused, 0.0, np.diff(times))
+    # By the trapezoid rule, each row stands for half of the step on either side.
     spans = (np.r_[0.0, steps] + np.r_[steps, 0.0]) / 2
     cumulative = np.r_[0.0, np.cumsum(steps * (rate[1:] + rate[:-1]) / 2)]
     columns = {name: predicted, "rate": rate, "cumulative": cumulative, "inside": ~outside}
 
     errors = None
-    if theirs is not None:
-        values = _inputs.measured_values(rows, theirs, name, unit)
-        delay = find_delay(moments, predicted, values, paused) if delay is None else delay
-        columns["measured"] = _alignment.advanced(moments, values, delay, paused)
-        errors = _alignment.errors(predicted, columns["measured"], spans, gain, delay)
+    if measured_column is not None:
+        values = _inputs.measured_values(record, measured_column, name, unit)
+        delay = find_delay(times, predicted, values, paused) if delay is None else delay
+        columns["measured"] = _comparison.without_delay(times, values, delay, paused)
+        errors = _comparison.errors(predicted, columns["measured"], spans, gain, delay)
 
-    road = road_speed(rows, speed) if rows.is_timed else None
-    distance = None if road is None else _bridged(rows, abs(road), "no road speed") @ spans / 3600
+    road = road_speed(record, speed) if record.is_timed else None
+    distance = None if road is None else _bridged(record, abs(road), "no road speed") @ spans / 3600
     masses = np.abs(rate) * spans
-    table = data.joined(rows.table, columns, "_given")
+    table = data.joined(record.table, columns, "_given")
     return Replay(
         response=name,
         trace=data.with_units(table, {name: unit} if unit != data.stated_unit(name) else {}),
-        time=moments,
+        time=times,
         total=float(cumulative[-1]),
         unit="g" if has_mass else None,
         distance=None if distance is None else float(distance),
@@ -138,21 +151,22 @@ def replay(
         errors=errors,
         steady_rmse=model.metrics.held_out_rmse,
         response_unit=unit,
-        is_timed=rows.is_timed,
+        is_timed=record.is_timed,
         pauses=paused,
-        lacks_flow=emission.is_weighed and not has_mass,
+        lacks_flow=emission.totals_to_mass and not has_mass,
     )
 
 
-def _bridged(rows: "data.Trace", values: Floats, cause: str) -> Floats:
+def _bridged(record: "data.Trace", values: Floats, cause: str) -> Floats:
+    """The values with straight lines across their gaps, and a warning that names `cause`."""
     if not (empty := np.isnan(values)).any():
         return values
     if empty.all():
-        raise InputError(f"{rows.where}every row has {cause}.")
+        raise InputError(f"{record.where}every row has {cause}.")
     warnings.warn(
-        f"{rows.where}{empty.sum()} of {len(values)} rows have {cause}, the first being row "
-        f"{data.row_numbers(rows.table)[empty][0]}. Totals bridge them with straight lines.",
+        f"{record.where}{empty.sum()} of {len(values)} rows have {cause}, the first being row "
+        f"{data.row_numbers(record.table)[empty][0]}. Totals bridge them with straight lines.",
         DataWarning,
         stacklevel=3,
     )
-    return np.where(empty, np.interp(rows.time, rows.time[~empty], values[~empty]), values)
+    return np.where(empty, np.interp(record.time, record.time[~empty], values[~empty]), values)

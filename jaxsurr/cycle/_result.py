@@ -1,4 +1,4 @@
-"""What a replay comes to, and how it prints."""
+"""The result of a replay, and how it prints."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from jaxsurr._display import Described, Facts, figure
 from jaxsurr._types import Floats, Mask
-from jaxsurr.cycle._alignment import Errors
+from jaxsurr.cycle._comparison import Errors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -15,6 +15,8 @@ class Replay(Described):
     """The result of `replay`. Shares are of the trace's duration, unless they say otherwise.
 
     Attributes:
+        response: the name of what was predicted.
+        time: of each row.
         trace: the table that was replayed, with the response, `rate`, `cumulative` and `inside`.
         total: the rate's integral, by trapezoids.
         unit: "g" for an emission. None if the response states no unit of one: then `rate` is the
@@ -60,9 +62,11 @@ class Replay(Described):
 
     @property
     def per_km(self) -> float | None:
+        """The total for each km driven, or None without a distance."""
         return self.total / self.distance if self.distance else None
 
     def facts(self) -> Facts:
+        """The labelled lines that `print` and reports show."""
         unit = f" {self.unit}" if self.unit else ""
         seconds = " s" if self.is_timed else ""
         facts = [
@@ -79,10 +83,11 @@ class Replay(Described):
         outside = f"{self.outside:.1%} of the time, {self.outside_mass:.1%} of the total"
         facts.append(("Outside data", outside))
         for label, share in (("Engine stopped", self.stopped), ("Fuel cut", self.fuel_cut)):
-            facts += [(label, f"{share:.1%} of the time")] * bool(share)
+            if share:
+                facts.append((label, f"{share:.1%} of the time"))
         if errors := self.errors:
             off = errors.total_error
-            rows = " in the rows that have both" * bool(self.trace["measured"].isna().any())
+            rows = " in the rows that have both" if self.trace["measured"].isna().any() else ""
             predicted = "" if off is None else f"; predicted is {off:+.1%} off{rows}"
             facts += [
                 ("Measured", f"{errors.measured_total:.4g}{unit}{predicted}"),

@@ -13,7 +13,7 @@ type Arrays = dict[str, NDArray[Any]]
 
 
 def write_arrays(folder: Path, arrays: Arrays) -> dict[str, Any]:
-    """Returns the description that `read_arrays` needs."""
+    """Write the arrays, and return each one's shape, type and checksum for `read_arrays`."""
     # Orbax refuses an array without elements; its description says all there is to say.
     stored = {name: values for name, values in arrays.items() if values.size}
     _checkpointer().save(folder.resolve(), stored)
@@ -23,7 +23,11 @@ def write_arrays(folder: Path, arrays: Arrays) -> dict[str, Any]:
 
 
 def read_arrays(folder: Path, described: dict[str, Any]) -> Arrays:
-    """Raises `ValueError` unless every array is as it was written."""
+    """Read the arrays that `write_arrays` described.
+
+    Raises:
+        ValueError: an array is missing, or is not as it was written.
+    """
     # Through the store that Orbax writes with, which spares every load Orbax's slow import.
     base = {"driver": "file", "path": f"{folder.resolve()}/"}
     context = tensorstore.Context()

@@ -25,12 +25,20 @@ MANIFEST = "jaxsurr.json"
 FORMAT_VERSION = 3
 GENERATION = re.compile(r"arrays-[0-9a-f]{12}")
 SAVING = ".saving-"
+MAPPED_BYTES = 2**24  # a larger file is mapped into memory, and a smaller one read
 
 type Files = dict[Path, bytes | mmap.mmap]
 
 
 def check_destination(path: Path) -> str | None:
-    """Refuse to replace anything but a model. Returns the generation that is there, if any."""
+    """Check that saving at `path` would replace nothing but a model.
+
+    Returns:
+        The generation of the model that is there, or None if the place is free.
+
+    Raises:
+        InputError: something else is there, or the suffix is that of another format.
+    """
     if not os.path.lexists(path) or (path.is_dir() and not any(path.iterdir())):
         check_own_format(path, "a saved model", ".model")
         return None
@@ -41,6 +49,16 @@ def check_destination(path: Path) -> str | None:
 
 
 def write(path: Path, metadata: dict[str, Any], parts: dict[str, Arrays]) -> None:
+    """Save a model at `path`, whole or not at all.
+
+    Args:
+        path: a folder, which may hold an earlier model.
+        metadata: anything that JSON can hold.
+        parts: groups of arrays, each of which can be read without the others.
+
+    Raises:
+        InputError: the place holds something else, or cannot be written.
+    """
     try:
         _write(path, metadata, parts)
     except InputError:
@@ -50,21 +68,20 @@ def write(path: Path, metadata: dict[str, Any], parts: dict[str, Arrays]) -> Non
 
 
 def _write(path: Path, metadata: dict[str, Any], parts: dict[str, Arrays]) -> None:
-    previous, path = check_destination(path), path.resolve()
+    previous = check_destination(path)
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     generation = f"arrays-{uuid.uuid4().hex[:12]}"
-    with tempfile.TemporaryDirectory(
-        prefix=SAVING, dir=path if previous else path.parent
-    ) as scratch:
+    beside = path if previous else path.parent
+    with tempfile.TemporaryDirectory(prefix=SAVING, dir=beside) as scratch:
         staged = Path(scratch, "model")
+        described = {name: write_arrays(staged / generation / name, parts[name]) for name in parts}
         manifest = {
             "format": "jaxsurr",
             "format_version": FORMAT_VERSION,
             "generation": generation,
             "metadata": metadata,
-            "parts": {
-                name: write_arrays(staged / generation / name, part) for name, part in parts.items()
-            },
+            "parts": described,
         }
         with (staged / MANIFEST).open("w", encoding="utf-8") as file:
             json.dump(manifest, file, indent=1, allow_nan=False)
@@ -85,7 +102,10 @@ def _moved_to_free_place(staged: Path, path: Path) -> bool:
 
 
 def _replace(path: Path, staged: Path, generation: str) -> None:
-    """While the staged folder bears a generation's name, other savers leave that one alone."""
+    """Move the new arrays into the model's folder, then swap the manifest.
+
+    While the staged folder bears the generation's name, other savers leave that generation alone.
+    """
     pending = staged.rename(path / f"{SAVING}{generation}")
     try:
         (pending / generation).rename(path / generation)
@@ -96,7 +116,10 @@ def _replace(path: Path, staged: Path, generation: str) -> None:
 
 
 def _remove_superseded(path: Path) -> None:
-    """A generation that is no longer pending cannot become current, so that is asked first."""
+    """Delete the generations that are neither being saved nor current.
+
+    They are checked in that order, since one that is no longer being saved cannot become current.
+    """
     generations = filter(GENERATION.fullmatch, os.listdir(path))
     settled = {name for name in generations if not (path / f"{SAVING}{name}").exists()}
     for name in settled - {_manifest(path)["generation"]}:
@@ -104,7 +127,11 @@ def _remove_superseded(path: Path) -> None:
 
 
 class Checkpoint:
-    """A saved model, open for reading. It stays the same model if another is saved in its place."""
+    """A saved model, open for reading. It stays the same model if another is saved in its place.
+
+    Raises:
+        InputError: there is no model at the path, or it is damaged or of a newer format.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -124,9 +151,11 @@ class Checkpoint:
 
     @property
     def metadata(self) -> dict[str, Any]:
+        """What `write` was given as `metadata`."""
         return dict(self._manifest["metadata"])
 
     def read(self, part: str) -> Arrays:
+        """One part's arrays. Raises ValueError if they are damaged."""
         try:
             return read_arrays(self._arrays / part, self._manifest["parts"][part])
         except ValueError:
@@ -135,13 +164,14 @@ class Checkpoint:
         return self.read_later(part)()
 
     def read_later(self, part: str) -> Callable[[], Arrays]:
-        """Reads a part from the files as they were when the model was opened."""
+        """A function that reads a part as it was when the model was opened."""
         files = {name: held for name, held in self._files.items() if name.parts[0] == part}
         if not files:
             raise FileNotFoundError(f"its {part} are missing")
         return partial(_read_copy, self._path, files, part, self._manifest["parts"][part])
 
     def reporting_damage(self) -> AbstractContextManager[None]:
+        """A block in which any error becomes an InputError about a damaged model."""
         return _reporting_damage(self._path)
 
     def _is_current(self) -> bool:
@@ -174,8 +204,8 @@ def _held_files(folder: Path) -> Files:
 
 
 def _held(file: Path) -> bytes | mmap.mmap:
-    """A mapping costs nothing until it is read and outlives the file, but takes a descriptor."""
-    if file.stat().st_size < 2**24:
+    """A file's content, which outlives the file. A mapping is lazy, but takes a descriptor."""
+    if file.stat().st_size < MAPPED_BYTES:
         return file.read_bytes()
     with file.open("rb") as opened:
         return mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)

@@ -40,7 +40,8 @@ def predict(
             x = model.schema.read(table, codes)
             empty = np.isnan(x).any(axis=1)
             inside = model.inside(x)
-            counts.update(rows=len(x), empty=empty.sum(), outside=np.sum(~inside & ~empty))
+            outside = ~inside & ~empty
+            counts.update(rows=len(x), empty=int(empty.sum()), outside=int(outside.sum()))
             columns, units = _inputs(model.schema, table, x, every_unit=out is not None)
             for name, each in model.items():
                 columns.append((name, each.predict(x)))

@@ -14,8 +14,10 @@ from jaxsurr.doe.planning._hypercube import hypercube
 from jaxsurr.doe.planning._limits import POINT, VALIDATION, check_seed, regions
 from jaxsurr.doe.planning._region import Constraint, Region
 
+# The work of an optimal design grows with the square of its runs.
 MOST_RUNS = {"optimal": 10_000, "sobol": 10_000_000}
-MOST_VALUES = 10**8
+MOST_VALUES = 10**8  # 800 MB
+ROUNDING = 1e-9  # of an earlier run that lies on a limit, as a share of the range
 
 
 def design(
@@ -44,6 +46,13 @@ def design(
         constraint: takes a table of runs and gives True for those that are allowed.
         extend: a table of runs already planned or made. Only the new runs are returned.
 
+    Returns:
+        A table with a row for each run and a column for each input.
+
+    Raises:
+        InputError: a limit is malformed, the plan would be too large, or the constraint allows
+            almost nothing.
+
     Example:
         >>> import jaxsurr as js
         >>> points = {"speed": [1500, 2000], "maf": [60.0, 100.0]}
@@ -61,8 +70,8 @@ def design(
     spaces = regions(limits, points, constraint)
     earlier = None if extend is None else data.as_table(extend)
     units = _units(spaces[0].names, points, earlier)
-    taken = [_taken(space, earlier, units) for space in spaces]
-    most = runs + validation + max(map(len, taken))
+    existing = [_earlier_points(space, earlier, units) for space in spaces]
+    most = runs + validation + max(map(len, existing))
     if most > MOST_RUNS[method] or most * len(spaces) * len(limits) > MOST_VALUES:
         raise InputError(
             f"A design has at most {MOST_RUNS['optimal']:,} runs, or {MOST_RUNS['sobol']:,} with "
@@ -70,8 +79,9 @@ def design(
             f"of {most:,} runs and {len(limits)} input(s)."
         )
 
-    parts, sizes = [], [runs, validation] if validation else [runs]
-    for index, (space, fixed) in enumerate(zip(spaces, taken, strict=True)):
+    parts = []
+    sizes = [runs, validation] if validation else [runs]
+    for index, (space, fixed) in enumerate(zip(spaces, existing, strict=True)):
         random = np.random.default_rng([seed, index])
         if method == "sobol":
             u = space.sobol(len(fixed) + sum(sizes), random)[len(fixed) :]
@@ -86,7 +96,7 @@ def design(
 
 
 def _units(names: list[str], points: Any, earlier: pd.DataFrame | None) -> dict[Any, str]:
-    """Those of the operating points. An input without one has that of the earlier runs."""
+    """Each column's unit: that of the operating points, or else of the earlier runs."""
     units = data.units_of(points)
     if earlier is None:
         return units
@@ -98,12 +108,12 @@ def _units(names: list[str], points: Any, earlier: pd.DataFrame | None) -> dict[
     return units
 
 
-def _taken(space: Region, earlier: pd.DataFrame | None, units: dict[Any, str]) -> Floats:
-    """Where earlier runs lie. Those beyond the limits take up no room within them."""
+def _earlier_points(space: Region, earlier: pd.DataFrame | None, units: dict[Any, str]) -> Floats:
+    """The earlier runs that lie within the limits, scaled to the unit cube."""
     if earlier is None:
         return np.empty((0, len(space.names)))
     if POINT in space.held:
         earlier = earlier[data.column(earlier, POINT) == space.held[POINT]]
     schema = data.Schema.of(space.names, [units.get(name, "") for name in space.names])
     u = space.scaled(schema.read(earlier))
-    return u[np.all(np.abs(u - 0.5) <= 0.5 + 1e-9, axis=1)]
+    return u[np.all(np.abs(u - 0.5) <= 0.5 + ROUNDING, axis=1)]

@@ -23,7 +23,13 @@ LARGEST_SEED = 2**63
 def regions(
     limits: Mapping[str, Any], around: Any = None, constraint: Constraint | None = None
 ) -> list[Region]:
-    """One region, or one for each row of `around`."""
+    """The region that `limits` and `constraint` allow, or one for each row of `around`.
+
+    `design` describes the arguments.
+
+    Raises:
+        InputError: a limit is malformed or not finite, or its ends are in the wrong order.
+    """
     if not isinstance(limits, Mapping) or not 0 < len(limits) <= MOST_INPUTS:
         raise InputError(
             f"The limits are a mapping of 1 to {MOST_INPUTS} names to (low, high), "
@@ -55,9 +61,8 @@ def regions(
 
 def input_names(plan: pd.DataFrame) -> list[Any]:
     """The columns of numbers that a plan varies."""
-    numeric = plan.select_dtypes(["number", "bool"]).drop(
-        columns=[POINT, VALIDATION], errors="ignore"
-    )
+    numeric = plan.select_dtypes(["number", "bool"])
+    numeric = numeric.drop(columns=[POINT, VALIDATION], errors="ignore")
     return [name for name, values in numeric.items() if values.min() < values.max()]
 
 
@@ -77,14 +82,17 @@ def _bounds(name: str, limit: Any, points: pd.DataFrame) -> tuple[str, Any]:
     if not len(points.columns):
         raise InputError(f"The margin of {name!r} needs operating points: around=table (--around).")
     nominal = data.numbers(points, [name])[:, 0]
-    return data.column(points, name).name, [
-        nominal
-        + {"-": -1, "+": 1}.get(sign, side) * float(size) * (abs(nominal) / 100 if relative else 1)
-        for side, (sign, size, relative) in zip((-1, 1), margins, strict=True)
-    ]
+    bounds = []
+    for side, (sign, size, percent) in zip((-1, 1), margins, strict=True):
+        direction = {"-": -1, "+": 1}.get(sign, side)  # ± is down at the low end, up at the high
+        bounds.append(nominal + direction * float(size) * (abs(nominal) / 100 if percent else 1))
+    return data.column(points, name).name, bounds
 
 
 def check_seed(seed: Any) -> None:
-    """None is refused too: a plan that cannot be made again cannot be resumed or extended."""
+    """Raise an InputError unless `seed` is a whole number in range.
+
+    None is refused too: a plan that cannot be made again cannot be resumed or extended.
+    """
     if not (isinstance(seed, Integral) and 0 <= int(seed) <= LARGEST_SEED):
         raise InputError(f"seed (--seed) is a whole number from 0 to 2**63, not {seed!r}.")

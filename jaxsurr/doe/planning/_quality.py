@@ -27,6 +27,7 @@ class Quality:
 
     @property
     def least_distance(self) -> float:
+        """Between the two closest runs. Larger is better."""
         return float(self.distances.min())
 
     @property
@@ -42,7 +43,18 @@ class Quality:
 
 
 def design_quality(plan: Any, limits: Mapping[str, Any] | None = None) -> Quality:
-    """Judge a plan within `limits`, or else within the ranges of the columns that it varies.
+    """Measure how evenly a plan fills its space, and how independent its inputs are.
+
+    Args:
+        plan: a table of runs, or a file.
+        limits: (low, high) for each input. By default, the ranges of the columns that the plan
+            varies.
+
+    Returns:
+        Each run's distance to its nearest neighbour, and the correlations between the inputs.
+
+    Raises:
+        InputError: the plan has fewer than two different runs, or an empty cell.
 
     Example:
         >>> import jaxsurr as js

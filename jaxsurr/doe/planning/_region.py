@@ -13,11 +13,16 @@ from jaxsurr._types import Floats, Mask
 
 type Constraint = Callable[[pd.DataFrame], Any]
 
-MOST_TRIES = 2**20  # for a constraint that allows almost nothing
+# After so many random points, a constraint that has allowed less than this share is given up.
+MOST_TRIES, LEAST_ALLOWED = 2**20, 1 / 2000
+# Each input's distribution within a constraint is estimated at so many quantiles, from a sample.
+QUANTILES, SAMPLE = 65, 4096
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
+    """Inputs with their limits, and a constraint. `u` is points scaled to the unit cube."""
+
     names: list[str]
     low: Floats
     high: Floats
@@ -25,13 +30,16 @@ class Region:
     held: Mapping[Any, Any] = field(default_factory=dict)  # other columns of an operating point
 
     def table(self, u: Floats) -> pd.DataFrame:
+        """The points as runs: in the inputs' own units, beside the columns that are held."""
         values = self.low + u * (self.high - self.low)
         return pd.DataFrame({**self.held, **dict(zip(self.names, values.T, strict=True))})
 
     def scaled(self, x: Floats) -> Floats:
+        """Points in the inputs' own units, scaled to the unit cube."""
         return (x - self.low) / (self.high - self.low)
 
     def allows(self, u: Floats) -> Mask:
+        """Which of the points meet the constraint."""
         if self.constraint is None:
             return np.ones(len(u), dtype=bool)
         allowed = np.asarray(self.constraint(self.table(u)))
@@ -43,39 +51,40 @@ class Region:
         return allowed
 
     def sample(self, count: int, random: np.random.Generator) -> Floats:
-        return self._allowed(lambda size: random.random((size, len(self.names))), count)
+        """`count` allowed points, drawn uniformly."""
+        return self._rejection_sample(lambda size: random.random((size, len(self.names))), count)
 
     def sobol(self, count: int, random: np.random.Generator) -> Floats:
         """The first `count` allowed points of a scrambled Sobol sequence."""
         from scipy.stats import qmc  # slow to import
 
-        return self._allowed(qmc.Sobol(len(self.names), rng=random).random, count)
+        return self._rejection_sample(qmc.Sobol(len(self.names), rng=random).random, count)
 
     def quantiles(self, shares: Floats) -> Floats:
         """The value of each input below which `shares` (..., inputs) of the region lie."""
-        return self._between(shares, *self._margins)
+        return self._interpolated(shares, *self._marginals)
 
     def shares(self, u: Floats) -> Floats:
-        return self._between(u, *self._margins[::-1])
+        """`quantiles` inverted: the share of the region below each coordinate of `u`."""
+        return self._interpolated(u, *self._marginals[::-1])
 
-    def _between(self, values: Floats, source: Floats, target: Floats) -> Floats:
-        columns = [
-            np.interp(values[..., j], source[:, j], target[:, j]) for j in range(len(self.names))
-        ]
-        return np.stack(columns, axis=-1)
+    def _interpolated(self, values: Floats, source: Floats, target: Floats) -> Floats:
+        by_input = zip(np.moveaxis(values, -1, 0), source.T, target.T, strict=True)
+        return np.stack([np.interp(*each) for each in by_input], axis=-1)
 
     @cached_property
-    def _margins(self) -> tuple[Floats, Floats]:
-        shares = np.linspace(0, 1, 65)
+    def _marginals(self) -> tuple[Floats, Floats]:
+        shares = np.linspace(0, 1, QUANTILES)
         evenly = np.repeat(shares[:, None], len(self.names), axis=1)
         if self.constraint is None:
             return evenly, evenly
-        return evenly, np.quantile(self.sample(4096, np.random.default_rng(0)), shares, axis=0)
+        return evenly, np.quantile(self.sample(SAMPLE, np.random.default_rng(0)), shares, axis=0)
 
-    def _allowed(self, draw: Callable[[int], Floats], count: int) -> Floats:
-        kept, tried = np.empty((0, len(self.names))), 0
+    def _rejection_sample(self, draw: Callable[[int], Floats], count: int) -> Floats:
+        kept = np.empty((0, len(self.names)))
+        tried = 0
         while len(kept) < count:
-            if tried >= MOST_TRIES and 2000 * len(kept) < tried:
+            if tried >= MOST_TRIES and len(kept) < LEAST_ALLOWED * tried:
                 place = "".join(f", {name} {value}" for name, value in self.held.items())
                 raise InputError(
                     f"The constraint allows {len(kept)} of {tried:,} points within the limits"
@@ -83,5 +92,6 @@ class Region:
                 )
             # Sobol points are balanced in powers of two.
             u = draw(min(max(tried, 1 << (count - 1).bit_length()), MOST_TRIES))
-            kept, tried = np.concatenate([kept, u[self.allows(u)]]), tried + len(u)
+            kept = np.concatenate([kept, u[self.allows(u)]])
+            tried = tried + len(u)
         return kept[:count]

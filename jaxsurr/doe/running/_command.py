@@ -19,7 +19,7 @@ from jaxsurr._errors import InputError
 
 PLACEHOLDER = re.compile(r"\{(\{[^{}]+\})\}|\{([^{}]+)\}")  # {{name}} is a plain {name}
 PRINTED = re.compile(r"^\s*([^\W\d][^=:\n]*?)\s*[=:]\s*(\S+)\s*$", re.MULTILINE)
-TAIL_BYTES = 2**20
+TAIL_BYTES = 2**20  # of a program's output, whose results come last
 
 
 class RunError(Exception):
@@ -32,20 +32,24 @@ class StoppedError(RunError):
 
 @dataclass(frozen=True)
 class Command:
+    """A program's arguments, with placeholders such as {maf}. Calling it makes one run."""
+
     words: tuple[str, ...]
     columns: dict[str, Any]  # that each placeholder names
     is_seeded: bool
 
     @classmethod
     def parse(cls, command: Any, columns: Sequence[Any]) -> "Command":
+        """From a command line or its words, and the plan's columns.
+
+        Raises:
+            InputError: it has no placeholder, or one that names no column.
+        """
         try:
-            words = (
-                shlex.split(command) if isinstance(command, str) else list(map(os.fspath, command))
-            )
+            words = shlex.split(command) if isinstance(command, str) else [*map(os.fspath, command)]
         except (TypeError, ValueError) as error:
-            raise InputError(
-                f"The simulator is a function or a command's words: {error}."
-            ) from None
+            message = f"The simulator is a function or a command's words: {error}."
+            raise InputError(message) from None
         # Braces about anything else, such as JSON, are the command's own.
         named = {
             name

@@ -23,7 +23,9 @@ from jaxsurr.doe.running._ledger import Ledger, evaluation
 from jaxsurr.doe.running._results import Finished, assemble
 from jaxsurr.doe.running._single import run_one
 
-Task = tuple[int | Indices, Callable[[], Outcome]]
+MOST_THREADS = 16  # each holds a chunk in memory
+
+type Task = tuple[int | Indices, Callable[[], Outcome]]
 
 
 def evaluate(
@@ -40,9 +42,7 @@ def evaluate(
     chunk: int | None = None,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """Run a simulator on each row of a plan. Returns the plan with the results as more columns.
-
-    A run that fails or times out gets empty results, and its reason in a column `failure`.
+    """Run a simulator on each row of a plan.
 
     Args:
         simulator: a function from a row, as a dict, to a dict of results. If it has a parameter
@@ -61,6 +61,14 @@ def evaluate(
         chunk: with `vectorize`, the runs at a time. By default as many as memory and time allow.
         progress: called with a few words as runs end.
 
+    Returns:
+        The plan with the results as more columns. A run that fails or times out has empty results
+        and its reason in a column `failure`, and causes a `DataWarning`.
+
+    Raises:
+        InputError: the plan has an empty cell, the options do not go together, JAX cannot trace a
+            vectorised simulator, or the journal cannot be written or is another simulator's.
+
     Example:
         >>> import jaxsurr as js
         >>> plan = js.design({"egr": (0, 0.4), "load": (20, 200)}, 30)
@@ -75,9 +83,8 @@ def evaluate(
     if not callable(simulator):
         simulator = Command.parse(simulator, list(plan.columns))
     randomness = _identity.randomness(simulator)
-    if vectorize and (
-        isinstance(simulator, Command) or executor or timeout or randomness == "seed"
-    ):
+    is_command = isinstance(simulator, Command)
+    if vectorize and (is_command or executor or timeout or randomness == "seed"):
         raise InputError(
             "vectorize=True takes a JAX function, with a `key` if it is stochastic. It goes with "
             "no command, executor or timeout."
@@ -91,20 +98,20 @@ def evaluate(
         if progress and ledger.count:
             progress(f"{ledger.count:,} of {len(plan):,} runs come from {file.path.name}")
         if vectorize and len(todo):
-            words = _identity.seeds(ledger.hashes, seed) if randomness else None
-            tasks = _chunks(simulator, plan, todo, words, chunk)
+            key_data = _identity.seeds(ledger.hashes, seed) if randomness else None
+            first_chunk, *tasks = _chunks(simulator, plan, todo, key_data, chunk)
             # XLA runs most of a chunk on one core. The first, alone, does the compiling.
-            ledger.add(tasks[0][0], tasks[0][1]())
-            tasks, executor = tasks[1:], ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
+            ledger.add(first_chunk[0], first_chunk[1]())
+            executor = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
             stack.callback(executor.shutdown)
         else:
-            # Each task has its words, used or not, or Dask would take replicates for one task.
-            words = _identity.seeds(ledger.hashes, seed)
+            # Each task has its key, used or not, or Dask would take replicates for one task.
+            key_data = _identity.seeds(ledger.hashes, seed)
             tasks = [
-                (int(i), partial(run_one, simulator, row, randomness, words[i], timeout))
+                (int(i), partial(run_one, simulator, row, randomness, key_data[i], timeout))
                 for i, row in zip(todo, plan.iloc[todo].to_dict("records"), strict=True)
             ]
-        for rows, outcome in stack.enter_context(closing(_as_they_end(tasks, executor))):
+        for rows, outcome in stack.enter_context(closing(_completed(tasks, executor))):
             ledger.add(rows, outcome)
             if progress:
                 progress(f"{ledger.count:,} of {len(plan):,} runs")
@@ -123,7 +130,7 @@ def evaluate(
 
 
 def _chunks(
-    simulator: Any, plan: pd.DataFrame, todo: Indices, words: Any, chunk: int | None
+    simulator: Any, plan: pd.DataFrame, todo: Indices, key_data: Any, chunk: int | None
 ) -> list[Task]:
     from jaxsurr.doe.running._vectorized import Vectorized  # JAX is slow to import
 
@@ -134,14 +141,13 @@ def _chunks(
     }
     if not columns:
         raise InputError(f"{data.where(plan)}vectorize=True needs columns of numbers.")
-    run = Vectorized(simulator, columns, words, chunk)
-    return [
-        (rows, partial(run, rows))
-        for rows in np.split(todo, range(run.chunk, len(todo), run.chunk))
-    ]
+    run = Vectorized(simulator, columns, key_data, chunk)
+    chunks = np.split(todo, range(run.chunk, len(todo), run.chunk))
+    return [(rows, partial(run, rows)) for rows in chunks]
 
 
-def _as_they_end(tasks: Iterable[Task], executor: Executor | None) -> Generator[Finished]:
+def _completed(tasks: Iterable[Task], executor: Executor | None) -> Generator[Finished]:
+    """Run the tasks, and yield each one's rows and outcome as it ends."""
     if executor is None:
         yield from ((rows, task()) for rows, task in tasks)
         return

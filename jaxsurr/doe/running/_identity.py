@@ -1,4 +1,4 @@
-"""What a run and a simulator are known by, and each run's seed."""
+"""Hashes that identify runs, names that identify simulators, and each run's seed."""
 
 import hashlib
 import inspect
@@ -15,7 +15,10 @@ from jaxsurr.doe.running._command import Command
 
 
 def run_hashes(plan: pd.DataFrame) -> NDArray[np.uint64]:
-    """Of each run's names and values, whatever the order of rows and columns. Replicates differ."""
+    """A hash of each run's names and values, whatever the order of rows and columns.
+
+    Replicates of a run get different hashes.
+    """
     names = sorted(plan.columns, key=str)
     values = plan[names].astype(
         {name: float if plan[name].dtype.kind in "fiub" else str for name in names}
@@ -28,13 +31,13 @@ def run_hashes(plan: pd.DataFrame) -> NDArray[np.uint64]:
 
 
 def seeds(hashes: Any, seed: int) -> NDArray[np.uint32]:
-    """Two words for each run: the data of its JAX key."""
+    """Two 32-bit words for each run, which are the data of its JAX key."""
     salt = np.random.SeedSequence(seed).generate_state(1, np.uint64)
     return np.asarray(hash_array(hashes ^ salt).view(np.uint32).reshape(-1, 2))
 
 
 def randomness(simulator: Any) -> str | None:
-    """ "key" or "seed", if the simulator has a parameter of that name."""
+    """Which of the parameters `key` and `seed` the simulator takes, if either."""
     if isinstance(simulator, Command):
         return "seed" if simulator.is_seeded else None
     try:

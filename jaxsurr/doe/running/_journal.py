@@ -24,12 +24,12 @@ from jaxsurr._suffixes import check_own_format
 
 FORMAT = "jaxsurr journal 1"
 START = json.dumps({"format": FORMAT})[:-1].encode()
-SYNC_SECONDS = 1.0
+SYNC_SECONDS = 1.0  # the most work that a power cut can lose
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What one run, or one chunk of runs, came to."""
+    """The results of one run, or of one chunk of runs."""
 
     results: dict[str, Any]  # a value for each name; for a chunk, an array
     failure: str | None = None
@@ -37,6 +37,8 @@ class Outcome:
 
 
 class Journal:
+    """The file of finished runs. It is read first, then opened, added to and closed."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._file: io.BufferedWriter | None = None
@@ -72,7 +74,7 @@ class Journal:
         return entries
 
     def _lines(self) -> Iterator[dict[str, Any]]:
-        """A line that a crash cut short is passed over."""
+        """The file's entries, without any line that a crash cut short."""
         try:
             content = self.path.read_bytes() if self.path.exists() else b""
         except OSError as error:
@@ -86,6 +88,7 @@ class Journal:
                 yield json.loads(line, object_hook=_decoded)
 
     def open(self, simulator: str) -> None:
+        """Start this simulator's entries, unless the file is open already."""
         if self._file:
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -95,7 +98,7 @@ class Journal:
         self._write({"format": FORMAT, "simulator": simulator, "afresh": self._afresh})
 
     def finish(self) -> None:
-        """From here on, the runs so far are reused only when asked."""
+        """Mark the evaluation as finished, so that its runs are reused only on request."""
         if not self._file:
             return
         try:
@@ -108,6 +111,7 @@ class Journal:
             warnings.warn(message, DataWarning, stacklevel=2)
 
     def add(self, hashes: Any, outcome: Outcome) -> None:
+        """Record a run or a chunk, unless it was interrupted."""
         if not outcome.interrupted:
             self._write({"runs": hashes, "results": outcome.results, "failure": outcome.failure})
 

@@ -48,14 +48,22 @@ def evaluation(journal: str | os.PathLike[str] | Journal | None) -> Iterator[Jou
 
 
 class Ledger:
-    def __init__(
-        self, plan: pd.DataFrame, journal: Journal, simulator: str, is_named: bool
-    ) -> None:
+    """The finished runs of one plan.
+
+    They go to a journal that the user named at once, and to a rescue journal once they would be
+    slow to repeat.
+    """
+
+    def __init__(self, plan: pd.DataFrame, journal: Journal, name: str, is_named: bool) -> None:
+        """`name` is the simulator's, and `is_named` whether the user chose the journal."""
         self.finished: list[Finished] = []
         self.count = 0
-        self._plan, self._journal, self._is_named = plan, journal, is_named
-        self._simulator = simulator
-        self._is_open, self._written = False, 0
+        self._plan = plan
+        self._journal = journal
+        self._is_named = is_named
+        self._simulator = name
+        self._is_open = False
+        self._written = 0
         self._write_from = 0.0 if is_named else time.monotonic() + CHEAP_SECONDS
 
     @cached_property
@@ -83,7 +91,8 @@ class Ledger:
                 else:
                     self.finished.append((int(rows[0]), outcome))
             self.finished.reverse()
-            self.count, self._written = int(np.sum(~todo)), len(self.finished)
+            self.count = int(np.sum(~todo))
+            self._written = len(self.finished)
             self._write()  # a journal that cannot be written shows now, not after the first run
         return np.flatnonzero(todo)
 
@@ -112,7 +121,7 @@ class Ledger:
 
 
 def _failed(outcome: Outcome, runs: int, is_chunk: bool) -> Mask:
-    """As the table's column `failure` has it, where a result that is not finite counts too."""
+    """Which runs failed. As in the table's `failure`, a result that is not finite counts."""
     failed = np.full(runs, bool(outcome.failure))
     for values in map(np.asarray, outcome.results.values()):
         if values.dtype.kind == "f" and values.ndim == is_chunk:

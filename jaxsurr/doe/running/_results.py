@@ -15,10 +15,10 @@ Finished = tuple[int | Indices, Outcome]  # the position of a run, or those of a
 
 
 def assemble(plan: pd.DataFrame, finished: list[Finished]) -> pd.DataFrame:
-    """A later outcome of a run replaces an earlier one."""
+    """The plan with its results and failures. A run's later outcome replaces an earlier one."""
     single = {rows: each for rows, each in finished if isinstance(rows, int)}
     chunks = [(rows, each.results) for rows, each in finished if not isinstance(rows, int)]
-    parts = [pd.DataFrame([each.results for each in single.values()], list(single))] * bool(single)
+    parts = [pd.DataFrame([single[row].results for row in single], list(single))] if single else []
     for rows, results in chunks:
         columns = {n: list(values) if values.ndim > 1 else values for n, values in results.items()}
         parts.append(pd.DataFrame(columns, rows, copy=False))
@@ -32,20 +32,20 @@ def assemble(plan: pd.DataFrame, finished: list[Finished]) -> pd.DataFrame:
                 if row not in single or single[row].results.get(name) is not None:
                     reasons.setdefault(row, f"{name} is {value}")
             values = values.where(np.isfinite(values))
-        if not (name in plan and _echoes(values, plan[name])):
-            table[_unused(name, table)] = values.array
+        if not (name in plan and _repeats_plan(values, plan[name])):
+            table[_free_name(name, table)] = values.array
     if reasons:
         failures = pd.Series(reasons, dtype="str").reindex(range(len(plan)))
-        table[_unused(FAILURE, table)] = failures.array
+        table[_free_name(FAILURE, table)] = failures.array
     table.attrs = {"inputs": input_names(plan), "failures": len(reasons)}
     return data.with_units(table, data.units_of(plan))
 
 
-def _echoes(values: pd.Series, planned: pd.Series) -> bool:
+def _repeats_plan(values: pd.Series, planned: pd.Series) -> bool:
     given = values.notna().to_numpy()
     return values[given].tolist() == planned[given].tolist()
 
 
-def _unused(name: Any, table: pd.DataFrame) -> Any:
-    """A result never overwrites what was planned, such as a torque reached and one demanded."""
-    return _unused(f"{name}_out", table) if name in table else name
+def _free_name(name: Any, table: pd.DataFrame) -> Any:
+    """The name with `_out` added until it is free, so a result never overwrites the plan."""
+    return _free_name(f"{name}_out", table) if name in table else name

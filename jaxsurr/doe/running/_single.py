@@ -15,25 +15,28 @@ from jaxsurr.doe.running._journal import Outcome
 
 
 def run_one(
-    simulator: Any, row: dict[Any, Any], randomness: str | None, words: Any, timeout: float | None
+    simulator: Any,
+    row: dict[Any, Any],
+    randomness: str | None,
+    key_data: Any,
+    timeout: float | None,
 ) -> Outcome:
-    """Whatever goes wrong in the simulator becomes the outcome's `failure`."""
+    """Make one run. Whatever goes wrong in the simulator becomes the outcome's `failure`."""
     call = partial(simulator, Row(row))
     if randomness == "seed":
-        call = partial(call, seed=int(words[0] >> 1))  # fits any program's signed 32 bits
+        call = partial(call, seed=int(key_data[0] >> 1))  # fits any program's signed 32 bits
     elif randomness == "key":
         import jax
 
-        call = partial(call, key=jax.random.wrap_key_data(words, impl="threefry2x32"))
+        call = partial(call, key=jax.random.wrap_key_data(key_data, impl="threefry2x32"))
     try:
         if isinstance(simulator, Command):
             results = call(timeout=timeout)
         else:
-            results = call() if timeout is None else _within(timeout, call)
+            results = call() if timeout is None else _with_timeout(timeout, call)
         if not isinstance(results, Mapping) or not results:
             raise RunError(f"it returned {results!r:.60}, not a dict such as {{'nox': 412.5}}")
-        plain = {str(name): _plain(value) for name, value in results.items()}
-        return Outcome(plain)
+        return Outcome({str(name): _plain(value) for name, value in results.items()})
     except (Exception, SystemExit) as error:
         reason = str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
         return Outcome({}, reason, interrupted=isinstance(error, StoppedError))
@@ -49,7 +52,7 @@ def _plain(value: Any) -> Any:
     return array.item() if array.ndim == 0 and array.dtype.kind in "fiubU" else array
 
 
-def _within(timeout: float, call: Callable[[], Any]) -> Any:
+def _with_timeout(timeout: float, call: Callable[[], Any]) -> Any:
     future: Future[Any] = Future()
 
     def run() -> None:
@@ -64,9 +67,8 @@ def _within(timeout: float, call: Callable[[], Any]) -> Any:
     if future.done():
         return future.result()
     # Stops it at its next line of Python. Compiled code runs on until it returns.
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(
-        ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
-    )
+    thread_id = ctypes.c_ulong(thread.ident or 0)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread_id, ctypes.py_object(SystemExit))
     raise RunError(f"timed out after {timeout:g} s")
 
 

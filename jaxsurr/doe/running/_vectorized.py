@@ -10,31 +10,38 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import jaxprs_in_params
 from jax.sharding import Mesh, PartitionSpec
+from jaxtyping import Array, Shaped, UInt32
 
 from jaxsurr._compiled import jit
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array, Indices
+from jaxsurr._types import Indices
 from jaxsurr.doe.running._journal import Outcome
 from jaxsurr.doe.running._single import Row
 
 # What one device takes at a time: values held, and values computed (a few seconds of a core).
 CPU_CHUNK, ACCELERATOR_CHUNK = (2**22, 2**32), (2**28, 2**39)
-MOST_ROWS = 2**16
-UNKNOWN_TRIPS = 1000  # of a while loop
+MOST_ROWS = 2**16  # beyond this, the cost of a call no longer counts
+UNKNOWN_TRIPS = 1000  # assumed of a while loop, whose count is not known until it runs
 
 
 class Vectorized:
+    """A compiled simulator. Call it with the positions of up to `chunk` runs."""
+
     def __init__(
-        self, simulator: Any, columns: dict[Any, Array], words: Array | None, chunk: int | None
+        self,
+        simulator: Any,
+        columns: dict[Any, Shaped[np.ndarray, " runs"]],
+        key_data: UInt32[np.ndarray, "runs 2"] | None,
+        chunk: int | None,
     ) -> None:
-        """`words` are the data of each run's key, if the simulator takes one."""
-        self._arguments = (list(columns.values()), words)
+        self._arguments = (list(columns.values()), key_data)
         kinds = tuple((name, values.dtype.name) for name, values in columns.items())
         # A jitted function is traced once by JAX's own rules. Any other may have changed since.
         prepare = _prepared if isinstance(simulator, jax.stages.Wrapped) else _prepared.__wrapped__
         with jax.enable_x64(True):
-            self._run, self._names, most = prepare(simulator, kinds, words is not None)
-        runs, devices = len(self._arguments[0][0]), jax.local_device_count()
+            self._run, self._names, most = prepare(simulator, kinds, key_data is not None)
+        runs = len(self._arguments[0][0])
+        devices = jax.local_device_count()
         if chunk is None:  # equal chunks waste the least on padding
             chunk = math.ceil(runs / math.ceil(runs / (most * devices)))
         self.chunk = devices * math.ceil(min(chunk, runs) / devices)
@@ -54,9 +61,9 @@ def _prepared(
     """The compiled function of a chunk, its results' names, and the runs that one device takes."""
     names: list[str] = []
 
-    def one(values: list[Array], words: Array | None) -> list[Array]:
+    def one(values: list[Shaped[Array, ""]], key_data: UInt32[Array, " 2"]) -> list[Array]:
         row = Row({name: value for (name, _), value in zip(kinds, values, strict=True)})
-        key = {"key": jax.random.wrap_key_data(words, impl="threefry2x32")} if keyed else {}  # type: ignore[arg-type]
+        key = {"key": jax.random.wrap_key_data(key_data, impl="threefry2x32")} if keyed else {}
         results = simulator(row, **key)
         if not isinstance(results, Mapping) or not results:
             raise InputError("The simulator must return a dict, such as {'nox': 412.5}.")
@@ -78,12 +85,14 @@ def _prepared(
             f"The simulator asks for {error}, but the plan's numbers are {[n for n, _ in kinds]}."
         ) from error
 
-    devices, run = jax.local_devices(), jax.vmap(traced)
+    devices = jax.local_devices()
+    run = jax.vmap(traced)
     if len(devices) > 1:
-        mesh, split = Mesh(np.array(devices), "runs"), PartitionSpec("runs")
+        mesh = Mesh(np.array(devices), "runs")
+        split = PartitionSpec("runs")
         run = jax.shard_map(run, mesh=mesh, in_specs=split, out_specs=split, check_vma=False)
-    room, effort = CPU_CHUNK if devices[0].platform == "cpu" else ACCELERATOR_CHUNK
-    most = min(room // max(held, 1), effort // max(work, 1), MOST_ROWS)
+    most_held, most_work = CPU_CHUNK if devices[0].platform == "cpu" else ACCELERATOR_CHUNK
+    most = min(most_held // max(held, 1), most_work // max(work, 1), MOST_ROWS)
     return jit(run), names, max(most, 1)
 
 

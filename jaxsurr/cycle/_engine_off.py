@@ -17,13 +17,13 @@ ENGINE_SPEED = re.compile(
     r"(n|speed|spd|rpm|drehzahl)?"
 )
 # A temperature or a pressure does not fall to zero when the fuel does.
-STATES = {"temperature", "pressure", "angle", "angle/time"}
+STATE_QUANTITIES = {"temperature", "pressure", "angle", "angle/time"}
 # Nor does the air that an engine pumps.
 PUMPED = {"o2", "n2", "air", "maf", "exh", "exhaust", "abgas", "intake", "egr", "charge"}
 OF_FLOWS = {"m", "mdot", "mass", "flow", "rate", "gas", "dry", "wet"}
 
 
-def silences(
+def engine_off(
     trace: "data.Trace",
     emission: Emission,
     schema: "data.Schema",
@@ -38,20 +38,20 @@ def silences(
 
     def flagged(flag: str) -> Mask:
         name = trace.optional(flag)
-        is_left = name is None or name in used
-        return none if is_left else data.flags(trace.table, name)
+        is_left_to_model = name is None or name in used
+        return no_rows if is_left_to_model else data.flags(trace.table, name)
 
-    none = np.zeros(len(trace.time), dtype=bool)
-    if data.kind_of(emission.unit) in STATES:
-        return none, none
+    no_rows = np.zeros(len(trace.time), dtype=bool)
+    if data.kind_of(emission.unit) in STATE_QUANTITIES:
+        return no_rows, no_rows
     stopped = flagged("engine_stop")
     if engine_speed is not None:
         stopped = stopped | (np.abs(trace.values(engine_speed, "rpm")) < STOPPED_RPM)
-    elif emission.is_weighed and (speeds := _engine_speeds(trace, schema, x, used)):
+    elif emission.totals_to_mass and (speeds := _engine_speeds(trace, schema, x, used)):
         stopped = stopped | (np.abs(speeds).max(axis=0) < STOPPED_RPM)
-    said = set(words(emission.name)) - OF_FLOWS
-    is_pumped = bool(said) and said <= PUMPED
-    return stopped, none if is_pumped else flagged("fuel_cut") & ~stopped
+    subject = set(words(emission.name)) - OF_FLOWS
+    is_pumped = bool(subject) and subject <= PUMPED
+    return stopped, no_rows if is_pumped else flagged("fuel_cut") & ~stopped
 
 
 def _engine_speeds(

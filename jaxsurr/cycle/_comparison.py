@@ -1,4 +1,4 @@
-"""A measured trace beside a predicted one, once the analyser's delay is taken out."""
+"""The errors of a predicted trace against a measured one, once the delay is taken out."""
 
 from dataclasses import dataclass, field
 
@@ -33,17 +33,18 @@ class Errors:
     cumulative: Floats = field(repr=False, compare=False)
 
 
-def advanced(time: Floats, measured: Floats, delay: float, paused: Mask) -> Floats:
-    """The measurement at each row's own moment; NaN where there is none."""
-    return sampled(time + delay, time, measured, paused) if delay else measured
+def without_delay(time: Floats, measured: Floats, delay: float, paused: Mask) -> Floats:
+    """The measurement moved earlier by `delay`, at each row's time; NaN where there is none."""
+    return interpolated(time + delay, time, measured, paused) if delay else measured
 
 
-def sampled(at: Floats, time: Floats, values: Floats, paused: Mask) -> Floats:
-    """A signal at other moments, with NaN in its gaps. `paused` is true for steps not recorded."""
+def interpolated(at: Floats, time: Floats, values: Floats, paused: Mask) -> Floats:
+    """A signal at the times `at`, with NaN in its gaps and in steps that are `paused`."""
     rows = np.flatnonzero(~np.isnan(values))
     if len(rows) < 2:
         return np.full(len(at), np.nan)
-    time, steps = time[rows], np.diff(time[rows])
+    time = time[rows]
+    steps = np.diff(time)
     # An analyser slower than the logger leaves empty cells at a steady rate, which are no gaps.
     is_gap = (np.diff(rows) > 1) & (steps > LATE_READING * np.median(steps))
     is_gap |= np.diff(np.r_[0, np.cumsum(paused)][rows]) > 0
@@ -57,21 +58,25 @@ def sampled(at: Floats, time: Floats, values: Floats, paused: Mask) -> Floats:
 def errors(
     predicted: Floats, measured: Floats, spans: Floats, gain: Floats, delay: float
 ) -> Errors:
-    """`spans` is the time that each row stands for, and `gain` turns its value into a rate."""
+    """Compare the rows that have both values.
+
+    `spans` is the time that each row stands for, and `gain` turns its value into a rate.
+    """
     both = ~np.isnan(predicted + measured + gain) & (spans > 0)
     if not both.any():
         raise InputError(f"With a delay of {delay:g}, no row has a measurement and a prediction.")
     cumulative = np.cumsum(np.where(both, measured * gain * spans, 0.0))
-    ours, theirs, spans, gain = predicted[both], measured[both], spans[both], gain[both]
-    squared = np.average((ours - theirs) ** 2, weights=spans)
-    variance = np.average((theirs - np.average(theirs, weights=spans)) ** 2, weights=spans)
-    total, spread = float((theirs * gain) @ spans), np.ptp(theirs)
+    predicted, measured, spans, gain = (each[both] for each in (predicted, measured, spans, gain))
+    mse = np.average((predicted - measured) ** 2, weights=spans)
+    variance = np.average((measured - np.average(measured, weights=spans)) ** 2, weights=spans)
+    total = float((measured * gain) @ spans)
+    spread = np.ptp(measured)
     return Errors(
         delay=delay,
-        rmse=float(np.sqrt(squared)),
-        nrmse=float(np.sqrt(squared) / spread) if spread else None,
-        r_squared=float(1 - squared / variance) if spread else None,
+        rmse=float(np.sqrt(mse)),
+        nrmse=float(np.sqrt(mse) / spread) if spread else None,
+        r_squared=float(1 - mse / variance) if spread else None,
         measured_total=total,
-        total_error=float((ours * gain) @ spans / total - 1) if total else None,
+        total_error=float((predicted * gain) @ spans / total - 1) if total else None,
         cumulative=cumulative,
     )

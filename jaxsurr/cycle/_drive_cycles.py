@@ -15,7 +15,8 @@ from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats
 from jaxsurr.cycle._pauses import likely_pauses
 
-MOST_STEPS = 10_000_000
+MOST_STEPS = 10_000_000  # of a resampled cycle: more is a mistake in the step
+DECIMALS = 9  # of resampled times, so that 3 × 0.1 s is 0.3 s
 # Gases and pistons move in m/s too, so such a column must be named for the vehicle.
 OF_VEHICLE = re.compile(r"^(v|vel|velocity|speed|)$|veh|road|car(?![a-z])|fzg|^geschw|target|cycle")
 OF_AIR = re.compile(r"wind|air|fan|blower")
@@ -43,7 +44,7 @@ def drive_cycle(
     units: Mapping[str, str] | None = None,
     time_format: str | None = None,
 ) -> pd.DataFrame:
-    """A table of `time_s` and `speed_kmh`, with `gear` and `grade_percent` if the source has them.
+    """Read a drive cycle, or make the New European Driving Cycle.
 
     Args:
         source: "nedc", or a table or a file.
@@ -51,6 +52,13 @@ def drive_cycle(
         time, speed: the columns, if their names and units do not single them out.
         units: of columns whose names do not state them, such as {"v": "mph"}.
         time_format: of the times, such as "%M:%S", where they could be read in two ways.
+
+    Returns:
+        A table of `time_s` and `speed_kmh`, with `gear` and `grade_percent` if the source has them.
+
+    Raises:
+        InputError: no one column is the time or the road speed, the time runs backwards, or a speed
+            is empty or negative.
 
     Example:
         >>> import jaxsurr as js
@@ -103,7 +111,7 @@ def road_speeds(trace: "data.Trace") -> list[Hashable]:
 
 
 def road_speed(trace: "data.Trace", name: str | None) -> Floats | None:
-    """In km/h, from the named column or the only one that is a road speed."""
+    """The road speed in km/h, from the named column or the only such one; or None."""
     names = road_speeds(trace) if name is None else [name]
     if len(names) > 1:
         raise InputError(
@@ -120,10 +128,10 @@ def _percent_grade(trace: "data.Trace", name: Hashable) -> Floats:
 
 def _resampled(cycle: dict[str, Any], step: float) -> pd.DataFrame:
     time = cycle["time_s"]
-    if (count := int(np.ceil((time[-1] - time[0]) / step - 1e-9))) > MOST_STEPS:
+    if (count := int(np.ceil((time[-1] - time[0]) / step - 10**-DECIMALS))) > MOST_STEPS:
         raise InputError(f"A step of {step:g} s makes {count:,} rows; the limit is {MOST_STEPS:,}.")
-    new = np.minimum((time[0] + step * np.arange(count + 1.0)).round(9), time[-1])
-    columns = {name: np.interp(new, time, values) for name, values in cycle.items()}
+    new_time = np.minimum((time[0] + step * np.arange(count + 1.0)).round(DECIMALS), time[-1])
+    columns = {name: np.interp(new_time, time, values) for name, values in cycle.items()}
     if "gear" in cycle:  # a row's gear is that of the stretch that leads up to it
-        columns["gear"] = cycle["gear"][np.searchsorted(time, new)]
-    return pd.DataFrame(columns | {"time_s": new})
+        columns["gear"] = cycle["gear"][np.searchsorted(time, new_time)]
+    return pd.DataFrame(columns | {"time_s": new_time})
