@@ -17,6 +17,7 @@ QUIET_SECONDS = 2.0
 
 
 def tell(message: str) -> None:
+    """Print a line on stderr."""
     print(message, file=sys.stderr, flush=True)
 
 
@@ -48,7 +49,8 @@ def progress() -> Iterator[Callable[[str], None]]:
             yield lambda stage: status.update(Text(stage))
         return
 
-    start, quiet = time.monotonic(), QUIET_SECONDS
+    start = time.monotonic()
+    quiet = QUIET_SECONDS
 
     def line(stage: str) -> None:
         nonlocal quiet

@@ -36,6 +36,7 @@ class Command(TyperCommand):
 
 
 def _check_repeats(given: list[Any], values: Mapping[str, Any]) -> None:
+    """Refuse an option that is given twice, unless it adds and sets each name once."""
     for option, count in Counter(given).items():
         if count == 1:
             continue
@@ -55,16 +56,18 @@ def guarded(command: Callable[..., None], out: Written) -> Callable[..., None]:
         outputs = [
             (label, Path(path))
             for name, label in OUTPUTS.items()
-            for path in _each(arguments, name)
+            for path in _values(arguments, name)
         ]
-        inputs = [value for name in arguments.keys() - OUTPUTS for value in _each(arguments, name)]
-        for report in _each(arguments, "report"):
+        inputs = [
+            value for name in arguments.keys() - OUTPUTS for value in _values(arguments, name)
+        ]
+        for report in _values(arguments, "report"):
             data.check_suffix(report, "report")
-        for export in _each(arguments, "exports"):
+        for export in _values(arguments, "exports"):
             data.check_suffix(export, "model")
         check_apart(outputs, inputs)
         for label, path in outputs:
-            is_model = (label, out) == ("--out", "model")
+            is_model = label == "--out" and out == "model"
             data.check_writable(path, is_folder=is_model)
             if is_model:
                 deploy.check_destination(path)
@@ -75,7 +78,8 @@ def guarded(command: Callable[..., None], out: Written) -> Callable[..., None]:
     return run
 
 
-def _each(arguments: Mapping[str, Any], name: str) -> list[Any]:
+def _values(arguments: Mapping[str, Any], name: str) -> list[Any]:
+    """An argument's paths and texts, as a list."""
     value = arguments.get(name)
     values = value if isinstance(value, list | tuple) else [value]
     return [each for each in values if isinstance(each, str | Path)]
@@ -83,7 +87,7 @@ def _each(arguments: Mapping[str, Any], name: str) -> list[Any]:
 
 def check_apart(outputs: list[tuple[str, Path]], inputs: Iterable[str | Path]) -> None:
     """Refuse an output that is, or lies within, an input or another output."""
-    sources = [path for value in inputs for path in _named(value)] if outputs else []
+    sources = [path for value in inputs for path in _files_named(value)] if outputs else []
     for label, path in outputs:
         for source in sources:
             if _is_same(path, source) or _is_linked_from(path, source):
@@ -103,7 +107,7 @@ def check_apart(outputs: list[tuple[str, Path]], inputs: Iterable[str | Path]) -
             )
 
 
-def _named(value: str | Path) -> Iterator[Path]:
+def _files_named(value: str | Path) -> Iterator[Path]:
     """What a path or a pattern stands for, or the files among the words of a text."""
     if isinstance(value, Path):
         matches = [value] if os.path.exists(value) else map(Path, glob.iglob(str(value)))

@@ -64,6 +64,7 @@ def reading(sheet: str | None, decimal: str | None, columns: Words) -> dict[str,
 def read(
     path: Path, sheet: str | None, decimal: str | None, columns: Words = None
 ) -> "pd.DataFrame":
+    """The table in a file, read with the values of --sheet, --decimal and --names."""
     return js.read_table(path, **reading(sheet, decimal, columns))
 
 
@@ -77,6 +78,7 @@ def load(path: Path, kind: str) -> Any:
 
 
 def load_one(path: Path, response: str | None) -> "js.ResponseModel":
+    """A saved model of one response: its only one, or the one that --response names."""
     models = js.ResponseModels.of(load(path, "response"))
     if response is None and len(models) > 1:
         raise js.InputError(f"{path} has the responses {models.responses}. Choose with --response.")
@@ -89,7 +91,7 @@ def write_report(subject: Any, path: Path | None, **options: Any) -> None:
 
 
 def names(text: Words) -> list[str] | None:
-    """A,B,C. A name with a comma in it goes in double quotes."""
+    """The names in A,B,C. One with a comma in it goes in double quotes."""
     if text is None:
         return None
     lines = [text] if isinstance(text, str) else text
@@ -102,6 +104,7 @@ def input_names(text: Words) -> list[str] | str | None:
 
 
 def missing_values(text: Words) -> list[float] | None:
+    """The codes in --missing: [] for "none", and None if it is not given."""
     if (words := names(text)) is None:
         return None
     try:
@@ -118,6 +121,7 @@ def number_or_name(text: str | None) -> float | str | None:
 
 
 def pairs(option: str, text: Words) -> dict[str, str]:
+    """The values by name in a=1,b=2. `option` names it in messages."""
     found: dict[str, str] = {}
     for item in names(text) or []:
         name, _, value = map(str.strip, item.rpartition("="))
@@ -128,7 +132,10 @@ def pairs(option: str, text: Words) -> dict[str, str]:
 
 
 def limits(words: list[str]) -> dict[str, Any]:
-    """From maf=90,110. An end that is left out is None, and a lone value stays as it is."""
+    """Limits by name, from words such as maf=90,110.
+
+    An end that is left out is None, and a lone value stays as it is.
+    """
     found: dict[str, Any] = {}
     for word in words:
         name, _, text = word.rpartition("=")
@@ -140,6 +147,7 @@ def limits(words: list[str]) -> dict[str, Any]:
 
 
 def excluded(text: Words, table: "pd.DataFrame") -> "Mask":
+    """Which of the table's rows are named in a list such as 7,40-45."""
     rows = data.row_numbers(table)
     mask = rows < 0
     for item in names(text) or []:

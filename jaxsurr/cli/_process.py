@@ -8,10 +8,11 @@ import warnings
 
 from platformdirs import user_cache_path
 
-CACHE_BYTES = 2**25
+CACHE_BYTES = 2**25  # of compiled programs, beyond which JAX drops the least recently used
 
 
 def tune(command: str) -> None:
+    """Shorten the start and the exit of the process that runs `command`."""
     atexit.register(gc.freeze)
     if command == "latency":  # it measures Python as users' own programs have it
         return
@@ -22,7 +23,10 @@ def tune(command: str) -> None:
 
 
 def _keep_compiled_programs() -> None:
-    """By host, since the machines that share a home folder may have different processors."""
+    """Turn on JAX's compilation cache.
+
+    It is kept by host, since machines that share a home folder may have different processors.
+    """
     if "JAX_COMPILATION_CACHE_DIR" in os.environ:  # the user's own is not ours to trim
         return
     os.environ.update(

@@ -59,7 +59,8 @@ class Demand(dict[str, Scalar]):
 
     def __contains__(self, name: object) -> bool:
         """An optional demand counts under its name, or in a unit that converts to its own."""
-        wanted, units = data.split_unit(str(name))[1], dict(self.units)
+        wanted = data.split_unit(str(name))[1]
+        units = dict(self.units)
         return super().__contains__(name) or any(
             wanted and units[str(key)] and data.conversion(units[str(key)], wanted)
             for key in self._namesakes(str(name))

@@ -27,7 +27,11 @@ LEAST_DRY_TO_WET, MOST_DRY_TO_WET = 0.5, 1.01
 
 @dataclass(frozen=True)
 class Emission:
-    """What a response's name and unit state. The user may also declare it a concentration."""
+    """A response as an emitted mass flow or concentration, going by its name and unit.
+
+    `is_declared` says that the user has called it a concentration, by giving an exhaust flow or a
+    molar mass.
+    """
 
     name: str
     unit: str

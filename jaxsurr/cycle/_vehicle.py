@@ -20,6 +20,7 @@ RPM = 30 / np.pi  # in 1 rad/s
 STANDSTILL = 0.01  # m/s, below what a speed sensor resolves
 TURNING_MASS = 1.03  # the wheels and the driveline add to what must be accelerated
 RESERVE = 0.9  # of the full load that a gear may need
+LEAST_SETTING, MOST_SETTING = 1e-3, 1e6  # wide enough for any vehicle, in each setting's unit
 MAY_BE_ZERO = {"rolling", "drag_area_m2", "engine_inertia_kg_m2", "accessory_Nm"}
 
 
@@ -73,8 +74,8 @@ class Vehicle:
     def __post_init__(self) -> None:
         for field in fields(self):
             if field.type is float:
-                low = 0 if field.name in MAY_BE_ZERO else 1e-3
-                high = 1 if field.name == "efficiency" else 1e6
+                low = 0 if field.name in MAY_BE_ZERO else LEAST_SETTING
+                high = 1 if field.name == "efficiency" else MOST_SETTING
                 data.check_range(field.name, getattr(self, field.name), Real, low, high)
         gears = _array(self.gears)
         curve = _array(self.full_load)

@@ -25,6 +25,7 @@ from .fields._spool import Spool as Spool
 from .fields._spool import runs as runs
 from .tables._columns import cell_error as cell_error
 from .tables._columns import column as column
+from .tables._columns import flags as flags
 from .tables._columns import full_numbers as full_numbers
 from .tables._columns import joined as joined
 from .tables._columns import numbers as numbers
@@ -34,8 +35,7 @@ from .tables._observations import Observations as Observations
 from .tables._observations import excluded as excluded
 from .tables._observations import observations as observations
 from .tables._observations import spreads as spreads
-from .tables._plans import as_plan as as_plan
-from .tables._plans import flags as flags
+from .tables._read import as_plan as as_plan
 from .tables._read import as_table as as_table
 from .tables._read import read_runs as read_runs
 from .tables._read import read_table as read_table

@@ -16,6 +16,15 @@ def match(
 
     Case, spacing and underscores may differ, and either name may leave out its unit. Names in
     different units do not match here, since nothing would convert them: a `Schema` does.
+
+    Args:
+        wanted: the names as the user typed them.
+        available: the names that there are.
+        where: the start of an error's message, such as "bench.csv: ".
+        noun: what that message calls one of `available`.
+
+    Raises:
+        InputError: a name has no match, or several.
     """
     names = list(available)
     found = []
@@ -31,7 +40,7 @@ def namesakes(wanted: Sequence[Hashable], names: Sequence[Hashable]) -> list[lis
     A name that is the closer match of another wanted name is left to that one.
     """
     found: list[list[Hashable]] = [[] for _ in wanted]
-    for key in (str, _plain, _stem, _plain_stem):
+    for key in (str, _normalised, _stem, _normalised_stem):
         taken = {other for others in found for other in others}
         by_key: dict[str, list[Hashable]] = defaultdict(list)
         for other in names:
@@ -65,10 +74,11 @@ def only(
 
 
 def listed(names: Iterable[Hashable], separator: str = ", ") -> str:
+    """The names in quotes, for a message."""
     return separator.join(repr(str(name)) for name in names)
 
 
-def _plain(name: Hashable) -> str:
+def _normalised(name: Hashable) -> str:
     return " ".join(str(name).casefold().replace("_", " ").split())
 
 
@@ -77,11 +87,11 @@ def _stem(name: Hashable) -> str:
     return stem if stem and unit else str(name)
 
 
-def _plain_stem(name: Hashable) -> str:
-    """A lone letter keeps its case: T is a temperature and t a time."""
-    return stem if len(stem := _stem(name)) == 1 else _plain(stem)
+def _normalised_stem(name: Hashable) -> str:
+    """The name without unit or case. A lone letter keeps its case: T is not t."""
+    return stem if len(stem := _stem(name)) == 1 else _normalised(stem)
 
 
 def _differ_in_unit(name: Hashable, other: Hashable) -> bool:
-    ours, theirs = split_unit(name)[1], split_unit(other)[1]
-    return bool(ours and theirs) and not is_same_unit(ours, theirs)
+    unit, other_unit = split_unit(name)[1], split_unit(other)[1]
+    return bool(unit and other_unit) and not is_same_unit(unit, other_unit)

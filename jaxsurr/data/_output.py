@@ -1,4 +1,4 @@
-"""Writing files whole or not at all, and rows as delimited text."""
+"""Writing files whole or not at all."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ from jaxsurr._suffixes import FORMATS
 
 
 def check_writable(path: Path, is_folder: bool = False) -> None:
-    """Raise now what writing a file, or a model's folder, would raise after long work."""
+    """Raise an InputError now if a file, or a model's folder, could not be written later."""
     target = Path(os.path.realpath(path))
     if os.path.isdir(target) and not is_folder:
         raise InputError(f"Cannot write {path}: it is a folder.")
@@ -28,7 +28,11 @@ def check_writable(path: Path, is_folder: bool = False) -> None:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` once it is whole."""
+    """A file to write, which takes the place of `path` once it is whole.
+
+    Raises:
+        InputError: the file cannot be written. What was at `path` is then unchanged.
+    """
     path = Path(path)
     check_writable(path)
     try:

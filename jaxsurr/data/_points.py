@@ -16,7 +16,15 @@ PLAIN_NUMBERS = frozenset({float, int, np.float64})
 
 
 def as_points(points: Any, schema: Schema | tuple[str, ...]) -> Floats:
-    """An array (..., inputs) in the schema's units, in which an empty cell is NaN."""
+    """Points as an array (..., inputs) in the schema's units, in which an empty cell is NaN.
+
+    Args:
+        points: a table, a mapping by name, or an array whose last axis is in the schema's order.
+        schema: the model's inputs.
+
+    Raises:
+        InputError: an input is missing, infinite, not a number, or in a unit that does not convert.
+    """
     if not isinstance(schema, Schema):
         schema = Schema.of(schema)
     inputs = schema.names

@@ -34,7 +34,7 @@ class Schema:
 
     @classmethod
     def of(cls, names: Sequence[str], units: Sequence[str] = ()) -> "Schema":
-        """`units` are from a row of units. A name without one there may state its own."""
+        """A schema in which a name without an entry in `units` has the unit that it states."""
         pairs = zip_longest(names, units[: len(names)], fillvalue="")
         return cls(tuple(names), tuple(stated_unit(name, unit) for name, unit in pairs))
 
@@ -42,21 +42,27 @@ class Schema:
         return Schema(self.names + other.names, self.units + other.units)
 
     def read(self, table: Any, missing: Sequence[float] | None = ()) -> Floats:
-        """(rows, names), with NaN for empty cells and for the `missing` values."""
+        """The table's values (rows, names) in the schema's units.
+
+        Empty cells and the `missing` codes become NaN. With `missing=None`, a likely code is
+        refused.
+
+        Raises:
+            InputError: a column is absent, holds text, or is in a unit that does not convert.
+        """
         from jaxsurr.data.tables._columns import numbers, where
         from jaxsurr.data.tables._missing import readings
         from jaxsurr.data.tables._read import as_table
 
         table = as_table(table)
-        keys, conversions = zip(
-            *self.locate(table.columns, units_of(table), where(table)), strict=True
-        )
+        found = self.locate(table.columns, units_of(table), where(table))
+        keys, conversions = zip(*found, strict=True)
         has_codes = missing is None or np.size(missing)
         values = readings(table, keys, missing) if has_codes else numbers(table, keys)
         return _converted(values, conversions)
 
     def read_some(self, table: Any, where: str = "") -> Floats:
-        """(rows, names) from a full table of some of the names. The others are NaN."""
+        """Values (rows, names) from a table of only some of the names. The rest are NaN."""
         from jaxsurr.data.tables._columns import full_numbers
         from jaxsurr.data.tables._read import as_table
 
@@ -69,7 +75,7 @@ class Schema:
         return points
 
     def observations(self, table: Any, missing: Sequence[float] | None = None) -> "Observations":
-        """A table's complete rows, the last name being the response."""
+        """A table's complete rows in the schema's units. The last name is the response."""
         from jaxsurr.data.tables._columns import where
         from jaxsurr.data.tables._observations import observations
         from jaxsurr.data.tables._read import as_table
@@ -91,13 +97,17 @@ class Schema:
     def find(
         self, keys: Collection[Hashable], stated: Mapping[Hashable, str], where: str = ""
     ) -> list[Hashable]:
-        """For each name, which of the keys it is. `stated` has units that their names do not."""
+        """The key that stands for each name. `stated` has the units that keys do not spell out.
+
+        Raises:
+            InputError: a name has no key, or several, or shares one with another name.
+        """
         return _paired(self.names, self.units, list(keys), stated, where, "column")
 
     def locate(
         self, keys: Collection[Hashable], stated: Mapping[Hashable, str], where: str = ""
     ) -> list[tuple[Hashable, Conversion]]:
-        """For each name: which of the keys it is, and the conversion from that one's unit."""
+        """`find`, with each key's conversion to the schema's unit."""
         pairs = zip(self.names, self.units, strict=True)
         if all(name in keys and stated.get(name, unit) == unit for name, unit in pairs):
             return [(name, UNCHANGED) for name in self.names]
@@ -109,7 +119,7 @@ class Schema:
     def place(
         self, keys: Sequence[Hashable], stated: Mapping[Hashable, str], where: str, noun: str
     ) -> list[tuple[int, Conversion]]:
-        """For each key: the position of its name here, and the conversion from its unit."""
+        """`locate` the other way round: each key's position here, and its conversion."""
         units = [stated_unit(key, stated.get(key)) for key in keys]
         ours: dict[Hashable, str] = dict(zip(self.names, self.units, strict=True))
         positions = map(self.names.index, _paired(keys, units, self.names, ours, where, noun))
@@ -119,7 +129,7 @@ class Schema:
         ]
 
     def conversion(self, position: int, key: Hashable, unit: str, where: str = "") -> Conversion:
-        """From something called `key`, in `unit`, to the name at a position."""
+        """The conversion of values called `key`, in `unit`, to the name at `position`."""
         return column_conversion(key, unit, self.names[position], self.units[position], where)
 
     def is_named_like(self, other: "Schema") -> bool:
@@ -138,14 +148,14 @@ def _paired(
     where: str,
     noun: str,
 ) -> list[Hashable]:
-    """A key of its own for each wanted name. Between namesakes, the units decide if they can."""
+    """A different key for each wanted name. Among keys named alike, the units decide."""
     chosen = []
     for name, unit, matches in zip(wanted, units, namesakes(wanted, keys), strict=True):
         if len(matches) > 1 and unit:
-            theirs = [(key, stated_unit(key, stated.get(key))) for key in matches]
+            candidates = [(key, stated_unit(key, stated.get(key))) for key in matches]
             matches = (
-                [key for key, other in theirs if is_same_unit(other, unit)]
-                or [key for key, other in theirs if not other or conversion(other, unit)]
+                [key for key, other in candidates if is_same_unit(other, unit)]
+                or [key for key, other in candidates if not other or conversion(other, unit)]
                 or matches
             )
         chosen.append(only(name, matches, keys, where, noun))

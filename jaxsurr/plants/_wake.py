@@ -60,7 +60,8 @@ def wake(
     Raises:
         InputError: the flow diverged, because the cells are too few for the Reynolds number.
     """
-    (left, right), (bottom, top) = domain = (-2 - margin, 4 + margin), (-margin, margin)
+    domain = (-2 - margin, 4 + margin), (-margin, margin)
+    (left, right), (bottom, top) = domain
     axes = [(np.arange(round(a * cells), round(b * cells)) + 0.5) / cells for a, b in domain]
     x, y = np.meshgrid(*axes, indexing="ij")
     to_edge = np.minimum.reduce([x - left, right - x, y - bottom, top - y])

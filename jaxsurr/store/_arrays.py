@@ -52,7 +52,7 @@ def read_arrays(folder: Path, described: dict[str, Any]) -> Arrays:
 
 
 def _checkpointer() -> Any:
-    """For this process alone: by default Orbax waits for every host of a distributed run."""
+    """A checkpointer for this process alone. Orbax's default waits for every other host."""
     import jax
     import orbax.checkpoint as ocp
 

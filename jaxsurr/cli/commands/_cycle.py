@@ -60,7 +60,8 @@ def cycle(
     report: opt.Report = None,
 ) -> None:
     """Replay a model, and print its total. A vehicle drives a trace that is only a road speed."""
-    model, stated = opt.load_one(model_path, response), opt.pairs("--units", ",".join(units or []))
+    model = opt.load_one(model_path, response)
+    stated = opt.pairs("--units", ",".join(units or []))
     sources: dict[str, Any] = opt.pairs("--inputs", ",".join(inputs or []))
     sources = {name: opt.number_or_name(source) for name, source in sources.items()}
     is_nedc = str(path).lower() == "nedc"
@@ -113,15 +114,15 @@ def _is_road(trace: "data.Trace", model: Any, sources: dict[str, Any], air_path:
 
 
 def _vehicle(options: list[str]) -> "js.Vehicle":
+    """The vehicle that --vehicle describes, in TOML files or lines."""
     settings: dict[str, Any] = {}
     for option in options:
         try:
             settings |= tomllib.loads(option if "=" in option else Path(option).read_text("utf-8"))
         except (OSError, ValueError) as error:
             raise js.InputError(f"--vehicle {option}: {error}.") from None
-    names = data.match(
-        list(settings), [f.name for f in fields(js.Vehicle)], "--vehicle: ", "setting"
-    )
+    known = [field.name for field in fields(js.Vehicle)]
+    names = data.match(list(settings), known, "--vehicle: ", "setting")
     for given, name in zip(settings, names, strict=True):
         if data.split_unit(name)[1] and not data.split_unit(given)[1]:
             raise js.InputError(f"--vehicle: write {given!r} with its unit, as {name}.")

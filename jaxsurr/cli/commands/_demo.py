@@ -21,6 +21,7 @@ LIMITS = {
     "conductivity": (9_855, 12_045),
 }
 NOISE = 0.01
+TRAINING_ROWS, TEST_ROWS = 120, 1_000
 
 
 def _flow(x: "Floats") -> "Floats":
@@ -37,12 +38,12 @@ def demo() -> None:
 
     random = np.random.default_rng(0)
     low, high = np.transpose(list(LIMITS.values()))
-    x = random.uniform(low, high, size=(1_120, len(LIMITS)))
+    x = random.uniform(low, high, size=(TRAINING_ROWS + TEST_ROWS, len(LIMITS)))
     flow = _flow(x) * (1 + NOISE * random.standard_normal(len(x)))
-    train, test = slice(120), slice(120, None)
+    train, test = slice(TRAINING_ROWS), slice(TRAINING_ROWS, None)
     table = {**dict(zip(LIMITS, x[train].T, strict=True)), "flow_m3_year": flow[train]}
 
-    print(f"Water flow through a borehole, sampled 120 times with {NOISE:.0%} noise.\n")
+    print(f"Water flow through a borehole, sampled {TRAINING_ROWS} times with {NOISE:.0%} noise.\n")
     with progress() as report:
         fitted = js.fit(table, response="flow_m3_year", inputs="all", progress=report)
     with tempfile.TemporaryDirectory() as folder:

@@ -75,6 +75,8 @@ def design(
 
 
 def _meets(condition: str) -> "Constraint":
+    """A constraint from a comparison of columns, as --where gives it."""
+
     def allows(runs: "pd.DataFrame") -> Any:
         try:
             allowed = runs.eval(condition)
@@ -88,7 +90,10 @@ def _meets(condition: str) -> "Constraint":
 
 
 def _is_below(table: "pd.DataFrame") -> "Constraint":
-    """The curve says nothing beyond its ends, and a guess there could plan runs that do harm."""
+    """A constraint that keeps the table's second column below its curve over the first.
+
+    Runs beyond the curve's ends are refused, since a guess there could do harm.
+    """
     import numpy as np
 
     curve = data.numbers(table, list(table))

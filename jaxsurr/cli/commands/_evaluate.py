@@ -89,7 +89,7 @@ def evaluate(
 
 
 def _write_keeping_the_earlier(table: "pd.DataFrame", out: Path) -> None:
-    """The earlier results were paid for, and the journal now gives the new ones in their place."""
+    """Write the table, and keep different earlier results as a numbered copy."""
     numbered = (out.with_stem(f"{out.stem}.{number}") for number in count(1))
     kept = next(path for path in numbered if not path.exists())
     with data.replacing(kept) as staged:

@@ -71,7 +71,8 @@ def _inputs(
 
     stated = data.units_of(table)
     found = schema.locate(table.columns, stated, data.where(table))
-    columns, units = [], {}
+    columns = []
+    units = {}
     for name, values, (key, convert) in zip(schema.names, x.T, found, strict=True):
         is_converted = (convert.gain, convert.offset) != (1, 0)
         if is_converted:

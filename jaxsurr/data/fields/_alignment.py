@@ -6,29 +6,33 @@ from dataclasses import replace
 import numpy as np
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array
 from jaxsurr.data._names import listed
-from jaxsurr.data.fields._grid import Grid, point_order, same
+from jaxsurr.data.fields._grid import Grid, point_order, same_positions
 from jaxsurr.data.fields._roles import axis_of, counterparts, is_size, stem, to_unit
 from jaxsurr.data.fields._snapshots import Snapshots
-from jaxsurr.data.fields._spool import Source, Spool
+from jaxsurr.data.fields._spool import Fields, Source, Spool
 from jaxsurr.data.units._conversion import UNCHANGED
 
 
-def on_grid(case: Snapshots, grid: Grid, who: str, spooled: bool) -> Array:
-    """The values, which are read now if they were not; or, if `spooled`, put in a scratch file."""
-    case = _restated(_respelled(case, grid), grid, who)
+def on_grid(case: Snapshots, grid: Grid, who: str, spooled: bool) -> Fields | Spool:
+    """A case's values in the grid's order and units.
+
+    Values that are still on disk are read now or, if `spooled`, copied to a scratch file.
+
+    Raises:
+        InputError: the case has other points or channels, or a unit that does not convert.
+    """
+    case = _in_grid_units(_with_grid_names(case, grid), grid, who)
     values = case.values
     if isinstance(values, Source) and spooled:
         cells = np.arange(math.prod(values.shape[1:])).reshape(1, *values.shape[1:])
         return Spool(values, _ordered(cells, case, grid, who)[0])
-    return _ordered(
-        values.read(slice(None)) if isinstance(values, Source) else values, case, grid, who
-    )
+    values = values.read(slice(None)) if isinstance(values, Source) else values
+    return _ordered(values, case, grid, who)
 
 
-def _respelled(case: Snapshots, grid: Grid) -> Snapshots:
-    """With the grid's names for its dimensions and coordinates: `X [mm]` may be its `x`."""
+def _with_grid_names(case: Snapshots, grid: Grid) -> Snapshots:
+    """The case with the grid's names for dimensions and coordinates: `x` for `X [mm]`."""
     own = {*case.dims, *case.coords}
     spare = {stem(name).lower(): name for name in (*grid.dims, *grid.coords) if name not in own}
     names = {name: name for name in own}
@@ -45,33 +49,34 @@ def _respelled(case: Snapshots, grid: Grid) -> Snapshots:
     )
 
 
-def _restated(case: Snapshots, grid: Grid, who: str) -> Snapshots:
-    """In the grid's units, and with its names for the channels."""
+def _in_grid_units(case: Snapshots, grid: Grid, who: str) -> Snapshots:
+    """The case in the grid's units, and with the grid's names for its channels."""
     coords = {
         name: (along, to_unit(case.unit(name), grid.unit(name), who, name)(values))
         for name, (along, values) in case.coords.items()
         if name in grid.coords and not is_size(name)
     }
-    ours = theirs = case.channels
+    channels = case.channels
     if case.channels and grid.channels:
         if len(case.channels) != len(grid.channels):
             raise InputError(f"{who} has {listed(case.channels)}, not {listed(grid.channels)}.")
-        names = dict(zip(counterparts(grid.channels, theirs, who), grid.channels, strict=True))
-        ours = tuple(names[name] for name in theirs)
-    pairs = list(zip(theirs, ours, strict=True)) or [(case.name, grid.name)]
-    changes = [to_unit(case.unit(own), grid.unit(name), who, own) for own, name in pairs]
-    case = replace(case, coords=coords, channels=ours)
-    if set(changes) == {UNCHANGED}:
+        names = dict(zip(counterparts(grid.channels, channels, who), grid.channels, strict=True))
+        channels = tuple(names[name] for name in channels)
+    pairs = list(zip(case.channels, channels, strict=True)) or [(case.name, grid.name)]
+    conversions = [to_unit(case.unit(own), grid.unit(name), who, own) for own, name in pairs]
+    case = replace(case, coords=coords, channels=channels)
+    if set(conversions) == {UNCHANGED}:
         return case
     values = case.values
-    gain, offset = np.array(changes, values.dtype).T
+    gain, offset = np.array(conversions, values.dtype).T
     if isinstance(values, Source):
         converted = replace(values, read=lambda rows: values.read(rows) * gain + offset)
         return replace(case, values=converted)
     return replace(case, values=values * gain + offset)
 
 
-def _ordered(values: Array, case: Snapshots, grid: Grid, who: str) -> Array:
+def _ordered(values: Fields, case: Snapshots, grid: Grid, who: str) -> Fields:
+    """The values with their axes, channels and points in the grid's order."""
     dims = case.dims
     if set(dims) == set(grid.dims):
         order = [0, *(1 + dims.index(dim) for dim in grid.dims)]
@@ -89,29 +94,29 @@ def _ordered(values: Array, case: Snapshots, grid: Grid, who: str) -> Array:
         names = [n for n in shared if grid.coords[n][0] == (dim,) and case.coords[n][1].ndim == 1]
         # Beside positions, a mere numbering of the points says nothing.
         if positions := list(filter(axis_of, names)) or names:
-            theirs, ours = (
-                np.column_stack([c[n][1] for n in positions]) for c in (case.coords, grid.coords)
-            )
-            order_of = point_order(theirs, ours)
-            if order_of is None:
+            given = np.column_stack([case.coords[name][1] for name in positions])
+            expected = np.column_stack([grid.coords[name][1] for name in positions])
+            point_rows = point_order(given, expected)
+            if point_rows is None:
                 raise InputError(
-                    f"{who}, by {listed(positions)}, is on another grid: its {len(theirs):,} "
-                    f"positions are not the {len(ours):,} expected.{_advice(case)}"
+                    f"{who}, by {listed(positions)}, is on another grid: its {len(given):,} "
+                    f"positions are not the {len(expected):,} expected.{_advice(case)}"
                 )
-            if (np.diff(order_of) < 0).any():
-                values = values.take(order_of, axis)
+            if (np.diff(point_rows) < 0).any():
+                values = values.take(point_rows, axis)
         shared = [name for name in shared if name not in names]
     for name in shared:
-        (along, theirs), (ours_along, ours) = case.coords[name], grid.coords[name]
-        if set(along) == set(ours_along):
-            theirs = theirs.transpose([along.index(dim) for dim in ours_along])
-        if not same(theirs, ours):
+        along, given = case.coords[name]
+        expected_along, expected = grid.coords[name]
+        if set(along) == set(expected_along):
+            given = given.transpose([along.index(dim) for dim in expected_along])
+        if not same_positions(given, expected):
             raise InputError(f"{who} is on another grid: its coordinate {name!r} differs.")
     return values
 
 
 def _advice(case: Snapshots) -> str:
-    """For cases on different grids. Only points that fill a plane or a volume can be resampled."""
+    """What to do about different grids. Only points that fill a plane or volume resample."""
     import xarray as xr
 
     from jaxsurr.data.fields._triangles import could_fill

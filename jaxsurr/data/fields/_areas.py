@@ -14,6 +14,7 @@ from jaxsurr.data.fields._roles import DISTANCE, axis_of, is_size
 
 
 def trapezoid_weights(positions: Floats) -> Floats:
+    """The length that each of some ordered positions stands for in the trapezoid rule."""
     steps = np.abs(np.diff(positions))
     return (np.r_[0.0, steps] + np.r_[steps, 0.0]) / 2 if len(steps) else np.ones(1)
 
@@ -22,10 +23,8 @@ def given_coordinates(coords: Any, space: tuple[int, ...]) -> tuple[tuple[str, .
     """Dimensions and coordinates from one array an axis, or from an array of scattered points."""
     if not isinstance(coords, Mapping):
         scattered = not isinstance(coords, Sequence) and np.ndim(coords) == 2
-        columns = (
-            np.transpose(coords) if scattered else [coords] if np.isscalar(coords[0]) else coords
-        )
-        coords = dict(zip("xyz", columns, strict=False))
+        columns = np.transpose(coords) if scattered else coords
+        coords = dict(zip("xyz", [columns] if np.isscalar(columns[0]) else columns, strict=False))
     try:
         arrays = {str(name): np.asarray(values, dtype=float) for name, values in coords.items()}
     except (ValueError, TypeError) as error:
@@ -49,6 +48,10 @@ def default_dims(space: tuple[int, ...]) -> tuple[str, ...]:
 def cell_areas(
     weights: Any, dims: tuple[str, ...], coords: Coordinates, space: tuple[int, ...]
 ) -> Floats | None:
+    """The cells' sizes: the `weights`, or else a coordinate of sizes, or else from positions.
+
+    None if the points are scattered and nothing gives their sizes.
+    """
     if weights is None:
         stated = list(filter(is_size, coords))
         if not stated:
@@ -58,9 +61,9 @@ def cell_areas(
                 f"Each of {listed(stated)} could be the cells' sizes. Keep one in the files, or "
                 "pass it as weights."
             )
-        weights = _spread(*coords[stated[0]], dims)
+        weights = _broadcastable(*coords[stated[0]], dims)
     elif hasattr(weights, "dims") and set(weights.dims) <= set(dims):
-        weights = _spread(weights.dims, weights.values, dims)
+        weights = _broadcastable(weights.dims, weights.values, dims)
     try:
         areas = np.broadcast_to(np.asarray(weights, dtype=float), space)
     except (ValueError, TypeError):
@@ -71,7 +74,7 @@ def cell_areas(
 
 
 def checked_areas(areas: Floats | None, valid: Mask) -> Floats | None:
-    """Only a masked cell may lack a size."""
+    """The sizes with 0 for NaN, which only a masked cell may have."""
     if areas is None:
         return None
     is_used = valid.reshape(*areas.shape, -1).any(axis=-1)
@@ -90,14 +93,16 @@ def _from_coordinates(
     positions = {name: c for name, c in coords.items() if axis_of(name)}
     if len(positions) < len(dims):
         positions = coords
-    curvilinear = [_spread(*c, dims) for c in positions.values() if len(c[0]) == len(dims) > 1]
+    curvilinear = [
+        _broadcastable(*c, dims) for c in positions.values() if len(c[0]) == len(dims) > 1
+    ]
     if len(curvilinear) >= len(dims) and min(space) > 1:
         # √det(JᵀJ) also measures a surface that curves through three dimensions.
         jacobian = np.moveaxis(np.array([np.gradient(c) for c in curvilinear]), (0, 1), (-2, -1))
         stretch = np.sqrt(np.abs(np.linalg.det(jacobian.swapaxes(-1, -2) @ jacobian)))
-        return np.nan_to_num(stretch) * _outer([np.arange(size) for size in space])
+        return np.nan_to_num(stretch) * _product_weights([np.arange(size) for size in space])
     axes = [_axis(dim, coords) for dim in dims]
-    return None if any(axis is None for axis in axes) else _outer(axes)
+    return None if any(axis is None for axis in axes) else _product_weights(axes)
 
 
 def _axis(dim: str, coords: Coordinates) -> Floats | None:
@@ -110,12 +115,12 @@ def _axis(dim: str, coords: Coordinates) -> Floats | None:
     return found[0].astype(float) if is_axis and np.isfinite(found[0]).all() else None
 
 
-def _outer(axes: Sequence[Any]) -> Floats:
+def _product_weights(axes: Sequence[Any]) -> Floats:
     weights = [trapezoid_weights(np.sort(axis))[np.argsort(np.argsort(axis))] for axis in axes]
     return np.asarray(reduce(np.multiply.outer, weights))
 
 
-def _spread(along: Sequence[str], values: Any, dims: tuple[str, ...]) -> Floats:
+def _broadcastable(along: Sequence[str], values: Any, dims: tuple[str, ...]) -> Floats:
     """Values along some of the dimensions, made ready to broadcast over all of them."""
     ordered = np.transpose(values, [along.index(dim) for dim in dims if dim in along])
     return np.expand_dims(ordered, [i for i, dim in enumerate(dims) if dim not in along])

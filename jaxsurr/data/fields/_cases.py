@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from jaxsurr._errors import DataWarning, InputError
-from jaxsurr._types import Array, Floats, Mask
+from jaxsurr._types import Floats, Mask
 from jaxsurr.data._names import listed
 from jaxsurr.data.fields._alignment import on_grid
 from jaxsurr.data.fields._areas import cell_areas, checked_areas, default_dims, given_coordinates
 from jaxsurr.data.fields._grid import Grid
 from jaxsurr.data.fields._roles import first_stated, stem, to_unit
 from jaxsurr.data.fields._snapshots import Snapshots, as_snapshots, opened
-from jaxsurr.data.fields._spool import MOST_LOADED_BYTES, Source, runs
+from jaxsurr.data.fields._spool import MOST_LOADED_BYTES, Fields, Source, Spool, runs
 
 # What solvers and file formats write for "no value" starts about here.
 HUGE = 1e30
@@ -32,7 +32,16 @@ def on_one_grid(
     weights: Any = None,
     channels: Sequence[str] | None = None,
 ) -> tuple[Grid, list[Snapshots]]:
-    """Check and align cases. `fit_field` documents the arguments."""
+    """Check the cases, and put them all in the order and units of the first.
+
+    `labels` name the cases in messages. `fit_field` documents the other arguments.
+
+    Returns:
+        The grid, with its cells' sizes and its mask, and each case's snapshots on it.
+
+    Raises:
+        InputError: the cases differ in grid or channels, or have too few values that are not NaN.
+    """
     if not hasattr(times, "__len__") or (len(times) and np.ndim(next(iter(times))) == 0):
         times = [times] * len(cases)
     steps = [dt] * len(cases) if np.ndim(dt) == 0 else dt
@@ -46,7 +55,8 @@ def on_one_grid(
     first = next((case for case in found if case.coords and coords is None), found[0])
     shape = first.values.shape[1:]
     space = shape[: len(shape) - bool(first.channels)]
-    dims, own = first.dims or default_dims(space), first.coords
+    dims = first.dims or default_dims(space)
+    own = first.coords
     if coords is not None:
         if own:
             raise InputError(f"The cases have coordinates already ({listed(own)}); drop coords.")
@@ -57,7 +67,7 @@ def on_one_grid(
     stated = _units(first, found)
     units = stated.pop(first.name, "")
     grid = Grid(first.name, units, dims, names, own, areas, np.ones(shape, bool), stated)
-    spooled = _is_too_much(found)
+    spooled = _needs_spool(found)
     time_unit = first_stated(case.time_unit for case in found)
     aligned = [
         replace(
@@ -73,26 +83,28 @@ def on_one_grid(
     return replace(grid, valid=valid, areas=checked_areas(areas, valid)), aligned
 
 
-def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Array, bool]:
+def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Fields | Spool, bool]:
     """Snapshots (time, *shape) on a model's grid, and whether a lone field was given."""
     fields = opened(fields)
     axes = len(getattr(fields, "sizes", None) or getattr(fields, "shape", None) or np.shape(fields))
-    lone = axes + (hasattr(fields, "data_vars") and bool(grid.channels)) <= len(grid.shape)
-    case = as_snapshots(fields, who, steady=lone)
-    values = on_grid(case, grid, who, _is_too_much([case]))
+    is_single = axes + (hasattr(fields, "data_vars") and bool(grid.channels)) <= len(grid.shape)
+    case = as_snapshots(fields, who, steady=is_single)
+    values = on_grid(case, grid, who, _needs_spool([case]))
     total = sum(np.sum(np.asarray(values[rows]), axis=0) for rows in runs(values))
     if (~np.isfinite(total) & grid.valid).any():
         raise InputError(f"{who} has NaN or infinity in a cell that the model uses.")
-    return values, lone
+    return values, is_single
 
 
 def _units(first: Snapshots, cases: Sequence[Snapshots]) -> dict[str, str]:
     """The units of the grid: each is that of the first case to state one."""
     stated = dict(first.stated)
     for case in cases:
-        theirs = {stem(name).lower(): name for name in (*case.coords, *case.channels)}
+        by_stem = {stem(name).lower(): name for name in (*case.coords, *case.channels)}
         for name in (first.name, *first.channels, *first.coords):
-            own = name if name in (*case.coords, *case.channels) else theirs.get(stem(name).lower())
+            own = (
+                name if name in (*case.coords, *case.channels) else by_stem.get(stem(name).lower())
+            )
             unit = case.unit(case.name if name == first.name else own or "")
             if unit and not first.unit(name):
                 stated.setdefault(name, unit)
@@ -107,12 +119,12 @@ def _renamed(grid: Grid, channels: tuple[str, ...]) -> Grid:
     return replace(grid, channels=channels, stated=stated)
 
 
-def _is_too_much(cases: Sequence[Snapshots]) -> bool:
+def _needs_spool(cases: Sequence[Snapshots]) -> bool:
     return sum(c.values.nbytes for c in cases if isinstance(c.values, Source)) > MOST_LOADED_BYTES
 
 
-def _squares(values: Array, who: str) -> Floats:
-    """Summed over time, and so NaN in a cell that ever is."""
+def _sums_of_squares(values: Fields | Spool, who: str) -> Floats:
+    """Each cell's sum over time, so NaN if it ever is. A huge value is refused."""
     total = np.zeros(values.shape[1:])
     for rows in runs(values):
         part = np.asarray(values[rows])
@@ -131,15 +143,18 @@ def _valid(cases: Sequence[Snapshots], labels: Sequence[str]) -> Mask:
     valid = np.ones(cases[0].values.shape[1:], bool)
     seen = ~valid
     for case, who in zip(cases, labels, strict=True):
-        full = ~np.isnan(_squares(case.values, who))
-        ever = ~np.isnan(np.asarray(case.values[[0, len(case.values) // 2, -1]])).all(axis=0)
-        if not full.any() or 2 * full.sum() < ever.sum():
+        is_complete = ~np.isnan(_sums_of_squares(case.values, who))
+        has_some_value = ~np.isnan(np.asarray(case.values[[0, len(case.values) // 2, -1]])).all(
+            axis=0
+        )
+        if not is_complete.any() or 2 * is_complete.sum() < has_some_value.sum():
             gaps = [np.isnan(snapshot).sum() for snapshot in case.values]
             raise InputError(
                 f"{who}: most cells are NaN at some time, {max(gaps):,} of them in snapshot "
                 f"{np.argmax(gaps)}. Drop such snapshots, or fill their gaps."
             )
-        valid, seen = valid & full, seen | ever
+        valid = valid & is_complete
+        seen = seen | has_some_value
     if not valid.any():
         raise InputError("No cell has a value in every case.")
     if lost := np.count_nonzero(seen & ~valid):

@@ -11,13 +11,17 @@ from jaxsurr.data.fields._dimensions import free_dims
 from jaxsurr.data.fields._roles import MOST_CONDITIONS, in_one_unit, is_time_dimension
 from jaxsurr.data.fields._snapshots import opened
 
-MOST_CASES = 2_000
+MOST_CASES = 2_000  # the regression over conditions grows with their cube
 # Files often keep a condition as a float32.
 SAME_VALUE = 1e-6
 
 
 def as_conditions(conditions: Any, cases: int) -> tuple[tuple[str, ...], Floats]:
-    """Names, and an array (cases, names)."""
+    """The conditions' names, and their values (cases, names).
+
+    Raises:
+        InputError: a condition lacks a finite number for each case.
+    """
     if not hasattr(conditions, "keys") or not len(conditions.keys()):
         raise InputError("conditions gives each name a value a case, as in {'yaw': [2.5, 5, 10]}.")
     if cases > MOST_CASES or len(conditions.keys()) > MOST_CONDITIONS:
@@ -38,15 +42,18 @@ def as_conditions(conditions: Any, cases: int) -> tuple[tuple[str, ...], Floats]
 
 
 def split_cases(cases: Any, conditions: Any) -> list[Any]:
-    """A list, from any sequence of cases or from one labelled array of them all."""
+    """A list, from any sequence of cases or from one labelled array of them all.
+
+    Raises:
+        InputError: the cases hold the conditions' values themselves, in another order.
+    """
     if hasattr(cases, "sizes"):
         dim = _case_dimension(cases, conditions)
         found = [cases.isel({dim: index}) for index in range(cases.sizes[dim])]
-    elif (
-        isinstance(cases, str | Mapping)
-        or not hasattr(cases, "__iter__")
-        or not (found := list(cases))
-    ):
+    else:
+        is_sequence = hasattr(cases, "__iter__") and not isinstance(cases, str | Mapping)
+        found = list(cases) if is_sequence else []
+    if not found:
         raise InputError("cases is a list with an array for each condition.")
     names, values = as_conditions(conditions, len(found))
     found = list(map(opened, found))
@@ -69,21 +76,23 @@ def is_reordering(stated: Any, shown: Sequence[Any]) -> bool:
     )
 
 
-def _held(case: Any) -> Any:
+def _variables(case: Any) -> Any:
     return case.variables if hasattr(case, "data_vars") else getattr(case, "coords", {})
 
 
 def _own_value(case: Any, name: str) -> float | None:
-    held = _held(case)
-    is_number = name in held and held[name].size == 1 and held[name].dtype.kind in "fiu"
-    return float(held[name].values.item()) if is_number else None
+    variables = _variables(case)
+    is_number = (
+        name in variables and variables[name].size == 1 and variables[name].dtype.kind in "fiu"
+    )
+    return float(variables[name].values.item()) if is_number else None
 
 
 def _case_dimension(stack: Any, conditions: Any) -> Any:
-    """That of the first condition that the stack holds, or else the first that is not space."""
-    held = _held(stack)
-    names = [name for name in getattr(conditions, "keys", list)() if name in held]
-    if names and held[names[0]].dims:
-        return held[names[0]].dims[0]
+    """The stack's dimension of cases: a condition's, or else the first that is not space."""
+    variables = _variables(stack)
+    names = [name for name in getattr(conditions, "keys", list)() if name in variables]
+    if names and variables[names[0]].dims:
+        return variables[names[0]].dims[0]
     field = max(stack.values(), key=np.size) if hasattr(stack, "data_vars") else stack
     return min(free_dims(field) or field.dims, key=is_time_dimension)

@@ -21,7 +21,7 @@ from jaxsurr.data.fields.formats._vtk import VTK, WRITTEN, write_vtk
 from jaxsurr.data.tables.formats._matlab import variables
 
 NUMPY = (".npy", ".npz")
-LOADED_BYTES = 2**24
+LOADED_BYTES = 2**24  # a larger array is read on demand
 NETCDF = (".nc", ".nc4", ".cdf", ".h5", ".hdf5")
 
 
@@ -76,7 +76,13 @@ def read_field(
 
 
 def write_field(dataset: xr.Dataset, space: tuple[str, ...], path: Path) -> None:
-    """Atomically. An npy file takes only the first variable, and no coordinates."""
+    """Write a field atomically, in the format that the suffix names.
+
+    `space` names its dimensions of space. An npy file takes only the first variable.
+
+    Raises:
+        InputError: the suffix is unknown, the format cannot hold the field, or writing fails.
+    """
     check_suffix(path, "field", (*NETCDF, *WRITTEN, *NUMPY))
     suffix = path.suffix.lower()
     with replacing(path) as staged:
@@ -114,6 +120,7 @@ def _numpy_arrays(path: Path) -> dict[str, Any]:
 
 
 def _chosen(found: dict[str, xr.DataArray], wanted: Sequence[str] | None) -> list[str]:
+    """The names of the field's channels: those `wanted`, or else the largest arrays."""
     fields = {
         name: item
         for name, item in found.items()

@@ -1,20 +1,21 @@
-"""Where a field's values lie, and the way between a field and a vector of its unmasked cells."""
+"""A field's grid: its positions, cell sizes and mask; and whether two sets of points agree."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
+from jaxtyping import Float, Real
 
-from jaxsurr._types import Array, Floats, Indices, Mask
+from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.data.fields._roles import field_unit
-from jaxsurr.data.fields._spool import Spool
+from jaxsurr.data.fields._spool import Fields, Spool
 
 if TYPE_CHECKING:
     import xarray as xr
 
 # By name, each with the dimensions that it lies along.
-Coordinates = dict[str, tuple[tuple[str, ...], Array]]
+type Coordinates = dict[str, tuple[tuple[str, ...], Real[np.ndarray, "*along"]]]
 # Positions may differ by float32's rounding, and by what a text file's digits lose.
 OF_VALUE, OF_SPAN = 1e-6, 1e-4
 
@@ -33,7 +34,7 @@ class Grid:
     stated: dict[str, str] = field(default_factory=dict)  # units of channels and coordinates
 
     def unit(self, name: str) -> str:
-        """Of the field, a channel or a coordinate; "" if none was stated."""
+        """The unit of the field, a channel or a coordinate; "" if none was stated."""
         whole = self.units if name == self.name or name in self.channels else ""
         return field_unit(name, self.stated.get(name, whole))
 
@@ -45,14 +46,19 @@ class Grid:
     def space(self) -> tuple[int, ...]:
         return self.shape[: len(self.dims)]
 
-    def cells(self, fields: Array) -> Array:
-        """(..., *shape) to (..., cells), without a copy if nothing is masked."""
+    @overload
+    def cells(self, fields: Spool) -> Spool: ...
+    @overload
+    def cells(self, fields: Fields) -> Float[np.ndarray, "... cells"]: ...
+    def cells(self, fields: Fields | Spool) -> Fields | Spool:
+        """An array or a spool (..., *shape) as (..., cells). No copy unless cells are masked."""
         if isinstance(fields, Spool):
             return fields.cells(self.valid)
         flat = fields.reshape(*fields.shape[: fields.ndim - len(self.shape)], self.valid.size)
         return flat if self._is_full else flat.compress(self.valid.ravel(), axis=-1)
 
-    def fields(self, cells: Array, masked: float = np.nan) -> Array:
+    def fields(self, cells: Float[np.ndarray, "... cells"], masked: float = np.nan) -> Fields:
+        """`cells` inverted: (..., cells) as (..., *shape), with `masked` in the masked cells."""
         if self._is_full:
             return cells.reshape(*cells.shape[:-1], *self.shape)
         fields = np.full((*cells.shape[:-1], *self.shape), masked, cells.dtype)
@@ -61,6 +67,7 @@ class Grid:
 
     @cached_property
     def cell_areas(self) -> Floats:
+        """The size of each unmasked cell, or ones if the sizes are not known."""
         areas = np.ones(self.space) if self.areas is None else self.areas
         return self.cells(np.broadcast_to(areas[..., None] if self.channels else areas, self.shape))
 
@@ -70,17 +77,18 @@ class Grid:
         area = np.bincount(channel, self.cell_areas)[channel]
         return np.asarray(np.bincount(channel, self.cell_areas * cells)[channel] / area)
 
-    def labelled(self, fields: Array, leading: str = "time") -> "xr.DataArray":
+    def labelled(self, fields: Fields, leading: str = "time") -> "xr.DataArray":
         """One field, or several along `leading`, with coordinates."""
         import xarray as xr
 
-        dims = [leading] * (fields.ndim > len(self.shape)) + list(self.dims)
+        dims = [leading, *self.dims] if fields.ndim > len(self.shape) else list(self.dims)
         coords: dict[str, Any] = {
             name: (along, values, {"units": self.stated[name]} if name in self.stated else {})
             for name, (along, values) in self.coords.items()
         }
         if self.channels:
-            dims, coords["channel"] = [*dims, "channel"], list(self.channels)
+            dims.append("channel")
+            coords["channel"] = list(self.channels)
         attrs = {"units": self.units} if self.units else {}
         return xr.DataArray(fields, coords, dims, self.name, attrs)
 
@@ -89,24 +97,25 @@ class Grid:
         return bool(self.valid.all())
 
 
-def same(theirs: Array, ours: Array, span: float | None = None) -> bool:
-    """To the digits that a text file keeps."""
+def same_positions(points: Floats, reference: Floats, span: float | None = None) -> bool:
+    """Whether the positions agree, to the digits that a text file keeps."""
     if span is None:
-        span = np.fmax.reduce(ours, axis=None) - np.fmin.reduce(ours, axis=None)
-    return theirs.shape == ours.shape and np.allclose(theirs, ours, OF_VALUE, OF_SPAN * span, True)
+        span = np.fmax.reduce(reference, axis=None) - np.fmin.reduce(reference, axis=None)
+    close = partial(np.allclose, rtol=OF_VALUE, atol=OF_SPAN * span, equal_nan=True)
+    return points.shape == reference.shape and close(points, reference)
 
 
-def point_order(theirs: Floats, ours: Floats) -> Indices | None:
-    """For each of our points (n, axes), its place among theirs. None if they are other points."""
+def point_order(points: Floats, reference: Floats) -> Indices | None:
+    """For each `reference` point (n, axes), its row in `points`. None if the sets differ."""
     from scipy.spatial import KDTree
 
-    if np.array_equal(theirs, ours):
-        return np.arange(len(ours))
-    if theirs.shape != ours.shape or not np.isfinite(theirs + ours).all():
+    if np.array_equal(points, reference):
+        return np.arange(len(reference))
+    if points.shape != reference.shape or not np.isfinite(points + reference).all():
         return None
-    gaps, order = KDTree(theirs).query(ours)
+    gaps, order = KDTree(points).query(reference)
     # Points that coincide, as on a baffle, can be told apart only by their order.
-    if np.allclose(np.linalg.norm(theirs - ours, axis=1), gaps, atol=0):
-        order = np.arange(len(ours))
-    is_same = same(theirs[order], ours, np.ptp(ours, axis=0).max())
+    if np.allclose(np.linalg.norm(points - reference, axis=1), gaps, atol=0):
+        order = np.arange(len(reference))
+    is_same = same_positions(points[order], reference, np.ptp(reference, axis=0).max())
     return np.asarray(order) if is_same and len(np.unique(order)) == len(order) else None

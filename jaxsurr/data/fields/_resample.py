@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array, Floats, Indices
+from jaxsurr._types import Floats, Indices
 from jaxsurr.data._arguments import check_range
 from jaxsurr.data.fields._dimensions import cell_dimension, check_cells
 from jaxsurr.data.fields._roles import axis_of, field_unit, first_stated, to_unit
@@ -35,10 +35,7 @@ def resample(cases: Any, grid: Sequence[int] | Mapping[str, Any] | None = None) 
         InputError: if the points lie on a curved surface or an outline, and so fill no grid.
     """
     is_list = isinstance(cases, list | tuple)
-    datasets = [opened(case) for case in (cases if is_list else [cases])]
-    datasets = [
-        d.to_dataset(name=d.name or "field") if isinstance(d, xr.DataArray) else d for d in datasets
-    ]
+    datasets = [_as_dataset(opened(case)) for case in (cases if is_list else [cases])]
     positions = list(map(_positions, datasets))
     if len({tuple(each) for each in positions}) != 1:
         raise InputError("The cases do not extend along the same axes.")
@@ -71,8 +68,12 @@ def resample(cases: Any, grid: Sequence[int] | Mapping[str, Any] | None = None) 
     return results if is_list else results[0]
 
 
+def _as_dataset(case: Any) -> Any:
+    return case.to_dataset(name=case.name or "field") if isinstance(case, xr.DataArray) else case
+
+
 def _positions(case: Any) -> dict[str, xr.Variable]:
-    """By axis, each over the whole of space and with its unit."""
+    """The points' coordinates by axis, each over the whole of space and with its unit."""
     names = {axis: name for name in getattr(case, "coords", ()) if (axis := axis_of(name))}
     spans = {axis: float(np.ptp(case[name].values)) for axis, name in names.items()}
     axes = sorted(axis for axis in names if spans[axis] > NO_SPAN * max(spans.values()))
@@ -86,10 +87,11 @@ def _positions(case: Any) -> dict[str, xr.Variable]:
 
 
 def _axes(positions: list[dict[str, xr.Variable]], grid: Any) -> dict[str, Floats]:
-    names, points = list(positions[0]), next(iter(positions[0].values())).size
-    if grid is not None and (
-        len(grid) != len(names) or (isinstance(grid, Mapping) and set(grid) != set(names))
-    ):
+    """The positions of the new grid along each axis."""
+    names = list(positions[0])
+    points = next(iter(positions[0].values())).size
+    has_other_names = isinstance(grid, Mapping) and set(grid) != set(names)
+    if has_other_names or (grid is not None and len(grid) != len(names)):
         raise InputError(f"grid needs one entry for each of {', '.join(names)}.")
     if isinstance(grid, Mapping):
         check_cells([np.size(grid[name]) for name in names], "The grid")
@@ -107,9 +109,7 @@ def _axes(positions: list[dict[str, xr.Variable]], grid: Any) -> dict[str, Float
     for size in grid:
         check_range("Each size of the grid", size, Integral, 2, 10**6)
     check_cells(grid, "The grid")
-    return {
-        n: np.linspace(a, b, size) for n, a, b, size in zip(names, low, high, grid, strict=True)
-    }
+    return dict(zip(names, map(np.linspace, low, high, grid), strict=True))
 
 
 def _resampled(
@@ -117,7 +117,7 @@ def _resampled(
 ) -> xr.Dataset:
     shape = tuple(map(len, axes.values()))
 
-    def read(item: xr.Variable, rows: Indices | slice) -> Array:
+    def read(item: xr.Variable, rows: Indices | slice) -> Floats:
         values = item[rows].transpose(..., *space).values
         return (weights @ values.reshape(-1, weights.shape[1]).T).T
 
@@ -126,13 +126,13 @@ def _resampled(
         item = case[name].variable
         if set(space) <= set(item.dims):
             others = tuple(str(dim) for dim in item.dims if dim not in space)
-            item, dtype = item.transpose(*others, *space), np.result_type(item.dtype, np.float32)
+            item = item.transpose(*others, *space)
+            dtype = np.result_type(item.dtype, np.float32)
             if others:
                 sizes = (*item.shape[: len(others)], *shape)
                 fields[name] = on_demand((*others, *axes), sizes, dtype, partial(read, item))
             else:
-                fields[name] = xr.Variable(
-                    tuple(axes), read(item, slice(None)).reshape(shape).astype(dtype)
-                )
+                values = read(item, slice(None)).reshape(shape)
+                fields[name] = xr.Variable(tuple(axes), values.astype(dtype))
             fields[name].attrs = item.attrs
     return case.drop_dims(space).assign(fields).assign_coords(axes)

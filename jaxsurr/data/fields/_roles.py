@@ -1,4 +1,4 @@
-"""What a name in a field file says that its values are: a time, a position or a cell's size."""
+"""Recognising times, positions, cell sizes and units by their names in a field file."""
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
@@ -39,7 +39,7 @@ def is_time_dimension(name: Hashable) -> bool:
 
 
 def best_clock(names: Iterable[Hashable]) -> Hashable | None:
-    """Of the names that tell the time, a clock comes before a count of steps."""
+    """The name that best tells the time: a clock comes before a count of steps."""
     return min(filter(is_time, names), key=lambda n: not CLOCK.fullmatch(stem(n)), default=None)
 
 
@@ -53,7 +53,10 @@ def axis_of(name: Hashable) -> str | None:
 
 
 def positions_among(names: Iterable[str]) -> list[str]:
-    """Beside a small x alone, a capital Y or Z is a field, unless it is said to be a length."""
+    """The names that are x, y or z.
+
+    Beside a small x alone, a capital Y or Z is a field, unless its unit is a length.
+    """
     stems = {name: stem(name) for name in names if axis_of(name)}
     is_small = "x" in stems.values() and "X" not in stems.values()
     lengths = [name for name in stems if kind_of(split_unit(name)[1]) == "length"]
@@ -61,7 +64,7 @@ def positions_among(names: Iterable[str]) -> list[str]:
 
 
 def field_unit(name: Hashable, attribute: Any = "") -> str:
-    """From a `units` attribute or else the name, where it may be one such as the D of `x [D]`."""
+    """The unit in a `units` attribute or else in the name, even one such as the D of `x [D]`."""
     text = str(name)
     is_set_apart = text.startswith(f"{stem(text)} ")  # unlike the p of grad(p)
     return stated_unit(text, attribute) or (bracketed_unit(text) if is_set_apart else "")
@@ -71,12 +74,12 @@ def first_stated(units: Iterable[str]) -> str:
     return next(filter(None, units), "")
 
 
-def to_unit(theirs: str, ours: str, who: str, name: Hashable) -> Conversion:
-    """Where only one side states a unit, the other is taken to share it."""
-    found = conversion(theirs, ours) if theirs and ours else UNCHANGED
+def to_unit(unit: str, wanted: str, who: str, name: Hashable) -> Conversion:
+    """The conversion from `unit` to `wanted`. If either is not stated, values are unchanged."""
+    found = conversion(unit, wanted) if unit and wanted else UNCHANGED
     if found is None:
         raise InputError(
-            f"{who} has {str(name)!r} in {theirs!r}, which does not convert to {ours!r}. "
+            f"{who} has {str(name)!r} in {unit!r}, which does not convert to {wanted!r}. "
             "State one unit in both."
         )
     return found
@@ -85,17 +88,17 @@ def to_unit(theirs: str, ours: str, who: str, name: Hashable) -> Conversion:
 def in_one_unit(items: Sequence[Any], name: str) -> list[Any]:
     """Each case's value of a condition, in the unit of the first that has a `units` attribute."""
     units = [str(getattr(item, "attrs", {}).get("units", "")) for item in items]
-    ours = first_stated(units)
+    wanted = first_stated(units)
     return [
-        to_unit(unit, ours, f"Case {index}", name)(item)
+        to_unit(unit, wanted, f"Case {index}", name)(item)
         for index, (item, unit) in enumerate(zip(items, units, strict=True))
     ]
 
 
-def counterparts(ours: Sequence[str], theirs: Sequence[str], who: str) -> list[str]:
-    """For each of our channels, theirs of the same name, whatever unit that name ends in."""
-    spare = {stem(name): name for name in theirs if name not in ours}
-    found = [name if name in theirs else spare.pop(stem(name), "") for name in ours]
+def counterparts(wanted: Sequence[str], available: Sequence[str], who: str) -> list[str]:
+    """For each wanted channel, the available one of that name, whatever its unit."""
+    spare = {stem(name): name for name in available if name not in wanted}
+    found = [name if name in available else spare.pop(stem(name), "") for name in wanted]
     if not all(found):
-        raise InputError(f"{who} has {listed(theirs)}, not {listed(ours)}.")
+        raise InputError(f"{who} has {listed(available)}, not {listed(wanted)}.")
     return found

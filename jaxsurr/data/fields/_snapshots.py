@@ -1,4 +1,4 @@
-"""Whatever a user gives as a case, checked and with its times."""
+"""One case's snapshots and their times, from an array, a DataArray, a Dataset or a file."""
 
 import mmap
 import os
@@ -9,23 +9,20 @@ from typing import Any
 import numpy as np
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array, Floats
+from jaxsurr._types import Floats
 from jaxsurr.data._names import listed
-from jaxsurr.data.fields._dimensions import (
-    cell_dimension,
-    check_cells,
-    clock_of,
-    fields_of,
-    time_dim,
-)
+from jaxsurr.data.fields import _dimensions
+from jaxsurr.data.fields._dimensions import check_cells, clock_of, fields_of, time_dim
 from jaxsurr.data.fields._grid import Coordinates
 from jaxsurr.data.fields._roles import CHANNEL, axis_of, field_unit, is_size, is_time_dimension
-from jaxsurr.data.fields._spool import Source, Spool, mapping
+from jaxsurr.data.fields._spool import Fields, Source, Spool, mapped_file
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshots:
-    values: Array  # (time, *space), then the channels if there are any
+class Snapshots[Values: Fields | Spool | Source]:
+    """One case. Its values are a `Source` only until `on_grid` has read them."""
+
+    values: Values  # (time, *space), then the channels if there are any
     times: Floats | None = None
     channels: tuple[str, ...] = ()
     dims: tuple[str, ...] = ()  # of space; empty for a plain array
@@ -36,7 +33,7 @@ class Snapshots:
     time_unit: str = ""
 
     def unit(self, name: str) -> str:
-        """Of the field, a channel or a coordinate; "" if none was stated."""
+        """The unit of the field, a channel or a coordinate; "" if none was stated."""
         whole = self.stated.get(self.name) if name in self.channels else ""
         return field_unit(name, self.stated.get(name, whole))
 
@@ -50,7 +47,13 @@ def as_snapshots(
     dt: float | None = None,
     channels: Sequence[str] | None = None,
 ) -> Snapshots:
-    """`who` starts each message. The values are not copied if they are float32 or float64."""
+    """One case as checked snapshots with their times. Floats are not copied.
+
+    `who` starts each message. `fit_field` documents the other arguments.
+
+    Raises:
+        InputError: the case is not a field of real numbers, or its times do not rise.
+    """
     if isinstance(case := opened(case), Spool):
         found = Snapshots(case, channels=tuple(channels or ()))
     elif not steady and is_on_disk(case):
@@ -58,9 +61,11 @@ def as_snapshots(
     else:
         found = read_now(case, who, steady, channels)
     shape = found.values.shape
-    if len(shape) < 2 + bool(found.channels) or 0 in shape:
+    if len(shape) < (3 if found.channels else 2) or 0 in shape:
         expected = "(*space)" if steady else "(time, *space), or (*space) with steady=True"
-        raise InputError(f"{who} has shape {shape[steady:]}, but a field is {expected}.")
+        raise InputError(
+            f"{who} has shape {shape[1:] if steady else shape}, but a field is {expected}."
+        )
     if found.channels and shape[-1] != len(found.channels):
         raise InputError(
             f"{who} has {shape[-1]} values along its last axis, but the channels are "
@@ -107,21 +112,21 @@ def _times(given: Any, count: int, who: str) -> Floats:
 def is_on_disk(case: Any) -> bool:
     def is_unread(field: Any) -> bool:
         if hasattr(field, "variable"):  # xarray has no public test that does not read the values
-            return not field.variable._in_memory or mapping(field.data) is not None
-        return mapping(field) is not None or hasattr(field, "chunks")  # h5py, Zarr or Dask
+            return not field.variable._in_memory or mapped_file(field.data) is not None
+        return mapped_file(field) is not None or hasattr(field, "chunks")  # h5py, Zarr or Dask
 
     return any(is_unread(field) and field.ndim > 1 for field in fields_of(case))
 
 
 def read_later(case: Any, who: str, channels: Sequence[str] | None) -> Snapshots:
-    """All but the values, from the first snapshot."""
+    """A case whose values stay on disk. Everything else comes from its first snapshot."""
     fields = fields_of(case)
     field = max(fields, key=lambda each: each.ndim)
     time = time_dim(field, who) if hasattr(field, "coords") else None
     count = field.sizes[time] if time else len(field)
     check_cells([field.size // max(count, 1)], who)
     loaded = (f.data if hasattr(f, "variable") and f.variable._in_memory else f for f in fields)
-    files = [file for file in map(mapping, loaded) if file and hasattr(mmap, "MADV_DONTNEED")]
+    files = [file for file in map(mapped_file, loaded) if file and hasattr(mmap, "MADV_DONTNEED")]
 
     def part(rows: slice) -> Snapshots:
         for file in files:  # or every page that was read would stay in the process
@@ -191,7 +196,7 @@ def _labelled(array: Any, who: str, steady: bool, channels: Sequence[str] | None
         coords={key: (tuple(map(str, each.dims)), each.values) for key, each in coords.items()},
         name=name,
         stated=_units(coords | {name: array}),
-        cell_dimension=cell_dimension(array),
+        cell_dimension=_dimensions.cell_dimension(array),
         **(clock_of(array, time[0]) if time else {}),
     )
 
@@ -200,7 +205,7 @@ def _units(items: dict[Any, Any]) -> dict[str, str]:
     return {str(n): str(item.attrs["units"]) for n, item in items.items() if "units" in item.attrs}
 
 
-def _floats(values: Any, who: str) -> Array:
+def _floats(values: Any, who: str) -> Fields:
     try:
         array = np.ma.asarray(values) if np.ma.isMaskedArray(values) else np.asarray(values)
         if array.dtype.kind not in "fiub":

@@ -10,7 +10,8 @@ from scipy.spatial import Delaunay, QhullError
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices, Mask
 
-# Over the usual edge at its corners. A mesh's own cells, however stretched, stay below it.
+# A simplex is solid, and spans no body, if no edge is more than this many times the usual edge at
+# its corners. A mesh's own cells, however stretched, stay below it.
 LONGEST_EDGE = 3.0
 # Relative to the largest: a span below the first is rounding in float64, and below the second
 # it is that of float32 or of text.
@@ -18,7 +19,7 @@ NO_SPAN, FLAT = 1e-9, 1e-5
 # The share of points with solid cells all round them, by dimensions. An outline has none, and a
 # surface some in its corners and gaps, while a plane's or a volume's points are mostly so.
 LEAST_ENCLOSED = {2: 0.1, 3: 0.4}
-SAMPLED_POINTS = 5_000
+SAMPLED_POINTS = 5_000  # enough to tell a surface from a volume
 NO_SHARE = 1e-12  # the rounding of an interpolation weight that is zero
 
 
@@ -44,6 +45,8 @@ def could_fill(points: Floats, cell_dimension: int = 0) -> bool:
 
 
 class Triangles:
+    """A Delaunay triangulation of points (n, 2 or 3), which knows its solid simplices."""
+
     def __init__(self, points: Floats) -> None:
         if not spans(points):
             raise InputError("The points lie on a slanted line or plane, so they fill no grid.")
@@ -67,10 +70,14 @@ class Triangles:
         self._is_solid = longest <= LONGEST_EDGE * self._spacing
 
     def solid(self) -> Indices:
+        """The corners of each simplex that spans no body."""
         return np.asarray(self._mesh.simplices[self._is_solid])
 
     def fills(self, cell_dimension: int = 0) -> bool:
-        """False for a surface in space or an outline in a plane: by its cells, if it has any."""
+        """Whether the points fill their space, unlike a surface or an outline.
+
+        `cell_dimension` decides, if the points come from a mesh.
+        """
         mesh = self._mesh
         if cell_dimension:
             return bool(cell_dimension >= mesh.ndim)
@@ -87,15 +94,15 @@ class Triangles:
     def interpolation(self, targets: Floats) -> csr_array:
         """Weights (targets, points), which are NaN outside the points and well within a body."""
         mesh = self._mesh
-        simplex = mesh.find_simplex(targets, tol=1e-9)
-        frames = mesh.transform[simplex]
-        shares = np.einsum("nij,nj->ni", frames[:, :-1], targets - frames[:, -1])
-        shares = np.c_[shares, 1 - shares.sum(axis=1)]
+        simplex = mesh.find_simplex(targets, tol=NO_SPAN)
+        transforms = mesh.transform[simplex]
+        barycentric = np.einsum("nij,nj->ni", transforms[:, :-1], targets - transforms[:, -1])
+        barycentric = np.c_[barycentric, 1 - barycentric.sum(axis=1)]
         gaps = np.linalg.norm(mesh.points[mesh.simplices[simplex]] - targets[:, None], axis=2)
         is_between = self._is_solid[simplex] | (gaps.min(axis=1) <= self._spacing[simplex])
-        shares[(simplex < 0) | ~is_between] = np.nan
-        starts = np.arange(len(targets) + 1) * shares.shape[1]
-        parts = shares.ravel(), mesh.simplices[simplex].ravel(), starts
+        barycentric[(simplex < 0) | ~is_between] = np.nan
+        starts = np.arange(len(targets) + 1) * barycentric.shape[1]
+        parts = barycentric.ravel(), mesh.simplices[simplex].ravel(), starts
         weights = csr_array(parts, (len(targets), mesh.npoints))
         # A masked point must not mask a target that takes nothing from it.
         weights.data[np.abs(weights.data) < NO_SHARE] = 0

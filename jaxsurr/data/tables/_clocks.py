@@ -44,7 +44,7 @@ def clock_seconds(cells: pd.Series, label: str, time_format: str | None) -> Floa
         return _unwrapped(_elapsed(pd.to_timedelta(text, errors="coerce")), DAY)
     if re.match(r"\d+ days? ", first):
         return _elapsed(pd.to_timedelta(text, errors="coerce"))
-    return _spelled(text, label) if text.str.contains(r"\d:\d\d").any() else None
+    return _from_text(text, label) if text.str.contains(r"\d:\d\d").any() else None
 
 
 def _by_format(text: pd.Series, time_format: str) -> Floats:
@@ -59,16 +59,15 @@ def _by_format(text: pd.Series, time_format: str) -> Floats:
     return _unwrapped(seconds, period)
 
 
-def _spelled(text: pd.Series, label: str) -> Floats:
+def _from_text(text: pd.Series, label: str) -> Floats:
     """Times such as `23:59:59`, `00:58.0`, `1:00:00 PM` and `05.03.2024 10:00:00`."""
     has_meridiem = text.str.contains(MERIDIEM).to_numpy()
     is_afternoon = text.str.contains(r"(?i)p\.?m\.?$").to_numpy()
     text = text.str.replace(MERIDIEM, "", regex=True)
     dates = text.str.replace(r"[ T_-]*\d+:\d\d.*$", "", regex=True)
     # At midnight a spreadsheet writes the date alone.
-    clock = text.str.replace(r"^[^:]*[ T_-](\d+:)", r"\1", regex=True).mask(
-        dates == text, "0:00:00"
-    )
+    clock = text.str.replace(r"^[^:]*[ T_-](\d+:)", r"\1", regex=True)
+    clock = clock.mask(dates == text, "0:00:00")
     clock = clock.str.replace(r"^(\d+:\d\d:\d\d):(\d{3})$", r"\1.\2", regex=True)
     is_dated = (dates[dates != text].str.len() > 0).any()
 
@@ -100,18 +99,22 @@ def _counts_hours(clock: pd.Series, is_short: pd.Series, label: str) -> bool:
 
 
 def _with_dates(seconds: Floats, dates: pd.Series) -> Floats:
-    """Day and month may come in either order, so long as it makes no difference."""
+    """Elapsed seconds, from times of day and their dates.
+
+    Every order of day and month is tried. Those with the fewest unread dates and no step back in
+    time must agree.
+    """
     rows, distinct = pd.factorize(dates.fillna(""))
     words = distinct.str.replace(r"[\s./-]+", " ", regex=True).str.strip()
     # With points, the day comes first wherever that is written.
     is_dotted = distinct.str.fullmatch(r"\d\d?\.\d\d?\.\d+").any()
-    readings = []
+    candidates = []
     for order in (order for order in DATE_ORDERS if not is_dotted or order.startswith("%d")):
         days = pd.Series(pd.to_datetime(words, format=order, errors="coerce"))
         elapsed = _elapsed(days)[rows] + seconds
-        readings.append(elapsed - elapsed[np.argmax(~np.isnan(elapsed))])
-    faults = [(np.isnan(each).sum(), (np.diff(each) < 0).any()) for each in readings]
-    best = [each for each, fault in zip(readings, faults, strict=True) if fault == min(faults)]
+        candidates.append(elapsed - elapsed[np.argmax(~np.isnan(elapsed))])
+    faults = [(np.isnan(each).sum(), (np.diff(each) < 0).any()) for each in candidates]
+    best = [each for each, fault in zip(candidates, faults, strict=True) if fault == min(faults)]
     if not any(min(faults)) and not all(np.allclose(each, best[0], rtol=0) for each in best):
         raise InputError(
             f"has ambiguous dates: in {distinct[0]!r} and {distinct[1]!r}, the day or the month "
@@ -125,7 +128,7 @@ def _elapsed(moments: Any) -> Floats:
 
 
 def _unwrapped(seconds: Floats, period: float) -> Floats:
-    """A clock that falls back by most of its period has passed midnight, or the full hour."""
+    """Elapsed seconds. A step back of over half the `period` is midnight, or the full hour."""
     seconds = seconds - seconds[np.argmax(~np.isnan(seconds))]
     steps = np.diff(seconds, prepend=0.0)
     return np.asarray(seconds + period * np.cumsum((steps < -period / 2) & (steps > -period)))

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats, Indices
+from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.data._names import match
 from jaxsurr.data.units._dataframe import with_units
 from jaxsurr.data.units._spellings import is_same_unit
-from jaxsurr.data.units._stated import stated_unit, units_of
+from jaxsurr.data.units._stated import column_unit, stated_unit
 
 
 def where(table: pd.DataFrame) -> str:
@@ -32,15 +32,16 @@ def row_numbers(table: pd.DataFrame) -> Indices:
 
 
 def column(table: pd.DataFrame, name: Hashable) -> pd.Series:
+    """The column that `name` matches. Raises an InputError unless there is exactly one."""
     return table[_matched(table, [name])[0]]
 
 
 def _matched(table: pd.DataFrame, names: Sequence[Hashable]) -> list[Hashable]:
-    """Nothing is converted here, so `p [bar]` is not a column `p` whose file says kPa."""
+    """The columns' own names. Nothing is converted, so `p [bar]` is not a `p` in kPa."""
     keys = match(names, table.columns, where(table))
     for name, key in zip(names, keys, strict=True):
         if str(name) != str(key) and (wanted := stated_unit(name)):
-            unit = stated_unit(key, units_of(table).get(key))
+            unit = column_unit(table, key)
             if unit and not is_same_unit(unit, wanted):
                 raise InputError(
                     f"{where(table)}column {str(key)!r} is in {unit}, not the {wanted} of "
@@ -74,7 +75,7 @@ def joined(table: pd.DataFrame, columns: Mapping[str, Any], suffix: str) -> pd.D
     """The table with more columns. One of its own that is in the way gets the suffix."""
     for name in columns:
         if name in table:
-            moved = {name: "", name + suffix: stated_unit(name, units_of(table).get(name))}
+            moved = {name: "", name + suffix: column_unit(table, name)}
             table = joined(table.drop(columns=name), {name + suffix: table[name]}, suffix)
             table = with_units(table, moved)
     return table.assign(**columns)
@@ -87,6 +88,7 @@ def cell_error(
     what: str,
     remedy: str = "Correct the cell or leave it empty.",
 ) -> InputError:
+    """An error saying that a column has `what` in the first of the `wrong` rows."""
     first, *others = np.flatnonzero(wrong)
     more = f" and in {len(others)} more" if others else ""
     return InputError(
@@ -98,15 +100,23 @@ def cell_error(
 def _floats(table: pd.DataFrame, cells: pd.Series) -> Any:
     if cells.dtype.kind in "fiub":
         return cells.to_numpy(dtype=float, na_value=np.nan)
-    spelled = np.array([isinstance(cell, str) for cell in cells.tolist()], dtype=bool)
+    is_text = np.array([isinstance(cell, str) for cell in cells.tolist()], dtype=bool)
     text = cells.astype("str").where(cells.notna(), "").str.strip()
     text = text.str.lower().map({"true": "1", "false": "0"}).fillna(text).astype("str")
     wrong = pd.to_numeric(text, errors="coerce").isna() & (text != "")
     # What `read_table` left as text it could not read in only one way, however it looks here.
-    doubtful = text.str.fullmatch(r"[-+]?\d[\d.,]*") & spelled & (wrong | ("source" in table.attrs))
+    doubtful = text.str.fullmatch(r"[-+]?\d[\d.,]*") & is_text & (wrong | ("source" in table.attrs))
     if doubtful.any():
         remedy = "Correct it, or give the decimal mark: decimal='.' or ',' (--decimal)."
         raise cell_error(table, cells, doubtful, "a number whose decimal mark is in doubt", remedy)
     if wrong.any():
         raise cell_error(table, cells, wrong, "text")
     return text.where(text != "", "nan").astype(float)
+
+
+def flags(table: pd.DataFrame, name: Any) -> Mask:
+    """A column of True and False, or of 1 and 0. An empty cell is False."""
+    values = np.nan_to_num(numbers(table, [name])[:, 0])
+    if (wrong := ~np.isin(values, (0, 1))).any():
+        raise cell_error(table, column(table, name), wrong, "neither 0 nor 1", "Correct the cell.")
+    return values == 1

@@ -11,16 +11,17 @@ from jaxsurr.data.tables._columns import row_numbers, where
 
 # As many as `DataFrame.describe` makes.
 MOST_FOOTER_ROWS = 8
-FEWEST_ROWS_ABOVE = 4
+FEWEST_ROWS_ABOVE = 4  # the statistics of fewer match a measurement too easily
 # A spreadsheet computes from more digits than it exports, and float32 keeps about seven.
 EXPORT_ERROR, SINGLE_PRECISION = 1e-4, 2e-7
 # A row is a statistic only if a measurement would match as closely less often than this.
 COINCIDENCE = 1e-3
-DECIMALS = range(13)
+MOST_DECIMALS = 12
+MOST_ROUNDING = 0.1  # of a column's range: 20 among tenths is no rounded 20.4
 
 
 def refuse_footers(table: pd.DataFrame, names: Sequence[Hashable], keep: Mask) -> None:
-    """Name the first row in `keep` whose cells under `names` summarise the rows above it."""
+    """Raise an InputError if a row in `keep` is a statistic of the rows above it."""
     # Excluded rows count, since they were there when the statistics were computed.
     columns = [_numbers(table[name]) for name in names]
     for start in range(max(len(table) - MOST_FOOTER_ROWS, FEWEST_ROWS_ABOVE), len(table)):
@@ -29,7 +30,7 @@ def refuse_footers(table: pd.DataFrame, names: Sequence[Hashable], keep: Mask) -
         rows = range(start, len(table))
         found = {row: name for row in rows if (name := _statistic_in(columns, start, row))}
         used = [row for row in found if keep[row]]
-        if used and _are_no_accident(columns, start, found):
+        if used and _is_significant(columns, start, found):
             first, *others = row_numbers(table)[used]
             also = "".join(
                 f", and row {number} their {found[row]}"
@@ -61,8 +62,10 @@ def _statistic_in(columns: list[Floats], start: int, row: int) -> str | None:
         if len(above) < FEWEST_ROWS_ABOVE or np.isnan(column[row]):
             return None
         tolerance = _tolerance(above, column[row])
-        held = [name for name, value in _statistics(above) if abs(value - column[row]) <= tolerance]
-        shared = [name for name in shared or held if name in held]
+        matching = [
+            name for name, value in _statistics(above) if abs(value - column[row]) <= tolerance
+        ]
+        shared = [name for name in shared or matching if name in matching]
         if not shared:
             return None
     return shared[0] if shared else None
@@ -97,8 +100,9 @@ def _scale(above: Floats, value: float) -> float:
 
 def _tolerance(above: Floats, value: float) -> float:
     """Half of the last digit that is shown, and what storage and export can add."""
-    decimals = next((d for d in DECIMALS if round(float(value), d) == value), DECIMALS[-1])
-    rounding = min(0.5 * 10.0**-decimals, 0.1 * _scale(above, value))
+    exact_at = (digits for digits in range(MOST_DECIMALS) if round(float(value), digits) == value)
+    decimals = next(exact_at, MOST_DECIMALS)
+    rounding = min(0.5 * 10.0**-decimals, MOST_ROUNDING * _scale(above, value))
     return rounding + EXPORT_ERROR * _scale(above, value) + SINGLE_PRECISION * abs(value)
 
 
@@ -106,26 +110,30 @@ def _is_repeat(columns: list[Floats], start: int, row: int) -> bool:
     return bool(np.all([column[:start] == column[row] for column in columns], axis=0).any())
 
 
-def _are_no_accident(columns: list[Floats], start: int, found: dict[int, str]) -> bool:
+def _is_significant(columns: list[Floats], start: int, found: dict[int, str]) -> bool:
+    """Whether the rows `found` match their statistics too well to be measurements."""
     extremes = set()
     for row, statistic in found.items():
         chances = np.array([_chance(_above(column, start), column[row]) for column in columns])
-        telling = [column for column, chance in zip(columns, chances, strict=True) if chance < 1]
-        if chances.prod() < COINCIDENCE and not _is_repeat(telling, start, row):
+        informative = [
+            column for column, chance in zip(columns, chances, strict=True) if chance < 1
+        ]
+        if chances.prod() < COINCIDENCE and not _is_repeat(informative, start, row):
             return True
-        if telling and not _is_repeat(columns, start, row):
+        if informative and not _is_repeat(columns, start, row):
             extremes.add(statistic)
     # Below a grid, either extreme alone could be a corner whose response equals another row's.
     return extremes >= {"minimum", "maximum"} and start + len(found) == len(columns[0])
 
 
 def _chance(above: Floats, value: float) -> float:
-    """That a measurement would come as close to a statistic as this value does.
+    """The probability that a measurement comes as close to a statistic as `value` does.
 
-    A design's corner is the extreme of its inputs, and its centre their mean, by intent. So a
-    level of the column, or its centre of symmetry, is no evidence.
+    A design's corner is the extreme of its inputs, and its centre their mean, by intent. So a level
+    of the column, or its centre of symmetry, is no evidence.
     """
-    tolerance, ordered = _tolerance(above, value), np.sort(above)
+    tolerance = _tolerance(above, value)
+    ordered = np.sort(above)
     is_level = np.count_nonzero(above == value) > 1
     is_centre = np.abs((ordered + ordered[::-1]) / 2 - value).max() <= tolerance
     return 1.0 if is_level or is_centre else min(1.0, 2 * tolerance / _scale(above, value))

@@ -14,12 +14,18 @@ INTEGER_ENDS = [-(2**15), 1 - 2**15, 2**15 - 1, 2**16 - 1, -(2**31), 2**31 - 1, 
 SENTINELS = [*NINES, *np.negative(NINES), 999.25, -999.25, -99, -99.9, -99.99, *INTEGER_ENDS]
 # Anything this large counts too, such as SCPI's 9.91e37.
 OVERFLOW = 1e30
+# A code lies beyond the other values by so many times their widest gap, and share of their range.
+GAPS_APART, RANGE_APART = 2, 0.1
 
 
 def readings(
     table: pd.DataFrame, names: Sequence[Hashable], missing: Sequence[float] | None
 ) -> Floats:
-    """Numbers, with NaN for the `missing` codes. Other likely ones are refused, unless it is []."""
+    """The columns as numbers, with NaN for the `missing` codes.
+
+    Raises:
+        InputError: another value looks like a code. `missing=[]` turns this check off.
+    """
     values = numbers(table, names)
     stated = [] if missing is None else np.ravel(missing).tolist()
     if stated:
@@ -40,20 +46,19 @@ def is_code(values: Floats, codes: Sequence[float]) -> Mask:
     with np.errstate(over="ignore"):
         single = exact.astype(np.float32)
         found = np.isin(values.astype(np.float32), single)
-    # A code that float32 holds exactly, or not at all, must match in every digit.
-    is_rounded = (single != exact) & np.isfinite(single) & (single != 0)
-    with np.errstate(over="ignore"):
+        # A code that float32 holds exactly, or not at all, must match in every digit.
+        is_rounded = (single != exact) & np.isfinite(single) & (single != 0)
         near = values[found]
         found[found] = np.isin(near, exact) | np.isin(near.astype(np.float32), single[is_rounded])
     return found
 
 
 def _stands_apart(values: Floats, suspect: Mask) -> Mask:
-    """A value on the list is an ordinary one unless it lies well away from all the others."""
+    """Which suspects lie well away from all other values. The rest are measurements."""
     others = np.unique(values[~suspect & ~np.isnan(values)])
     if not len(others):  # a dead channel; but a steady 999 can be a pressure in mbar
         return suspect & ((values < 0) | (values >= OVERFLOW))
-    apart = max(2 * np.diff(others).max(initial=0.0), 0.1 * np.ptp(others))
+    apart = max(GAPS_APART * np.diff(others).max(initial=0.0), RANGE_APART * np.ptp(others))
     # Among values that are otherwise never negative, any distance will do.
     lowest = 0.0 if others[0] >= 0 else others[0] - apart
     return suspect & ((values < lowest) | (values > others[-1] + apart))

@@ -22,6 +22,8 @@ from jaxsurr.data.units._stated import column_unit
 
 @dataclass(frozen=True)
 class Observations:
+    """Complete rows: the inputs `x` (rows, inputs) and the response `y` (rows,)."""
+
     inputs: tuple[str, ...]
     response: str
     x: Floats
@@ -54,7 +56,14 @@ def observations(
     missing: Sequence[float] | None = None,
     others: Sequence[str] = (),
 ) -> Observations:
-    """Check and extract complete rows. `others` are further responses, and never inputs."""
+    """Check a table, and take the rows that have every value needed.
+
+    `others` are further responses, and never inputs. `fit` documents the other arguments.
+
+    Raises:
+        InputError: a column is absent, a cell is not a number or looks like a code for "no value",
+            a row is a statistic of those above it, or no row is complete.
+    """
     table = as_table(table)
     target = column(table, response).name
     keep = ~excluded(table, exclude)
@@ -122,6 +131,7 @@ def _input_names(
 
 
 def excluded(table: pd.DataFrame, exclude: Any) -> Mask:
+    """Which rows `exclude` names, as labels of the index or as a mask."""
     if exclude is None:
         return np.zeros(len(table), dtype=bool)
     labels = pd.Index(np.ravel(list(exclude) if isinstance(exclude, set) else exclude))
@@ -153,9 +163,7 @@ def _per_row(table: pd.DataFrame, values: Any, argument: str, dtype: type) -> An
 
 def _complete_rows(table: pd.DataFrame, empty: dict[Hashable, Mask]) -> Mask:
     incomplete: Mask = np.logical_or.reduce(list(empty.values()))
-    counts = ", ".join(
-        f"{cells.sum()} in {str(name)!r}" for name, cells in empty.items() if cells.any()
-    )
+    counts = ", ".join(f"{rows.sum()} in {str(n)!r}" for n, rows in empty.items() if rows.any())
     if incomplete.all():
         cause = f"every row has an empty cell ({counts})" if counts else "there are 0 rows to use"
         raise InputError(f"{where(table)}{cause}.")

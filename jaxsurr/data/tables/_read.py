@@ -1,4 +1,4 @@
-"""`read_table`: a table from any kind of file."""
+"""`read_table`: a table from any kind of file, and tables from what users pass to calls."""
 
 import csv
 import os
@@ -9,11 +9,14 @@ from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
+import numpy as np
 import pandas as pd
 from python_calamine import CalamineError
 
 from jaxsurr._errors import InputError, ToolMissing
-from jaxsurr.data.tables.formats._body import tabled
+from jaxsurr.data._names import listed
+from jaxsurr.data.tables._columns import cell_error, numbers, where
+from jaxsurr.data.tables.formats._body import sheet_table
 from jaxsurr.data.tables.formats._matlab import matlab_table
 from jaxsurr.data.tables.formats._mdf import is_mdf, mdf_table
 from jaxsurr.data.tables.formats._openfoam import folder_table
@@ -23,7 +26,7 @@ from jaxsurr.data.tables.formats._workbook import workbook_sheet
 from jaxsurr.data.units._dataframe import with_units
 from jaxsurr.data.units._stated import units_of
 
-MOST_TEXT_BYTES = 2**32
+MOST_TEXT_BYTES = 2**32  # parsing a whole file takes several times its size in memory
 
 
 def read_table(
@@ -39,6 +42,7 @@ def read_table(
     passed over. Messages about the table give its rows as the file numbers them.
 
     Args:
+        path: a file, whose suffix names its format. Any other suffix is read as text.
         sheet: a workbook's sheet, by name or by position from 0; or a MATLAB variable or an MDF
             channel, in a file that holds tables of several lengths or axes.
         decimal: "." or ",", for a file whose numbers do not show which it uses.
@@ -62,7 +66,7 @@ def read_runs(
     names: Sequence[str] | None = None,
     in_runs: bool = True,
 ) -> Iterator[pd.DataFrame]:
-    """The table in runs of rows, so that text and Parquet of any length take bounded memory."""
+    """`read_table` in chunks of rows, so that text and Parquet of any length fit in memory."""
     path = Path(path)
     if decimal not in (None, ".", ","):
         raise InputError(f"decimal is '.' or ',', not {decimal!r}.")
@@ -91,7 +95,7 @@ def _tables(
     suffix = ".mdf" if is_mdf(path) else path.suffix.lower()
     match suffix:
         case ".xlsx" | ".xlsm" | ".xls" | ".xlsb" | ".ods":
-            yield tabled(workbook_sheet(path, sheet, decimal, names))
+            yield sheet_table(workbook_sheet(path, sheet, decimal, names))
         case ".parquet" | ".pq" | ".mat" | ".mf4" | ".mdf" if names is not None:
             raise InputError("this format names its own columns, so leave out names= (--names)")
         case ".parquet" | ".pq":
@@ -103,11 +107,15 @@ def _tables(
         case _:
             if not in_runs and path.stat().st_size > MOST_TEXT_BYTES:
                 raise InputError("a text file is read whole up to 4 GiB. Split it, or use Parquet")
-            yield from map(tabled, text_sheets(path, decimal, names, in_runs))
+            yield from map(sheet_table, text_sheets(path, decimal, names, in_runs))
 
 
 def as_table(table: Any) -> pd.DataFrame:
-    """A DataFrame, from one, from a file's path, or from a mapping of columns."""
+    """A DataFrame, from one, from a file's path, or from a mapping of columns.
+
+    Raises:
+        InputError: the file cannot be read, or the object is not a table.
+    """
     if isinstance(table, pd.DataFrame):
         return table
     if isinstance(table, str | os.PathLike):
@@ -120,3 +128,28 @@ def as_table(table: Any) -> pd.DataFrame:
     except (ValueError, TypeError) as error:
         raise InputError(f"This {type(table).__name__} is not a table: {error}") from None
     return with_units(frame, units)
+
+
+def as_plan(plan: Any) -> pd.DataFrame:
+    """A table of runs, checked so that no expensive run starts from a typing error.
+
+    Raises:
+        InputError: it has no rows, a repeated name, or a cell that is empty, infinite or a mistyped
+            number.
+    """
+    plan = as_table(plan)
+    if plan.empty:
+        raise InputError(f"{where(plan)}the plan has no runs.")
+    if not plan.columns.is_unique:
+        repeated = listed(plan.columns[plan.columns.duplicated()].unique())
+        raise InputError(f"{where(plan)}the plan has more than one column {repeated}.")
+    for name, cells in plan.items():
+        if cells.isna().any():
+            raise cell_error(plan, cells, cells.isna(), "no value", "Fill it in or delete the run.")
+        is_mixed = cells.dtype == object and cells.map(type).isin([int, float]).any()
+        is_doubtful = "source" in plan.attrs and cells.dtype.kind == "O"
+        if is_mixed or (is_doubtful and cells.astype(str).str.fullmatch(r"[-+]?[\d.,]+").all()):
+            numbers(plan, [name])
+        elif cells.dtype.kind == "f" and np.isinf(cells).any():
+            raise cell_error(plan, cells, np.isinf(cells), "an infinite value", "Correct it.")
+    return plan

@@ -38,7 +38,11 @@ class Trace:
         missing: Sequence[float] | None = None,
         time_format: str | None = None,
     ) -> None:
-        """`units` may also be about the names in `others`."""
+        """`units` may also be about the names in `others`. `replay` documents the rest.
+
+        Raises:
+            InputError: there is no one column of times, or a time is missing or runs backwards.
+        """
         table = as_table(table)
         self.where = where(table)
         self.missing = missing
@@ -50,16 +54,21 @@ class Trace:
         self.time, self.is_timed = self._times(time_format)
 
     def seconds(self) -> Floats:
+        """The times in seconds. Raises an InputError if their unit is not stated."""
         if not self.is_timed:
             raise self.unit_error(self.clock, self.unit(self.clock), "s")
         return self.time
 
     def unit(self, name: Hashable) -> str:
-        """Of a column: as the user states it, or else its file, or else its name."""
+        """A column's unit: as the user states it, or else its file, or else its name."""
         return stated_unit(name, self.table.attrs.get("units", {}).get(name))
 
     def values(self, name: Hashable, unit: str | None = None) -> Floats:
-        """A column. Given a unit, it must state one that converts to it."""
+        """A column as numbers, converted to `unit` if one is given.
+
+        Raises:
+            InputError: the column is absent or not numbers, or states no unit that converts.
+        """
         name = column(self.table, name).name
         values = readings(self.table, [name], self.missing)[:, 0]
         return values if unit is None else np.asarray(self._conversion(name, unit)(values))
@@ -82,6 +91,7 @@ class Trace:
         return only(name, found, columns, self.where, "column") if found else None
 
     def unit_error(self, name: Hashable, unit: str, wanted: str) -> InputError:
+        """An error saying that `name` must be stated in a unit like `wanted`."""
         found = f"is in {unit}, which is not like {wanted}" if unit else "has no stated unit"
         stem = split_unit(name)[0] or name
         return InputError(
@@ -109,7 +119,8 @@ class Trace:
         return clocks[0]
 
     def _times(self, time_format: str | None) -> tuple[Floats, bool]:
-        cells, unit = self.table[self.clock], self.unit(self.clock)
+        cells = self.table[self.clock]
+        unit = self.unit(self.clock)
         try:
             time = clock_seconds(cells, f"{self.clock} {unit}", time_format)
         except InputError as error:
@@ -144,7 +155,7 @@ def _given(units: Mapping[str, str], names: list[Hashable]) -> dict[Hashable, st
 
 
 def _is_clock(stem: str, kind: str) -> bool:
-    """A T is as often a temperature or a torque, which its unit or its capital shows."""
+    """Whether a name is that of a time. A capital T needs a unit of time to be one."""
     if stem in ("t", "T"):
         return kind == "time" or (stem == "t" and not kind)
     return CLOCK.fullmatch(stem) is not None

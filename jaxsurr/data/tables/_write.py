@@ -34,16 +34,19 @@ def check_table_path(path: str | os.PathLike[str] | None, rows: int = 0) -> None
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str] | None = None) -> None:
-    """In the format that the suffix names, or as CSV to stdout.
+    """Write a table in the format that the suffix names, or as CSV to stdout.
 
     Numbers keep every digit, text cannot run as a formula, and a unit in `attrs["units"]` follows
     its column's name in brackets.
+
+    Raises:
+        InputError: the suffix is unknown, the format cannot hold the table, or writing fails.
     """
     write_runs([table], path)
 
 
 def write_runs(runs: Iterable[pd.DataFrame], path: str | os.PathLike[str] | None = None) -> None:
-    """`write_table` for one or more runs of rows, which are held one at a time."""
+    """`write_table` for chunks of rows, which are held in memory one at a time."""
     check_table_path(path)
     named = map(_with_units_in_names, _counted(runs, path))
     suffix = Path(path or "").suffix.lower()
@@ -66,7 +69,7 @@ def _counted(runs: Iterable[pd.DataFrame], path: Any) -> Iterator[pd.DataFrame]:
 
 
 def _with_units_in_names(table: pd.DataFrame) -> pd.DataFrame:
-    """One row of names keeps the file readable by any program, as a row of units would not."""
+    """The table with units in its names, which any program can read."""
     units = table.attrs.get("units", {})
     names = [labelled(name, units.get(name, "")) for name in table.columns]
     return pd.DataFrame(table, copy=False).set_axis(names, axis=1)
@@ -115,7 +118,10 @@ def _write_workbook(runs: Iterator[pd.DataFrame], path: Path) -> None:
 
 
 def _workbook_cell(sheet: Any, value: Any) -> Any:
-    """With its type stated, or openpyxl would take text for a formula and round the 17th digit."""
+    """A cell with its type stated.
+
+    Otherwise openpyxl would take text for a formula, and round the 17th digit.
+    """
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell  # type: ignore[import-untyped]
 
     if isinstance(value, bool):

@@ -1,4 +1,4 @@
-"""Units, as a column's name or a file's row of units states them. Values are never a hint."""
+"""Converting between stated units, through Pint."""
 
 import math
 import re
@@ -7,20 +7,14 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from jaxsurr._errors import InputError
-from jaxsurr.data.units._spellings import (
-    DEFINITIONS,
-    LOGARITHMIC,
-    Powers,
-    is_same_unit,
-    powers,
-)
+from jaxsurr.data.units._spellings import DEFINITIONS, LOGARITHMIC, Powers, is_same_unit, powers
 
 # A rise of 10 K is one of 10 °C, so a name that says it is a difference converts without offset.
 DIFFERENCE = re.compile(r"[Δ∆]|(?i:(?<![a-z])(delta|diff(erence)?(?![a-z])))|^d_?T(?![a-z])")
 
 
 class Conversion(NamedTuple):
-    """From one unit to another: call it on numbers or an array."""
+    """A change of unit, as value × gain + offset. Call it on numbers or an array."""
 
     gain: float = 1.0
     offset: float = 0.0
@@ -34,18 +28,21 @@ UNCHANGED = Conversion()
 
 @lru_cache(maxsize=1024)
 def conversion(source: str, target: str) -> Conversion | None:
-    """None if the units are unknown or measure different things.
+    """The gain and offset that take values from the unit `source` to the unit `target`.
+
+    Returns:
+        The conversion, or None if a unit is unknown or the two measure different things.
 
     Example:
-        >>> conversion("°C", "K")(20.0), conversion("1/min", "RPM")(800), conversion("barg", "bar")
-        (293.15, 800.0, None)
+        >>> conversion("°C", "K")(20.0), conversion("1/min", "RPM"), conversion("barg", "bar")
+        (293.15, Conversion(gain=1.0, offset=0.0), None)
     """
     if is_same_unit(source, target):
         return UNCHANGED
-    ours, theirs = powers(source), powers(target)
-    if ours is None or theirs is None:
+    old, new = powers(source), powers(target)
+    if old is None or new is None:
         return None
-    return None if any(name in LOGARITHMIC for name, _ in ours + theirs) else _by_pint(ours, theirs)
+    return None if any(name in LOGARITHMIC for name, _ in old + new) else _by_pint(old, new)
 
 
 @cache
@@ -64,20 +61,20 @@ def _by_pint(source: Powers, target: Powers) -> Conversion | None:
 
     quantity = _registry().Quantity
     try:
-        ours, theirs = _pint_unit(source), _pint_unit(target)
-        offset = quantity(0.0, ours).m_as(theirs)
-        step, unit_step = (quantity(1.0, unit) - quantity(0.0, unit) for unit in (ours, theirs))
+        old, new = _pint_unit(source), _pint_unit(target)
+        offset = quantity(0.0, old).m_as(new)
+        step, unit_step = (quantity(1.0, unit) - quantity(0.0, unit) for unit in (old, new))
         gain = step.m_as(unit_step.units)
     except (pint.PintError, ValueError, TypeError, ArithmeticError):
         return None
     # To Pint all ratios are alike, but ppm count moles, g/kg weigh, and degrees do neither.
-    if ours.dimensionless and _cancelled(source) != _cancelled(target):
+    if old.dimensionless and _cancelled(source) != _cancelled(target):
         return None
-    if radians := _radians(theirs) - _radians(ours):
+    if radians := _radians(new) - _radians(old):
         # Pint takes a hertz for a radian a second, where a bench means a turn. Against rad/s,
         # 1/s may mean either.
         is_in_doubt = {source, target} == {powers("1/s"), powers("rad/s")}
-        if is_in_doubt or set(ours.dimensionality) != {"[time]"}:
+        if is_in_doubt or set(old.dimensionality) != {"[time]"}:
             return None
         gain *= math.tau**radians
     # Without the rounding of Pint's chain of definitions, 100 kPa are exactly 1 bar.

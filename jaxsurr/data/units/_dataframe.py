@@ -18,7 +18,7 @@ EITHER = " or "  # between the units of a column that may be in any of them, and
 
 
 def with_units(table: pd.DataFrame, units: Mapping[Any, str] | None = None) -> pd.DataFrame:
-    """The table with these units stated for its columns, and its own. "" takes a column's away."""
+    """The table with `units` added to those that it states. "" removes a column's unit."""
     stated = {name: unit for name, unit in (units_of(table) | dict(units or {})).items() if unit}
     if not stated and "units" not in table.attrs:
         return table
@@ -58,8 +58,13 @@ class UnitTable(pd.DataFrame):
 
 
 def _renamed(table: Any, old: Iterable[Hashable], new: Iterable[Hashable]) -> dict[Hashable, str]:
-    """A new name with another unit leaves it open whether the values were converted too."""
-    units, renamed = units_of(table), {}
+    """The units under the columns' new names.
+
+    A new name that states another unit leaves it open whether the values were converted too, so the
+    column gets both.
+    """
+    units = units_of(table)
+    renamed = {}
     for before, name in zip(old, new, strict=True):
         if unit := units.get(before):
             claimed = "" if name == before else split_unit(name)[1]
@@ -74,6 +79,7 @@ def _of_columns(part: Any) -> dict[Hashable, str]:
 
 
 def _stacked(parts: Iterable[Any]) -> dict[Hashable, str]:
+    """The units after `concat`, with a warning if it mixes two in one column."""
     found: dict[Hashable, list[str]] = {}
     for part in parts:
         for name, unit in _of_columns(part).items():
@@ -86,7 +92,7 @@ def _stacked(parts: Iterable[Any]) -> dict[Hashable, str]:
 
 
 def _merged(columns: Any, left: Any, right: Any) -> dict[Hashable, str]:
-    """A name that both sides have is a key, or gets the default suffixes."""
+    """The units after `merge`. A name on both sides is a key, or gets the default suffixes."""
     units = {}
     for suffix, side in (("_y", right), ("_x", left)):
         for name, unit in _of_columns(side).items():

@@ -9,7 +9,7 @@ from collections import Counter
 from functools import lru_cache
 
 # Pint's names with their exponents, in alphabetical order.
-Powers = tuple[tuple[str, int], ...]
+type Powers = tuple[tuple[str, int], ...]
 
 # By what they measure: Pint's name for a unit, and its other spellings.
 WORDS = {
@@ -102,14 +102,17 @@ _MEANINGS = {
     spelling: meaning
     for group in (*WORDS.values(), COMPOUNDS)
     for meaning, spellings in group.items()
-    for spelling in (*spellings.split(), *[meaning] * (meaning in KINDS))
+    for spelling in spellings.split() + ([meaning] if meaning in KINDS else [])
 }
 _FACTOR = re.compile(r"(100km|[^\W\d]+(?:2O)?|[°%‰#1][^\W\d]*)\^?(-?\d)?")
 
 
 @lru_cache(maxsize=1024)
 def powers(text: str) -> Powers | None:
-    """`g/kWh` as gram¹ hour⁻¹ kilowatt⁻¹. A word that is not listed here is left for Pint."""
+    """A unit as Pint's names with exponents: `g/kWh` is gram¹ hour⁻¹ kilowatt⁻¹.
+
+    A word that is not listed here is left for Pint. Text that cannot be a unit gives None.
+    """
     if len(text) > LONGEST:
         return None
     found: Counter[str] = Counter()
@@ -134,7 +137,7 @@ def _normalised(text: str) -> str:
 
 
 def _factors(part: str, is_alone: bool) -> list[tuple[str, int]] | None:
-    """Of a product such as `kW·h`, `m s-1` or `bar (g)`."""
+    """The names and exponents in a product such as `kW·h`, `m s-1` or `bar (g)`."""
     joined = re.sub(r"[ ._()·⋅*]|-(?=\D)(?!\))", "", part)
     # A metre times a second is no millisecond.
     if not re.match(r"\W*m[ .·⋅*]", part) and (whole := _word(joined, is_alone)) is not None:
@@ -154,6 +157,7 @@ def _factors(part: str, is_alone: bool) -> list[tuple[str, int]] | None:
 
 
 def _word(word: str, is_alone: bool) -> Powers | None:
+    """The meaning of one listed spelling. `is_alone` says that it is the whole unit."""
     meaning = _MEANINGS.get(word)
     if meaning is None and (len(word) > 1 or not is_alone):
         meaning = _in_any_case(word)
@@ -163,7 +167,10 @@ def _word(word: str, is_alone: bool) -> Powers | None:
 
 
 def _in_any_case(word: str) -> str | None:
-    """KPA is kPa. But mw could be mW or MW, and the capital of Mg or the m of mNm is meant."""
+    """The meaning of a spelling in another case, if that is certain.
+
+    KPA is kPa. But mw could be mW or MW, and in mixed case the M of Mg or the m of mNm is meant.
+    """
     spellings = _BY_LOWER_CASE.get(word.lower(), [])
     meanings = {_MEANINGS[spelling] for spelling in spellings}
     is_mixed = not (word.isupper() or word.islower())

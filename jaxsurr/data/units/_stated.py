@@ -1,4 +1,4 @@
-"""TODO"""
+"""Units as a column's name or a file's row of units states them. Values are never a hint."""
 
 import re
 from collections.abc import Hashable, Mapping
@@ -30,6 +30,7 @@ ENDING_AFTER = [
         (r"1/min", r"^n$|^n[ _]|speed|drehzahl"),
     ]
 ]
+FIRST_OF_PRODUCT = re.compile(r"(?i)^(k?n|lbf?|ft|m?bar|[hkm]pa|psi|°|deg|ppm|vol)/(?!dry|wet)")
 GAP = re.compile(r"^|\s*/\s*|,?[ _]+|(?=%)")
 MOST_ENDING_WORDS = 4  # as in deg_CA_bTDC, with one to spare
 
@@ -39,7 +40,8 @@ def split_unit(name: Hashable) -> tuple[str, str]:
     """A name such as `nox_g_s`, `Speed (km/h)` or `NOx [ppm]` as its stem and its unit, or ""."""
     text = str(name)
     if bracketed := _bracketed(text):
-        stem, inner = text[: bracketed.start()].rstrip(" _"), bracketed_unit(text)
+        stem = text[: bracketed.start()].rstrip(" _")
+        inner = bracketed_unit(text)
         # Square brackets hold a unit, known or not, or an index. Round ones may hold a remark.
         is_square = bracketed[1] is not None
         is_stated = is_unit(inner) or (is_square and re.search(r"[^\W\d]{2}", inner))
@@ -64,15 +66,11 @@ def _bracketed(name: str) -> re.Match[str] | None:
 def _ending(stem: str, ending: str) -> str:
     """The unit that the end of a name spells, in which an underscore may stand for a slash."""
     unit = re.sub(r"[ _]per[ _]|[ _/]+", "/", ending.strip())
-    is_called_for = any(
-        pattern.fullmatch(unit) and word.search(stem) for pattern, word in ENDING_AFTER
-    )
+    is_called_for = any(end.fullmatch(unit) and word.search(stem) for end, word in ENDING_AFTER)
     if not is_called_for and not PLAIN_ENDING.fullmatch(unit):
         return ""
     if not re.search(r"/(s|sec|min|hr?)$", unit, re.IGNORECASE):  # N_m and bar_abs are no rates
-        unit = re.sub(
-            r"(?i)^(k?n|lbf?|ft|m?bar|[hkm]pa|psi|°|deg|ppm|vol)/(?!dry|wet)", r"\1", unit
-        )
+        unit = FIRST_OF_PRODUCT.sub(r"\1", unit)
     # A name in lower case cannot tell Nm from nm, nor K from k.
     unit = unit.upper() if unit in ("nm", "k", "c", "f", "w") else unit
     return unit if is_unit(unit) else ""
@@ -80,7 +78,8 @@ def _ending(stem: str, ending: str) -> str:
 
 def stated_unit(name: Hashable, in_row: Any = "") -> str:
     """A column's unit: that of its file's row of units, or else of its name. "" if it has none."""
-    in_row, in_name = str(in_row or "").strip(), split_unit(name)[1]
+    in_row = str(in_row or "").strip()
+    in_name = split_unit(name)[1]
     # A dash in the row only fills the cell, if the name has the unit.
     return in_name if not in_row or (in_name and powers(in_row) == ()) else in_row
 

@@ -97,7 +97,7 @@ def _prepared(
 
 
 def _cost(jaxpr: Any) -> tuple[int, int]:
-    """For one run, at most: how many values are held at once, and how many are computed."""
+    """Upper bounds on the values that one run holds at once, and on those that it computes."""
     held = work = 0
     for equation in jaxpr.eqns:
         size = sum(getattr(variable.aval, "size", 0) for variable in equation.outvars)

@@ -29,7 +29,8 @@ TORQUE_PER_WORK = CYLINDERS / (4 * math.pi)  # N m for each joule that a cylinde
 
 def volume(angle: Floats) -> Floats:
     """One cylinder's volume at a crank angle, by the slider-crank relation."""
-    theta, crank = np.radians(angle), STROKE / 2
+    theta = np.radians(angle)
+    crank = STROKE / 2
     travel = ROD + crank * (1 - np.cos(theta)) - np.sqrt(ROD**2 - (crank * np.sin(theta)) ** 2)
     return np.asarray(SWEPT / (COMPRESSION_RATIO - 1) + PISTON_AREA * travel)
 

@@ -199,7 +199,7 @@ def _burnt(gas: Particles, pressure: Scalar, dt: Scalar) -> Particles:
 def _wall_heat_flow(
     gas: Particles, wall: Scalar, pressure: Scalar, volume: Scalar, rpm: Scalar, rise: Scalar
 ) -> PerParticle:
-    """In watts, by the correlation of Woschni (1967), SAE 670931.
+    """Each particle's heat loss in watts, by the correlation of Woschni (1967), SAE 670931.
 
     `wall` is the wall's temperature, and `rise` the kelvins that combustion has added to the gas.
     """

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array, Floats, Indices
+from jaxsurr._types import Floats, Indices
 from jaxsurr.data._names import listed, match
 from jaxsurr.data.fields._grid import point_order
 from jaxsurr.data.fields._roles import CELL_DIMENSION, counterparts, is_size, stem, to_unit
@@ -16,24 +16,26 @@ from jaxsurr.data.fields.formats._frames import CUT_SHORT, Frame
 from jaxsurr.data.fields.formats._lazy_variable import on_demand
 
 # What a file holds at one time, by place: at the "cell"s, the "point"s or both.
-Places = dict[str, Frame]
+type Places = dict[str, Frame]
 # A snapshot by its position in time, with its name for messages.
-Reader = Callable[[int], tuple[Places, str]]
+type Reader = Callable[[int], tuple[Places, str]]
 
 
 def as_dataset(
     readers: list[Reader], times: Floats | None, variables: Sequence[str] | None
 ) -> xr.Dataset:
-    """Where some variables are only at the points and others only at cells, it has both."""
+    """The `variables` of one or more series as a Dataset, read on demand.
+
+    Where some are only at the points and others only at the cells, it has both.
+    """
     firsts = [reader(0)[0] for reader in readers]
     held = {
         place: [name for each in firsts if place in each for name in each[place].values]
         for place in firsts[0]
     }
     extras = {name for each in firsts for frame in each.values() for name in frame.extras}
-    names = _chosen(
-        list(dict.fromkeys(n for each in held.values() for n in each)), extras, variables
-    )
+    available = dict.fromkeys(name for each in held.values() for name in each)
+    names = _chosen(list(available), extras, variables)
     for place in held:
         if set(names) <= set(held[place]):
             return _at(place, names, readers, times)
@@ -44,6 +46,7 @@ def as_dataset(
 
 
 def _at(place: str, names: list[str], readers: list[Reader], times: Floats | None) -> xr.Dataset:
+    """The variables `names` at one place, "point" or "cell"."""
     firsts = [reader(0)[0][place] for reader in readers]
     first = firsts[0]
     held = [[name for name in names if name in frame.values] for frame in firsts]
@@ -52,17 +55,19 @@ def _at(place: str, names: list[str], readers: list[Reader], times: Floats | Non
     units = {name: unit for frame in reversed(firsts) for name, unit in frame.units.items() if unit}
 
     @lru_cache(maxsize=2)
-    def aligned(index: int) -> dict[str, Array]:
+    def aligned(index: int) -> dict[str, Floats]:
         values = {}
-        for reader, start, ours in zip(readers, firsts, held, strict=True):
+        for reader, start, wanted in zip(readers, firsts, held, strict=True):
             places, who = reader(index) if index or start is not first else ({place: start}, "")
             if place not in places:
-                raise InputError(f"{who} has no {listed(ours)}.")
+                raise InputError(f"{who} has no {listed(wanted)}.")
             frame = places[place]
             order = _order(frame, first, who)
-            for name, theirs in zip(ours, counterparts(ours, list(frame.values), who), strict=True):
-                convert = to_unit(frame.units.get(theirs, ""), units.get(name, ""), who, theirs)
-                values[name] = convert(frame.values[theirs][order])
+            for name, stored in zip(
+                wanted, counterparts(wanted, list(frame.values), who), strict=True
+            ):
+                convert = to_unit(frame.units.get(stored, ""), units.get(name, ""), who, stored)
+                values[name] = convert(frame.values[stored][order])
         return values
 
     def variable(name: str) -> xr.Variable:
@@ -70,7 +75,7 @@ def _at(place: str, names: list[str], readers: list[Reader], times: Floats | Non
         if times is None:
             return xr.Variable("point", values)
 
-        def read(rows: Indices) -> Array:
+        def read(rows: Indices) -> Floats:
             return np.array([aligned(int(row))[name] for row in rows])
 
         dtype = np.result_type(values.dtype, np.float32)
@@ -99,6 +104,7 @@ def _at(place: str, names: list[str], readers: list[Reader], times: Floats | Non
 
 
 def _order(frame: Frame, first: Frame, who: str) -> Indices:
+    """The frame's rows in the order of the first snapshot's points."""
     columns = [
         to_unit(frame.units.get(axis, ""), first.units.get(axis, ""), who, axis)(values)
         for axis, values in zip(frame.axes, frame.points.T, strict=True)
@@ -113,7 +119,7 @@ def _order(frame: Frame, first: Frame, who: str) -> Indices:
 
 
 def _chosen(names: list[str], extras: set[str], wanted: Sequence[str] | None) -> list[str]:
-    """A vector's name stands for its components, and a name for what is left of it."""
+    """The variables that `wanted` names. A vector's name stands for its components."""
     if not wanted:
         if not (usual := [name for name in names if name not in extras]):
             raise InputError("it holds positions but no values")

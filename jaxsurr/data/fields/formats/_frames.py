@@ -9,19 +9,10 @@ import numpy as np
 import pandas as pd
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array, Floats, Mask
+from jaxsurr._types import Floats, Mask
 from jaxsurr.data._names import listed
-from jaxsurr.data.fields._roles import (
-    AXES,
-    DISTANCE,
-    axis_of,
-    best_clock,
-    field_unit,
-    is_size,
-    is_time,
-    positions_among,
-    stem,
-)
+from jaxsurr.data.fields import _roles
+from jaxsurr.data.fields._roles import AXES, axis_of, is_size, is_time, stem
 from jaxsurr.data.tables._columns import full_numbers, numbers
 
 # In order of preference, since beside an x a Cx is a force coefficient.
@@ -51,9 +42,11 @@ GHOST_POINTS = DUPLICATE | 2
 
 @dataclass(frozen=True)
 class Frame:
+    """One snapshot's values at scattered points, or at the centres of cells."""
+
     points: Floats  # (n, axes)
     axes: tuple[str, ...]
-    values: dict[str, Array]
+    values: dict[str, Floats]
     extras: frozenset[str] = frozenset()  # of the values, those that are read only if asked for
     units: dict[str, str] = field(default_factory=dict)  # of axes, values and "time"
     measure: Callable[[], Floats | None] | None = None  # the sizes of a mesh's cells
@@ -61,15 +54,15 @@ class Frame:
     cell_dimension: int = 0  # 2 for a surface's mesh and 3 for a volume's; 0 if there is no mesh
 
 
-def is_real(arrays: Mapping[str, Array], count: int, ghosts: int) -> Mask:
-    """False for the points or cells that only repeat or stand in for others."""
+def is_real(arrays: Mapping[str, Floats], count: int, ghosts: int) -> Mask:
+    """False for ghosts: the points or cells that only repeat or stand in for others."""
     flags = np.nan_to_num(arrays.get(GHOST, np.zeros(count))).astype(np.int64)
     # A probe also hides the points that miss the mesh. Those keep their place, without a value.
     return np.asarray((flags & (DUPLICATE if VALID in arrays else ghosts)) == 0)
 
 
-def masked(arrays: dict[str, Array]) -> dict[str, Array]:
-    """A probe that misses the mesh writes zeros, and says so in a flag."""
+def masked(arrays: dict[str, Floats]) -> dict[str, Floats]:
+    """The arrays with NaN where a probe missed the mesh, for which VTK writes zeros and a flag."""
     if VALID not in arrays:
         return arrays
     is_valid = arrays[VALID] != 0
@@ -85,11 +78,11 @@ def table_frames(table: pd.DataFrame) -> list[Frame]:
     axes = _positions(list(table))
     if not len(table):
         raise InputError("it has no rows")
-    clock = best_clock(table)
+    clock = _roles.best_clock(table)
     names = [n for n in table if n not in (*axes.values(), clock) and _has_numbers(table[n])]
     values = dict(zip(names, numbers(table, names).T, strict=True))
     in_row = table.attrs.get("units", {})
-    units = {name: field_unit(name, in_row.get(name)) for name in table}
+    units = {name: _roles.field_unit(name, in_row.get(name)) for name in table}
     units |= {axis: units[name] for axis, name in axes.items()} | {"time": units.get(clock, "")}
 
     components = [name for name in names if AREA_COMPONENT.fullmatch(stem(name))]
@@ -118,7 +111,7 @@ def table_frames(table: pd.DataFrame) -> list[Frame]:
 
 def _positions(names: list[str]) -> dict[str, str]:
     """The column of each axis."""
-    plain = positions_among(names)
+    plain = _roles.positions_among(names)
     stems = {name: stem(name) for name in names if name in plain or not axis_of(name)}
     for pattern in POSITIONS:
         found = {
@@ -129,12 +122,15 @@ def _positions(names: list[str]) -> dict[str, str]:
         if found:
             return dict(sorted(found.items()))
     if lines := [name for name in stems if ALONG_LINE.fullmatch(stems[name])]:
-        return {DISTANCE: lines[0]}
+        return {_roles.DISTANCE: lines[0]}
     raise InputError(f"no column is a position, such as x; they are {listed(names)}")
 
 
 def _has_numbers(cells: pd.Series) -> bool:
-    """Or is meant to, so that a slip in it is reported. A numbering may hold any label."""
+    """Whether a column holds any numbers, so that a slip among them is reported.
+
+    A column that numbers the points counts only if it is wholly numeric.
+    """
     if cells.dtype.kind in "fiu" or NUMBERING.fullmatch(stem(cells.name)):
         return cells.dtype.kind in "fiu"
     return bool(cells.astype(str).str.contains(DIGITS).any())

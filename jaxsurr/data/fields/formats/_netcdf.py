@@ -40,7 +40,10 @@ def read_netcdf(path: Path, most_loaded: int) -> dict[str, xr.DataArray]:
 
 
 def _decoded(raw: xr.Dataset) -> xr.Dataset:
-    """What was never written holds the format's default fill, which xarray leaves as a number."""
+    """The dataset with CF conventions applied, and NaN in what was never written.
+
+    That holds the format's default fill, which xarray would leave as a number.
+    """
     from netCDF4 import default_fillvals
 
     for item in raw.variables.values():

@@ -29,8 +29,10 @@ NUMBER = re.compile(r"((?:(?<![^_= /\\])-)?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)")
 INDEXES = (".pvd", ".series")
 # What foamToVTK calls the volume, which it writes beside a file for each boundary.
 INTERNAL = "internal.vtu"
-MOST_LISTED = 8
-Series = dict[str, list[tuple[float, Path]]]
+MOST_LISTED = 8  # in a message
+NAME_ROUNDING = 1e-6  # a time within a file is often a float32
+
+type Series = dict[str, list[tuple[float, Path]]]
 
 
 def read_points(path: Path, variables: Sequence[str] | None) -> xr.Dataset:
@@ -40,9 +42,10 @@ def read_points(path: Path, variables: Sequence[str] | None) -> xr.Dataset:
         clock = np.array([places["point"].time for places in found]) if len(found) > 1 else None
         return as_dataset([lambda index: (found[index], path.name)], clock, variables)
     # The first file tells the time, the names and the points, and is read once for all three.
-    read = lru_cache(maxsize=2 * len(variables or "1"))(_only_snapshot)
+    most_series = len(variables) if variables else 1
+    read = lru_cache(maxsize=2 * most_series)(_only_snapshot)
     if is_series(path):
-        numbered = all_series(path, VTK + TABLES, variables or (), most=len(variables or "1"))
+        numbered = all_series(path, VTK + TABLES, variables or (), most_series)
         series = [_in_time(numbers, files, read) for numbers, files in numbered]
     elif entries := sorted(indexed(path)):
         series = [(np.array([time for time, _ in entries]), [file for _, file in entries])]
@@ -76,19 +79,22 @@ def _only_snapshot(file: Path) -> Places:
 def _in_time(
     numbers: Floats, files: list[Path], read: Callable[[Path], Places]
 ) -> tuple[Floats, list[Path]]:
-    """The number in a name may only count steps, so a time that is stated comes first."""
+    """The times, and the files in their order.
+
+    The number in a name may only count steps, so a time that is stated comes first.
+    """
     times = indexed_times(files)
     start = read(files[0])["point"]
 
     def stated(file: Path) -> float | None:
         frame = _only_snapshot(file)["point"]
-        theirs, ours = (each.units.get("time", "") for each in (frame, start))
-        return to_unit(theirs, ours, str(file), "time")(frame.time)
+        unit, first_unit = (each.units.get("time", "") for each in (frame, start))
+        return to_unit(unit, first_unit, str(file), "time")(frame.time)
 
     if times is None and (first := start.time) is not None:
         last = stated(files[-1])
         # Names that agree with both ends have more digits, and spare reading every file.
-        is_named = np.allclose(np.array([first, last], float), numbers[[0, -1]], 1e-6, 0)
+        is_named = np.allclose(np.array([first, last], float), numbers[[0, -1]], NAME_ROUNDING, 0)
         if not is_named and (first != last or len(files) == 1):
             times = np.array(list(map(stated, files)), float)
     if times is None:
@@ -139,7 +145,10 @@ def all_series(
 
 
 def _by_pattern(files: list[Path], root: Path) -> Series:
-    """A time is a folder's whole name, or else the number that differs most among like paths."""
+    """The files with their times, by a pattern such as `*/p.raw` or `p_*.csv`.
+
+    A time is a folder's whole name, or else the number that differs most among like paths.
+    """
     found: Series = defaultdict(list)
     alike = defaultdict(list)
     for file in files:
@@ -173,7 +182,7 @@ def indexed(index: Path) -> Iterator[tuple[float, Path]]:
 
 
 def indexed_times(files: Sequence[Path]) -> Floats | None:
-    """From a .pvd or .series file beside these files or their folder, if one lists them."""
+    """The files' times from a .pvd or .series file beside them or their folder; or None."""
     folder = files[0].resolve().parent
     places = [(place, f"*{suffix}") for place in (folder, folder.parent) for suffix in INDEXES]
     for index in (index for place, pattern in places for index in sorted(place.glob(pattern))):

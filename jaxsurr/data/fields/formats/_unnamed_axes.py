@@ -8,27 +8,20 @@ import xarray as xr
 
 from jaxsurr._errors import InputError
 from jaxsurr.data._names import listed
-from jaxsurr.data.fields._roles import (
-    AXES,
-    MOST_CONDITIONS,
-    axis_of,
-    best_clock,
-    is_size,
-    is_time,
-    is_time_dimension,
-    positions_among,
-)
+from jaxsurr.data.fields import _roles
+from jaxsurr.data.fields._roles import AXES, axis_of, is_size, is_time
 
 POINTS = re.compile(r"points|coords|coordinates|nodes|xyz?", re.IGNORECASE)
 
-Arrays = dict[str, xr.Variable]
+type Arrays = dict[str, xr.Variable]
 # For each coordinate, the field's axes that it lies along.
-Layout = dict[str, tuple[int, ...]]
+type Layout = dict[str, tuple[int, ...]]
 
 
 def coordinates_among(names: Iterable[str]) -> list[str]:
+    """The names that are those of a position, a time or a cell's size."""
     names = list(names)
-    positions = positions_among(names)
+    positions = _roles.positions_among(names)
     return [n for n in names if n in positions or is_time(n) or is_size(n) or POINTS.fullmatch(n)]
 
 
@@ -49,7 +42,7 @@ def labelled(arrays: Arrays, fields: list[str], dims: Sequence[str] | None) -> x
     layout = _layout(coords, shape, dims)
     for name in filter(axis_of, coords):
         coords[name], layout[name] = _without_repeats(coords[name], layout[name])
-    dims = list(dims or _named(layout, len(shape)))
+    dims = list(dims or _axis_names(layout, len(shape)))
     dataset = xr.Dataset({name: arrays[name] for name in fields})
     dataset = dataset.rename(dict(zip(arrays[fields[0]].dims, dims, strict=True)))
     for name, array in coords.items():
@@ -63,7 +56,9 @@ def labelled(arrays: Arrays, fields: list[str], dims: Sequence[str] | None) -> x
             continue
         if array.ndim < 2:
             dataset[name] = along, array.values, array.attrs
-        elif array.ndim == 2 < len(array) and array.shape[1] < min(MOST_CONDITIONS, shape[1]):
+        elif array.ndim == 2 < len(array) and array.shape[1] < min(
+            _roles.MOST_CONDITIONS, shape[1]
+        ):
             columns = enumerate(array.values.T, 1)
             dataset.update({f"{name}_{number}": (along, column) for number, column in columns})
     return dataset
@@ -71,7 +66,9 @@ def labelled(arrays: Arrays, fields: list[str], dims: Sequence[str] | None) -> x
 
 def _layout(coords: Arrays, shape: tuple[int, ...], dims: Sequence[str] | None) -> Layout:
     """The one way in which the coordinates' shapes fit the field's."""
-    choices = {name: _places(name, array.shape, shape, dims) for name, array in coords.items()}
+    choices = {
+        name: _possible_axes(name, array.shape, shape, dims) for name, array in coords.items()
+    }
     for name, places in choices.items():
         if not places:
             raise InputError(f"{name!r} has shape {coords[name].shape}, but the field has {shape}")
@@ -86,7 +83,7 @@ def _layout(coords: Arrays, shape: tuple[int, ...], dims: Sequence[str] | None) 
     return layouts[0]
 
 
-def _places(
+def _possible_axes(
     name: str, own: tuple[int, ...], shape: tuple[int, ...], dims: Sequence[str] | None
 ) -> list[tuple[int, ...]]:
     """The runs of the field's axes that have a coordinate's shape, and names that suit it."""
@@ -94,9 +91,9 @@ def _places(
     runs = [tuple(range(i, i + len(own))) for i in starts if shape[i : i + len(own)] == own]
     if not dims or not own:
         return runs
-    if len(own) == 1 and (same := [i for i, d in enumerate(dims) if d.lower() == name.lower()]):
-        return [run for run in runs if run[0] in same]
-    clocks = {axis for axis, dim in enumerate(dims) if is_time_dimension(dim)}
+    if len(own) == 1 and (named := [i for i, d in enumerate(dims) if d.lower() == name.lower()]):
+        return [run for run in runs if run[0] in named]
+    clocks = {axis for axis, dim in enumerate(dims) if _roles.is_time_dimension(dim)}
     return [run for run in runs if bool(clocks & set(run)) == is_time(name)] or runs
 
 
@@ -110,7 +107,7 @@ def _keeps_time_apart(layout: Layout, axes: int) -> bool:
 def _without_repeats(
     array: xr.Variable, along: tuple[int, ...]
 ) -> tuple[xr.Variable, tuple[int, ...]]:
-    """meshgrid repeats a vector along the other axes."""
+    """A coordinate without the axes along which `meshgrid` merely repeated it."""
     values = array.values
     varies = [bool((values != values.take([0], axis)).any()) for axis in range(array.ndim)]
     if not any(varies):
@@ -119,7 +116,7 @@ def _without_repeats(
     return array[tuple(slice(None) if is_kept else 0 for is_kept in varies)], kept
 
 
-def _named(layout: Layout, axes: int) -> list[str]:
+def _axis_names(layout: Layout, axes: int) -> list[str]:
     """An axis takes the name of its clock or its one position. Several positions make points."""
     dims = []
     for axis in range(axes):
@@ -128,5 +125,5 @@ def _named(layout: Layout, axes: int) -> list[str]:
         if len(positions) > 1:
             dims.append("point")
         else:
-            dims.append(str(best_clock(names) or next(iter(positions), f"axis_{axis}")))
+            dims.append(str(_roles.best_clock(names) or next(iter(positions), f"axis_{axis}")))
     return dims

@@ -1,4 +1,4 @@
-"""Reading VTK files, through PyVista."""
+"""Reading and writing VTK files, through PyVista."""
 
 import html
 import warnings
@@ -12,19 +12,11 @@ import xarray as xr
 
 from jaxsurr._errors import InputError
 from jaxsurr._extras import needed
-from jaxsurr._types import Array, Floats, Mask
+from jaxsurr._types import Floats, Mask
 from jaxsurr.data.fields._roles import AXES, DISTANCE, axis_of, is_size
 from jaxsurr.data.fields._triangles import Triangles, extent, spans
-from jaxsurr.data.fields.formats._frames import (
-    DUPLICATE,
-    GHOST,
-    GHOST_CELLS,
-    GHOST_POINTS,
-    VALID,
-    Frame,
-    is_real,
-    masked,
-)
+from jaxsurr.data.fields.formats import _frames
+from jaxsurr.data.fields.formats._frames import GHOST, VALID, Frame, is_real, masked
 
 # Each of these joins the pieces that several processors wrote.
 PARALLEL = (".pvtu", ".pvtp", ".pvtr", ".pvti")
@@ -48,9 +40,9 @@ def read_vtk(path: Path) -> dict[str, Frame]:
         mesh = pyvista.read(path.resolve())
     if caught.events or not mesh.n_points:
         raise InputError(f"{path.name} is damaged, or is not a VTK file")
-    ghost_cells = DUPLICATE if VALID in mesh.point_data else GHOST_CELLS
+    ghost_cells = _frames.DUPLICATE if VALID in mesh.point_data else _frames.GHOST_CELLS
     real_cells = is_real(mesh.cell_data, mesh.n_cells, ghost_cells)
-    real_points = is_real(mesh.point_data, mesh.n_points, GHOST_POINTS)
+    real_points = is_real(mesh.point_data, mesh.n_points, _frames.GHOST_POINTS)
     for arrays in (mesh.cell_data, mesh.point_data):
         arrays.pop(GHOST, None)  # or VTK's filters would skip some cells
     if not real_cells.all():
@@ -80,7 +72,7 @@ def read_vtk(path: Path) -> dict[str, Frame]:
 
 
 def _time(mesh: Any) -> float | None:
-    """By way of its digits, so that a float32's 0.05 is not 0.0500000007."""
+    """The time that a mesh states, by way of its digits so that a float32's 0.05 stays 0.05."""
     stated = (mesh.field_data[name] for name in TIMES if name in mesh.field_data)
     return next((float(str(np.ravel(time)[0])) for time in stated if np.size(time) == 1), None)
 
@@ -89,7 +81,7 @@ def _describes_mesh(name: str) -> bool:
     return is_size(name) or name == VALID or bool({name, name.rpartition("_")[0]} & GEOMETRY)
 
 
-def _columns(arrays: Any) -> Iterator[tuple[str, Array]]:
+def _columns(arrays: Any) -> Iterator[tuple[str, Floats]]:
     for name, values in arrays.items():
         if values.dtype.kind in "fiub" and values.ndim == 1:
             yield name, np.asarray(values)
@@ -106,7 +98,7 @@ def _cell_sizes(mesh: Any, kept: Mask) -> Floats | None:
 
 
 def _point_sizes(mesh: Any, real_cells: Mask, kept: Mask) -> Floats | None:
-    """Each cell is shared among its corners. A duplicate point's share goes to its original."""
+    """Each point's share of its cells' sizes. A duplicate's share goes to its original."""
     if (of_cells := _cell_sizes(mesh, real_cells)) is None:
         return None
     sizes = np.zeros(mesh.n_cells)
@@ -118,7 +110,7 @@ def _point_sizes(mesh: Any, real_cells: Mask, kept: Mask) -> Floats | None:
     return np.asarray(shares[kept])
 
 
-def _summed_at_points(mesh: Any, of_cells: Array) -> Floats:
+def _summed_at_points(mesh: Any, of_cells: Floats | Mask) -> Floats:
     cells = mesh.cast_to_unstructured_grid()
     corners = np.diff(cells.cell_offsets)
     shares = np.repeat(of_cells / np.maximum(corners, 1), corners)

@@ -6,27 +6,24 @@ from typing import Any
 import pandas as pd
 
 EMPTY = {"", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none"}
-
-
+# What a spreadsheet would run, after any apostrophes that escape it.
 FORMULA = re.compile(r"'*(\s*[-+=@]|[\t\r])")
 
 
-def guarded(text: str) -> str:
+def escape_formula(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     return f"'{text}" if FORMULA.match(text) else text
 
 
-def unguarded(text: str) -> str:
+def unescape_formula(text: str) -> str:
     return text[1:] if text[:1] == "'" and FORMULA.match(text) else text
 
 
-def typed(cells: pd.Series, decimal: str | None) -> pd.Series:
+def parsed_column(cells: pd.Series, decimal: str | None) -> pd.Series:
     """A numeric column if every cell is a number or empty. Otherwise the other cells stay text."""
     if cells.dtype.kind != "O":
         return cells
-    values = pd.Series(
-        [_value(cell, decimal) for cell in cells.tolist()], cells.index, dtype=object
-    )
+    values = pd.Series([_value(c, decimal) for c in cells.tolist()], cells.index, dtype=object)
     return values.where(values.notna(), float("nan")).infer_objects()
 
 
@@ -44,7 +41,7 @@ NUMBER = re.compile("|".join(spelling.pattern for spelling in SPELLINGS.values()
 
 
 def is_number(cell: str) -> bool:
-    """With either decimal mark."""
+    """Whether the text is a number, with either decimal mark."""
     return NUMBER.fullmatch(cell) is not None
 
 
@@ -55,11 +52,11 @@ def _value(cell: object, decimal: str | None) -> object:
     if text.lower() in EMPTY:
         return None
     if not SPELLINGS[decimal].fullmatch(text):
-        return unguarded(text)
-    plain = re.sub(rf"[^-+\deE{decimal or ''}]", "", text.replace("−", "-")).replace(",", ".")
-    return int(plain) if plain.lstrip("-+").isdigit() else float(plain)
+        return unescape_formula(text)
+    digits = re.sub(rf"[^-+\deE{decimal or ''}]", "", text.replace("−", "-")).replace(",", ".")
+    return int(digits) if digits.lstrip("-+").isdigit() else float(digits)
 
 
 def plain(cell: Any) -> Any:
-    """In Python's own types: an array's own text leaves out digits and elements."""
+    """The cell in Python's own types, since NumPy's text leaves out digits and elements."""
     return cell.tolist() if hasattr(cell, "tolist") else cell

@@ -10,7 +10,7 @@ from jaxsurr._errors import InputError
 from jaxsurr.data.tables.formats._cells import EMPTY, is_number
 from jaxsurr.data.units._spellings import is_unit
 
-Rows = list[list[str]]
+type Rows = list[list[str]]
 
 # How far down the header may be.
 HEAD_ROWS = 300
@@ -29,6 +29,8 @@ FAILURE = re.compile(
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a table lies in its file, and what its columns are called."""
+
     names: list[str]
     first_row: int  # of data, counted from 0
     units: Sequence[str] = ()
@@ -45,10 +47,11 @@ class Head:
         self.width = usual_width(numeric or rows)
 
     def layout(self, names: Sequence[str] | None) -> Layout | None:
-        return self._found() if names is None else self._named(list(names))
+        """The layout under the given `names`, or else under a header that is found; or None."""
+        return self._detected() if names is None else self._with_given_names(list(names))
 
-    def _named(self, names: list[str]) -> Layout:
-        """Only titles and comments can stand above the data."""
+    def _with_given_names(self, names: list[str]) -> Layout:
+        """The layout of a file without a header, below any titles and comments."""
         rows = (
             index
             for index, row in enumerate(self.rows)
@@ -56,13 +59,13 @@ class Head:
         )
         return Layout(names, next(rows, 0))
 
-    def _found(self) -> Layout | None:
+    def _detected(self) -> Layout | None:
         """The header is the last full row of names above the numbers."""
         if len(self.rows) > INCA_UNITS and self.rows[0][:1] == [INCA]:
             return Layout(self.rows[INCA_NAMES], INCA_UNITS + 1, self.rows[INCA_UNITS], INCA_NAMES)
         layout = None
         # Once numbers follow a row of names, only a wider one shows that they were part of a title.
-        to_beat = 0
+        width_to_exceed = 0
         for index, row in enumerate(self.rows):
             if not any(row):
                 continue
@@ -72,11 +75,11 @@ class Head:
             elif layout and is_next and self._is_note(row, layout):
                 layout = replace(layout, first_row=index + 1)
             elif any(map(is_number, row)):
-                to_beat = width_of(layout.names) if layout else 0
-                if to_beat >= self.width and self._is_filled(row) and not is_comment(row):
+                width_to_exceed = width_of(layout.names) if layout else 0
+                if width_to_exceed >= self.width and self._is_filled(row) and not is_comment(row):
                     break
-                to_beat = min(to_beat, self.width - 1)
-            elif width_of(row) > to_beat and self._is_names(index, is_first=layout is None):
+                width_to_exceed = min(width_to_exceed, self.width - 1)
+            elif width_of(row) > width_to_exceed and self._is_names(index, is_first=layout is None):
                 layout = Layout(_uncommented(row, self.width), index + 1, (), index)
         return layout
 
@@ -87,22 +90,21 @@ class Head:
         return self._is_filled(row) or (len(row) == self.width and not row[0] and any(row))
 
     def _is_units(self, row: list[str], above: Layout) -> bool:
-        """Most of what stands above numbers is a unit. A dash or a 1 could be either."""
+        """Whether most cells above numbers are units. A dash or a 1 counts neither way."""
         cells = _uncommented(row, self.width)
-        if width_of(cells) > width_of(above.names) or any(
-            is_number(cell) and cell != "1" for cell in cells
-        ):
+        has_number = any(is_number(cell) and cell != "1" for cell in cells)
+        if has_number or width_of(cells) > width_of(above.names):
             return False
-        telling = [cell for cell in cells if cell != "1" and cell.lower() not in EMPTY]
-        if not telling:  # a row of data, as nearly always, costs no more than this
+        informative = [cell for cell in cells if cell != "1" and cell.lower() not in EMPTY]
+        if not informative:  # a row of data, as nearly always, costs no more than this
             return False
         columns = self.number_columns or range(len(cells))
-        telling = [cells[j] for j in columns if j < len(cells) and cells[j] in telling]
-        units = sum(bool(UNIT_SHAPE.fullmatch(cell)) or is_unit(cell) for cell in telling)
-        return 2 * units > len(telling)
+        informative = [cells[j] for j in columns if j < len(cells) and cells[j] in informative]
+        units = sum(bool(UNIT_SHAPE.fullmatch(cell)) or is_unit(cell) for cell in informative)
+        return 2 * units > len(informative)
 
     def _is_note(self, row: list[str], above: Layout) -> bool:
-        """The columns' storage types, or a comment below a whole header that is not one itself."""
+        """Whether the row is storage types, or a comment below a whole, uncommented header."""
         is_whole = width_of(above.names) >= self.width
         if is_comment(row) and is_whole and not is_comment(self.rows[above.names_row or 0]):
             return self.width > 1
@@ -134,7 +136,7 @@ class Head:
 
     @cached_property
     def number_columns(self) -> list[int]:
-        """Those whose filled cells are mostly numbers, in the rows that have any."""
+        """The columns whose filled cells are mostly numbers, in rows that have any."""
         balance: Counter[int] = Counter()
         for row, has_number in zip(self.rows, self.has_number, strict=True):
             for j, cell in enumerate(row if has_number and width_of(row) >= self.width else ()):
@@ -144,6 +146,7 @@ class Head:
 
 
 def layout_of(head: Head, names: Sequence[str] | None) -> Layout:
+    """The table's layout. Raises an InputError if it is empty or has no header."""
     if not any(map(any, head.rows)):
         raise InputError("the table is empty")
     if names is not None and not head.width <= len(names) <= max(map(len, head.rows)):
@@ -157,11 +160,12 @@ def layout_of(head: Head, names: Sequence[str] | None) -> Layout:
 
 
 def is_comment(row: list[str]) -> bool:
-    """Not a spreadsheet's #N/A, nor a run called #12."""
+    """Whether the row starts with "# ". A spreadsheet's #N/A and a run #12 do not."""
     return bool(row) and row[0][:1] == "#" and not row[0].lstrip("#")[:1].strip()
 
 
 def width_of(row: list[str]) -> int:
+    """The number of cells up to the last filled one."""
     if row and row[-1]:
         return len(row)
     return max((position for position, cell in enumerate(row, 1) if cell), default=0)
@@ -184,5 +188,5 @@ def _is_name(cell: str) -> bool:
 
 
 def shape_of(cell: str) -> str:
-    """Alike for `run 9` and `run 10`, and for any two times of day."""
+    """The cell with each run of digits as 0, so that `run 9` and `run 10` are alike."""
     return re.sub(r"\d+", "0", cell)

@@ -15,7 +15,7 @@ from jaxsurr._extras import needed
 from jaxsurr._types import Floats
 from jaxsurr.data._names import listed, match
 from jaxsurr.data.tables.formats._parquet import MOST_CELLS
-from jaxsurr.data.tables.formats._time_base import Clock, all_times
+from jaxsurr.data.tables.formats._time_base import Resampler, all_times
 
 SIGNATURES = (b"MDF     ", b"UnFinMF ")
 # What a group's master channel measures, as MDF 4 numbers it. MDF 3 has only times.
@@ -38,7 +38,7 @@ class Channel(NamedTuple):
     name: str
     unit: str
     values: Any
-    is_held: bool
+    is_held: bool  # between its samples, as a state is; otherwise interpolated
 
 
 class Group(NamedTuple):
@@ -87,9 +87,9 @@ def _merged(axis: Axis, groups: list[Group]) -> pd.DataFrame:
     columns = {axis.name: times}
     units = {} if axis == TIME else {axis.name: axis.unit}
     for group in groups:
-        clock = Clock(group.positions, times)
+        resampler = Resampler(group.positions, times)
         for name, unit, values, is_held in group.channels:
-            columns[name] = clock.held(values) if is_held else clock.interpolated(values)
+            columns[name] = resampler.held(values) if is_held else resampler.interpolated(values)
             units[name] = unit
     table = pd.DataFrame(columns, copy=False)
     table.attrs = {"units": {name: unit for name, unit in units.items() if unit}}
@@ -135,7 +135,7 @@ def _free_name(name: str, taken: set[str]) -> str:
 
 
 def _channels(signal: Any) -> Iterator[Channel]:
-    """What is stored as whole numbers or shown as text may be a state, so it is held."""
+    """A signal's columns. Whole numbers and values shown as text may be states, so are held."""
     raw = signal.samples
     values, is_text = _physical(signal)
     is_invalid = signal.invalidation_bits
@@ -150,7 +150,8 @@ def _channels(signal: Any) -> Iterator[Channel]:
 
 def _physical(signal: Any) -> tuple[Any, bool]:
     """The values, and whether the file shows any as text. States such as off and on keep codes."""
-    raw, shown = signal.samples, signal.physical().samples
+    raw = signal.samples
+    shown = signal.physical().samples
     if raw.dtype.kind not in "fiub":
         return shown, False
     if shown.dtype.kind in "SUO":

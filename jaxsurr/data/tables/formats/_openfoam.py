@@ -34,7 +34,8 @@ def flattened(text: str) -> str:
     """The same rows without brackets, under a name for each component."""
     header = BRACKETED.search(text)
     assert header is not None
-    groups, values = list(NAME.finditer(header[1])), _outermost(header[2])
+    groups = list(NAME.finditer(header[1]))
+    values = _outermost(header[2])
     if len(groups) != len(values):
         raise InputError(f"its header names {len(groups)} values, and a row has {len(values)}")
     names = [name for pair in zip(groups, values, strict=True) for name in _names(*pair)]
@@ -44,7 +45,8 @@ def flattened(text: str) -> str:
 
 def _outermost(row: str) -> list[str]:
     """`1 ((2 3) (4 5))` holds two values."""
-    values, depth = [""], 0
+    values = [""]
+    depth = 0
     for character in row:
         depth += (character == "(") - (character == ")")
         if character.isspace() and not depth:
@@ -55,7 +57,9 @@ def _outermost(row: str) -> list[str]:
 
 
 def _names(group: re.Match[str], value: str) -> list[str]:
-    name, parts = group[1], (group[2] or "").replace(",", " ").split()
+    """A name for each number in `value`, from the `group` of the header that stands above it."""
+    name = group[1]
+    parts = (group[2] or "").replace(",", " ").split()
     vectors = [vector.split() for vector in re.findall(r"\(([^()]*)\)", value)]
     if not vectors:
         return [group[0]]
@@ -107,7 +111,7 @@ def _series(folder: Path) -> dict[str, list[Path]]:
 
 
 def _restarted(files: list[Path], read: Callable[[Path], pd.DataFrame]) -> pd.DataFrame:
-    """Each restart of a solver begins a time folder, whose rows supersede those before."""
+    """One table from a solver's restarts, each of which supersedes the rows that it repeats."""
     tables: list[pd.DataFrame] = []
     end = np.inf
     for file in reversed(files):

@@ -7,20 +7,24 @@ import pandas as pd
 
 from jaxsurr._errors import InputError
 
-ROWS_IN_A_RUN, MOST_CELLS = 2**18, 10**9
+ROWS_IN_A_RUN = 2**18
+MOST_CELLS = 10**9  # 8 GB of float64
 
 
 def parquet_tables(path: Path, in_runs: bool) -> Iterator[pd.DataFrame]:
+    """The whole table, or with `in_runs` a chunk of its rows at a time."""
     import pyarrow.parquet
 
     with (
         path.open("rb") as opened,
         pyarrow.parquet.ParquetFile(opened, buffer_size=2**20, pre_buffer=False) as file,
     ):
-        rows, done = file.metadata.num_rows, 0
+        rows = file.metadata.num_rows
+        done = 0
         if not in_runs and rows * file.metadata.num_columns > MOST_CELLS:
             raise InputError(f"it has {rows:,} rows, past the limit of {MOST_CELLS:,} cells")
         for part in file.iter_batches(ROWS_IN_A_RUN) if in_runs and rows else [file.read()]:
             table = part.to_pandas()
             table = table.reset_index(drop=not any(table.index.names))
-            yield table.set_axis(pd.RangeIndex(done, done := done + len(table)))
+            yield table.set_axis(pd.RangeIndex(done, done + len(table)))
+            done += len(table)

@@ -16,22 +16,25 @@ import pyarrow.csv
 from jaxsurr._errors import InputError
 from jaxsurr.data.tables.formats import _openfoam
 from jaxsurr.data.tables.formats._body import Sheet, checked_layout, decimal_of
-from jaxsurr.data.tables.formats._cells import guarded, is_number, plain
+from jaxsurr.data.tables.formats._cells import escape_formula, is_number, plain
 from jaxsurr.data.tables.formats._header import HEAD_ROWS
 from jaxsurr.data.tables.formats._separators import find_decimal, separated, split
 
+# The text that is searched for the header, and that of a long file which is parsed at a time.
 HEAD_CHARACTERS, BLOCK_CHARACTERS = 2**22, 2**24
 # Arrow would round an identifier of this size that is too long for an integer.
 LONG_CODE = 2.0**63
 # Before 3.1, pandas reads a number's last digit correctly only if asked. Later, asking warns.
 PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 EVERY_DIGIT = {"float_precision": "round_trip"} if PANDAS < (3, 1) else {}
-ROWS_AT_A_TIME, FEW_ROWS = 50_000, 1_000
+ROWS_AT_A_TIME = 50_000  # that are held as text while writing
+FEW_ROWS = 1_000  # Python writes these before Arrow would have started
 
 
 def text_sheets(
     path: Path, decimal: str | None, names: Sequence[str] | None, in_runs: bool
 ) -> Iterator[Sheet]:
+    """The file's cells: all at once, or with `in_runs` a block at a time."""
     is_long = in_runs and path.stat().st_size > BLOCK_CHARACTERS
     blocks = _blocks(path) if is_long else iter([_as_utf8(path.read_bytes())])
     if b"\0" in (content := next(blocks)):
@@ -50,12 +53,16 @@ def text_sheets(
     list(islice(reader, layout.first_row))
     first = memoryview(content)[len("".join(lines[: reader.line_num]).encode()) :]
     bodies = chain([first], map(memoryview, blocks), [None])
-    width, widest, done = len(layout.names), max(map(len, head.rows)), 0
+    width = len(layout.names)
+    widest = max(map(len, head.rows))
+    done = 0
     for body, following in pairwise(bodies):
         assert body is not None
-        cells = _only_numbers(body, separator, width, decimal)
+        cells = _read_with_arrow(body, separator, width, decimal)
         if cells is None:
-            cells = _any_cells(body, separator, width, widest, decimal, layout.first_row + done)
+            cells = _read_with_pandas(
+                body, separator, width, widest, decimal, layout.first_row + done
+            )
         decimal = decimal or decimal_of(cells, separator)
         recorded = _rows_of_nan(body, cells, separator)
         yield Sheet(path.name, layout, cells, decimal, done, following is None, recorded)
@@ -63,7 +70,7 @@ def text_sheets(
 
 
 def _rows_of_nan(body: memoryview, cells: pd.DataFrame, separator: str) -> list[int]:
-    """The parsers leave `NaN,NaN` as empty as a blank line, but it is a row that was recorded."""
+    """The rows such as `NaN,NaN`, which were recorded but are parsed as blank lines."""
     if not all(column.hasnans for _, column in cells.items()):
         return []
     empty = np.flatnonzero(cells.isna().all(axis=1)).tolist()
@@ -99,10 +106,10 @@ def _blocks(path: Path) -> Iterator[bytes]:
             yield block.removeprefix("\ufeff").encode()
 
 
-def _only_numbers(
+def _read_with_arrow(
     body: memoryview, separator: str, width: int, decimal: str | None
 ) -> pd.DataFrame | None:
-    """Arrow is several times quicker than pandas, but takes only rows that are all alike."""
+    """The cells if all are numbers, or else None. Arrow is much quicker than pandas."""
     if decimal in (None, separator) or not len(body):
         return None
     try:
@@ -130,9 +137,10 @@ def _has_hex(body: memoryview) -> bool:
     return any(block.find(x, len(block) - len(body)) >= 0 for x in (b"x", b"X"))
 
 
-def _any_cells(
+def _read_with_pandas(
     body: memoryview, separator: str, width: int, widest: int, decimal: str | None, first_row: int
 ) -> pd.DataFrame:
+    """The cells, whatever they hold. A row of the wrong length is refused."""
     cells = pd.read_csv(
         io.BytesIO(body),
         sep=r"\s+" if separator == " " else separator,
@@ -147,10 +155,8 @@ def _any_cells(
     # An extra cell, or a missing one between spaces, shifts values into the wrong columns.
     ragged = cells.iloc[:, width:].notna().any(axis=1).to_numpy()
     if separator == " ":
-        counts = np.array(
-            [len(row) for row in split(io.StringIO(str(body, "utf-8"), newline=""), " ")]
-        )
-        ragged = ~np.isin(counts, (0, width))
+        rows = split(io.StringIO(str(body, "utf-8"), newline=""), " ")
+        ragged = ~np.isin(list(map(len, rows)), (0, width))
     if ragged.any():
         row = first_row + 1 + np.argmax(ragged)
         raise InputError(f"row {row} does not have the header's {width} cells")
@@ -176,7 +182,7 @@ def _refuse_open_quotes(cells: pd.DataFrame, separator: str, width: int, first_r
 def write_rows(
     table: pd.DataFrame, stream: TextIO, header: bool = True, separator: str = ","
 ) -> None:
-    """Numbers keep every digit, and text cannot run as a formula."""
+    """Write delimited text, in which numbers keep every digit and no cell is a formula."""
     writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
     if header:
         writer.writerow(map(_as_text, table.columns))
@@ -192,7 +198,7 @@ def write_rows(
 def _numbers_as_csv(columns: list[pd.Series], separator: str) -> str:
     """Arrow spells numbers ten times as fast as Python does."""
 
-    def spelled(column: pd.Series) -> Any:
+    def as_text(column: pd.Series) -> Any:
         cells = pa.array(column)
         if column.dtype.kind == "b":
             return pa.array(["False", "True"]).take(cells.cast("int8"))
@@ -201,7 +207,7 @@ def _numbers_as_csv(columns: list[pd.Series], separator: str) -> str:
             return pa.array(map(repr, column.tolist()))
         return cells
 
-    table = pa.table(list(map(spelled, columns)), list(map(str, range(len(columns)))))
+    table = pa.table(list(map(as_text, columns)), list(map(str, range(len(columns)))))
     options = pyarrow.csv.WriteOptions(
         include_header=False, delimiter=separator, quoting_style="none"
     )
@@ -215,4 +221,4 @@ def _cells(column: pd.Series) -> list[Any]:
 
 
 def _as_text(cell: Any) -> Any:
-    return guarded(cell) if isinstance(cell, str) else plain(cell)
+    return escape_formula(cell) if isinstance(cell, str) else plain(cell)

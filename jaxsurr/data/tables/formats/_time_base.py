@@ -24,7 +24,7 @@ def all_times(clocks: list[Floats]) -> Floats:
     return times.repeat(repeats)
 
 
-class Clock:
+class Resampler:
     """Carries values that were sampled at `own` times to the `times` of `all_times`."""
 
     def __init__(self, own: Floats, times: Floats) -> None:
@@ -52,11 +52,13 @@ class Clock:
         self._is_current = self._is_between | (has_begun & is_fresh)
 
     def held(self, values: Any) -> Any:
+        """At each time the last sample, or NaN before the first and in a pause."""
         if self._is_same:
             return values
         return pd.Series(values[self._before]).where(self._is_current).to_numpy()
 
     def interpolated(self, values: Any) -> Any:
+        """At each time the straight line between two samples, or NaN in a pause."""
         if self._is_same:
             return values
         before, after = values[self._before], values[self._after]

@@ -15,7 +15,7 @@ from jaxsurr.data.tables.formats._header import Head, Layout, is_comment, shape_
 MOST_ROWS_OF_SETTINGS = 2
 # A list of labels with a value each is a title, unless it is as long as a table.
 MOST_LABELLED_VALUES = 30
-SPLIT = "Give the file one header, or split it into a file for each table"
+ONE_HEADER = "Give the file one header, or split it into a file for each table"
 
 
 def check_titles(head: Head, layout: Layout) -> str | None:
@@ -26,16 +26,20 @@ def check_titles(head: Head, layout: Layout) -> str | None:
     number = layout.names_row + 1
     for index, row in enumerate(above):
         if _is_same_header(row, layout) and any(head.has_number[index : layout.names_row]):
-            raise InputError(f"row {number} is a second header, unlike row {index + 1}. {SPLIT}")
+            raise InputError(
+                f"row {number} is a second header, unlike row {index + 1}. {ONE_HEADER}"
+            )
 
     doubtful = [index for index, row in enumerate(above) if _looks_measured(row)]
     if sum(_starts_with_digit(above[index]) for index in doubtful) > MOST_ROWS_OF_SETTINGS:
         raise InputError(
             f"rows {doubtful[0] + 1} to {doubtful[-1] + 1} hold data, but stand above the header "
-            f"in row {number}. {SPLIT}"
+            f"in row {number}. {ONE_HEADER}"
         )
     if doubtful := doubtful or _labelled_rows(above):
-        rows = ", ".join(str(index + 1) for index in doubtful[:5]) + ", ..." * (len(doubtful) > 5)
+        rows = ", ".join(str(index + 1) for index in doubtful[:5]) + (
+            ", ..." if doubtful[5:] else ""
+        )
         return f"passed over the numbers above the header in row {number}: row {rows}."
     if above and _could_be_header(above[-1], head):
         return (
@@ -54,16 +58,19 @@ def repeated_headers(cells: pd.DataFrame, layout: Layout, first_row: int) -> Mas
         return repeats
     for row in np.flatnonzero(mixed.isin([*layout.names, *layout.units]).any(axis=1)):
         texts = ["" if pd.isna(cell) else str(cell) for cell in cells.iloc[row]]
-        repeats[row] = _telling(texts) in (_telling(layout.names), _telling(layout.units))
+        repeats[row] = _filled_cells(texts) in (
+            _filled_cells(layout.names),
+            _filled_cells(layout.units),
+        )
         if not repeats[row] and _is_same_header(texts, layout):
             raise InputError(
                 f"row {first_row + row + 1} is a second header, unlike row "
-                f"{layout.names_row + 1}. {SPLIT}"
+                f"{layout.names_row + 1}. {ONE_HEADER}"
             )
     return repeats
 
 
-def _telling(row: Sequence[str]) -> dict[int, str]:
+def _filled_cells(row: Sequence[str]) -> dict[int, str]:
     return {position: cell for position, cell in enumerate(row) if cell.lower() not in EMPTY}
 
 
@@ -79,25 +86,27 @@ def _starts_with_digit(row: list[str]) -> bool:
 
 
 def _looks_measured(row: list[str]) -> bool:
-    """Unlike `Torque,400,Nm`, which is a label with its value."""
+    """Whether a row looks like data, unlike a label with its value: `Torque,400,Nm`."""
     filled = list(filter(None, row))
     numbers = sum(map(is_number, filled))
-    return len(filled) > 1 and (2 * numbers > len(filled) or (numbers > 0 and _is_timed(filled)))
+    return len(filled) > 1 and (
+        2 * numbers > len(filled) or (numbers > 0 and _starts_with_time(filled))
+    )
 
 
 def _labelled_rows(rows: list[list[str]]) -> list[int]:
-    """Those with a number, if they are many or labelled alike, as in `run 1`, `run 2`."""
+    """The rows with a number, if they are many or labelled alike: `run 1`, `run 2`."""
     found = [index for index, row in enumerate(rows) if any(map(is_number, row))]
     alike = max(Counter(shape_of(rows[index][0]) for index in found).values(), default=0)
     return found if alike > MOST_ROWS_OF_SETTINGS or len(found) > MOST_LABELLED_VALUES else []
 
 
-def _is_timed(filled: list[str]) -> bool:
+def _starts_with_time(filled: list[str]) -> bool:
     return filled[0][0].isdigit() and not any(map(str.isalpha, "".join(filled).replace("T", "")))
 
 
 def _could_be_header(row: list[str], head: Head) -> bool:
-    """Of a table with a column of text, whose first row has words in place of its numbers."""
+    """Whether a title could be the header, above a row with words in place of numbers."""
     is_full = width_of(row) == head.width == sum(map(bool, row))
     has_text_column = len(head.number_columns) < head.width
     return is_full and head.width > 1 and has_text_column and not any(map(is_number, row))
