@@ -15,3 +15,7 @@ type Namespace = Any
 type Array = Any
 
 type Progress = Callable[[str], None]
+
+
+def silent(message: str) -> None:
+    """The `Progress` that reports nothing."""

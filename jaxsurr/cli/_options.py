@@ -71,13 +71,13 @@ def read(
 def load(path: Path, kind: str) -> Any:
     """A saved model, which must be a "response" or a "field" model."""
     model = js.load(path)
-    if (found := "field" if hasattr(model, "grid") else "response") != kind:
+    if (found := "field" if model.kind == "field" else "response") != kind:
         command = "jaxsurr predict" if found == "response" else "jaxsurr field predict"
         raise js.InputError(f"{path} is a {found} model. Use it with `{command}`.")
     return model
 
 
-def load_one(path: Path, response: str | None) -> "js.ResponseModel":
+def load_one(path: Path, response: str | None) -> Any:
     """A saved model of one response: its only one, or the one that --response names."""
     models = js.ResponseModels.of(load(path, "response"))
     if response is None and len(models) > 1:

@@ -14,7 +14,7 @@ from jaxsurr._compiled import jit
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.cycle import _inputs
-from jaxsurr.response import ResponseModel
+from jaxsurr.response import ResponseSurrogate
 
 MOST_STEPS = 10**9  # hours of work, so more is a mistake in the times or their unit
 ROUNDING = 1e-6  # of a step: a row that is this much longer than a whole number needs no more
@@ -81,7 +81,7 @@ class Demand(dict[str, Scalar]):
 
 
 def cosimulate(
-    plant: Plant, model: ResponseModel, trace: "data.Trace", sources: tuple[Any, ...]
+    plant: Plant, model: ResponseSurrogate, trace: "data.Trace", sources: tuple[Any, ...]
 ) -> tuple[dict[str, Floats], Floats]:
     """The plant's outputs and the model's response at each row.
 
@@ -103,7 +103,7 @@ def cosimulate(
                 plant,
                 model.schema,
                 sources,
-                model.device_form,
+                model.device_formula,
                 demands,
                 spans / counts,
                 counts.astype(int),

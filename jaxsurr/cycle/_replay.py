@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxsurr import data
 from jaxsurr._errors import DataWarning, InputError
+from jaxsurr._surrogate import Surrogate
 from jaxsurr._types import Floats
 from jaxsurr.cycle import _comparison, _inputs
 from jaxsurr.cycle._cosimulation import Plant, cosimulate
@@ -18,11 +19,11 @@ from jaxsurr.cycle._emissions import Emission
 from jaxsurr.cycle._engine_off import engine_off
 from jaxsurr.cycle._pauses import pauses
 from jaxsurr.cycle._result import Replay
-from jaxsurr.response import ResponseModel, ResponseModels
+from jaxsurr.response import ResponseSurrogate
 
 
 def replay(
-    model: ResponseModel,
+    model: ResponseSurrogate,
     trace: Any,
     *,
     time: str | None = None,
@@ -83,9 +84,9 @@ def replay(
         >>> round(js.replay(model, js.Vehicle().drive("nedc")).per_km)
         45
     """
-    if isinstance(model, ResponseModels):
-        raise InputError(f"replay takes one of the models, such as model[{model.responses[0]!r}].")
-    if not isinstance(model, ResponseModel):
+    if isinstance(model, Surrogate) and isinstance(model, Mapping):
+        raise InputError(f"replay takes one of the models, such as model[{next(iter(model))!r}].")
+    if not isinstance(model, ResponseSurrogate):
         raise InputError(
             f"replay takes a response model and then a trace, not a {type(model).__name__}."
         )
@@ -113,7 +114,7 @@ def replay(
     has_mass = gain is not None
     times = record.seconds() if has_mass else record.time
     stopped, cut = engine_off(record, emission, model.schema, x, used, engine_speed)
-    if emission.totals_to_mass and model.details.residuals.observed.min() >= 0:
+    if emission.totals_to_mass and model.rows.observed.min() >= 0:
         predicted = np.maximum(predicted, 0.0)
     predicted = np.where(stopped | cut, 0.0, predicted)
     gain = np.where(stopped, 0.0, 1.0 if gain is None else gain)

@@ -1,38 +1,30 @@
 """Saving and loading surrogates."""
 
 import os
-from collections.abc import Callable, Sequence
-from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from jaxsurr import field, response, store
+from jaxsurr import store
 from jaxsurr._errors import InputError
-
-if TYPE_CHECKING:
-    from jaxsurr.field import FieldModel
-    from jaxsurr.response import ResponseModel, ResponseModels
+from jaxsurr._surrogate import Surrogate, kind_named
 
 
-def save(
-    model: "ResponseModel | ResponseModels | FieldModel", path: str | os.PathLike[str]
-) -> None:
-    """Write a model to the folder `path`, atomically. Only another jaxsurr model is replaced."""
-    if isinstance(model, response.ResponseModel):
-        metadata, mean, details = response.to_record(model)
-        kind, parts = "response", {"mean": mean, "details": details}
-    elif isinstance(model, response.ResponseModels):
-        each, means, rest = zip(*map(response.to_record, model.values()), strict=True)
-        kind, metadata = "responses", {"models": each}
-        parts = {"mean": _numbered(means), "details": _numbered(rest)}
-    elif isinstance(model, field.FieldModel):
-        metadata, arrays = field.to_record(model)
-        kind, parts = "field", {"field": arrays}
-    else:
+def save(model: Surrogate, path: str | os.PathLike[str]) -> None:
+    """Write a model to a folder, atomically.
+
+    Args:
+        model: a fitted or loaded model of any kind.
+        path: the folder. Only another jaxsurr model, or an empty folder, is replaced.
+
+    Raises:
+        InputError: if `model` is not a model, or `path` holds something else or cannot be written.
+    """
+    if not isinstance(model, Surrogate):
         raise InputError(
             f"save takes a fitted model and then a path, not a {type(model).__name__}."
         )
-    store.write(Path(path), {"kind": kind, **metadata}, parts)
+    metadata, parts = model.to_record()
+    store.write(Path(path), {"kind": model.kind, **metadata}, parts)
 
 
 def check_destination(path: str | os.PathLike[str]) -> None:
@@ -41,30 +33,20 @@ def check_destination(path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open a saved model. It predicts bit for bit as it did, and no code in the files is run."""
+    """Open a saved model. No code in the files is run.
+
+    Args:
+        path: a folder that `save` wrote, in this release or an earlier one.
+
+    Returns:
+        A model of the kind that was saved. It predicts bit for bit as it did.
+
+    Raises:
+        InputError: if there is no model at `path`, or it is damaged or from a later release.
+    """
     checkpoint = store.Checkpoint(Path(path))
     with checkpoint.reporting_damage():
         metadata = checkpoint.metadata
-        if (kind := metadata.pop("kind")) == "responses":
-            means, rest = checkpoint.read("mean"), cache(checkpoint.read_later("details"))
-            return response.ResponseModels(
-                response.from_record(each, _of(n, lambda: means), partial(_of, n, rest))
-                for n, each in enumerate(metadata["models"])
-            )
-        if kind == "response":
-            mean, details = checkpoint.read("mean"), checkpoint.read_later("details")
-            return response.from_record(metadata, mean, details)
-        if kind == "field":
-            return field.from_record(metadata, checkpoint.read("field"))
-    if kind == "training":
-        raise InputError(f"{path} holds a training run. Repeat the fit to get its model.")
-    raise InputError(f"{path} holds a model of kind {kind!r}. Upgrade jaxsurr to open it.")
-
-
-def _numbered(parts: Sequence[store.Arrays]) -> store.Arrays:
-    return {f"{n}_{name}": array for n, part in enumerate(parts) for name, array in part.items()}
-
-
-def _of(number: int, read: Callable[[], store.Arrays]) -> store.Arrays:
-    prefix = f"{number}_"
-    return {k.removeprefix(prefix): array for k, array in read().items() if k.startswith(prefix)}
+        if (kind := metadata.pop("kind")) == "training":
+            raise InputError(f"{path} holds a training run. Repeat the fit to get its model.")
+        return kind_named(kind).from_record(metadata, checkpoint)

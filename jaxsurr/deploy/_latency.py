@@ -15,13 +15,18 @@ from typing import Any
 
 import numpy as np
 
-from jaxsurr import data, field, response
+from jaxsurr import data
 from jaxsurr._display import Described, Facts, duration
 from jaxsurr._errors import InputError
+from jaxsurr._surrogate import Surrogate
 from jaxsurr._types import Floats
 from jaxsurr.deploy._checkpoints import load, save
 
-SAMPLES, LEAST_SAMPLES, PATIENCE_SECONDS = 20_000, 1_000, 3.0
+# By default the calls stop at the first number, or at the second once the patience has run out.
+SAMPLES = 20_000
+LEAST_SAMPLES = 1_000
+PATIENCE_SECONDS = 3.0
+TRIAL_POINTS = 256
 WARM_UP_CALLS = 10
 FIRST_ANSWER = """
 import sys
@@ -78,10 +83,10 @@ class Latency(Described):
 
     def facts(self) -> Facts:
         times = {"p50": self.p50, "p99": self.p99, "p99.9": self.p999, "Maximum": self.maximum}
-        calls, deadline = len(self.times), duration(self.deadline)
+        deadline = duration(self.deadline)
         return [
             *((label, duration(seconds)) for label, seconds in times.items()),
-            ("Missed", f"{self.missed:,} of {calls:,} deadlines of {deadline}"),
+            ("Missed", f"{self.missed:,} of {len(self.times):,} deadlines of {deadline}"),
             ("Real time", f"{self.real_time_factor:.3g} times faster"),
             *([("Cold start", duration(self.cold_start))] if self.cold_start else []),
         ]
@@ -113,6 +118,12 @@ def latency(
         samples: how many calls. By default 20,000, or what 3 s allow, but at least 1,000.
         paced: start one call in each deadline, as a control loop does. Caches cool in between.
         cold_start: also time a fresh process, which takes a few seconds.
+
+    Returns:
+        Every call's time, with the percentiles and the deadlines missed.
+
+    Raises:
+        InputError: if the model has no such `call`, or a number is out of range.
     """
     data.check_range("deadline", deadline or 0, Real, 1e-9, 3600)
     data.check_range("samples", samples, Integral, 1, 10**8)
@@ -122,7 +133,8 @@ def latency(
     for index in range(WARM_UP_CALLS):
         ask(index)()
 
-    times, clock = np.empty(samples or SAMPLES), time.perf_counter
+    times = np.empty(samples or SAMPLES)
+    clock = time.perf_counter
     began = clock()
     for index in range(len(times)):
         answer = ask(index)
@@ -140,32 +152,13 @@ def latency(
 
 def question(model: Any, call: str) -> Callable[[int], Callable[[], Any]]:
     """For each index, a call with its arguments made ready."""
-    random = np.random.default_rng(0)
-    if isinstance(model, response.ResponseModel | response.ResponseModels):
-        first, *_ = response.ResponseModels.of(model).values()
-        calls, form = ["predict", "std"], first.form
-        # The data span about [-1, 1] in each input that is used.
-        points = np.zeros((256, len(model.inputs)))
-        active = slice(None) if form.active is None else form.active
-        points[:, active] = (
-            form.middle + random.uniform(-0.9, 0.9, (256, len(form.middle))) / form.stretch
-        )
-        arguments: list[tuple[Any, ...]] = [(point,) for point in points]
-    elif isinstance(model, field.FieldModel):
-        calls, cases = ["predict", "std"] + ["decode"] * bool(model.latents), model.cases.values
-        one, other = cases[random.integers(len(cases), size=(2, 256))]
-        points = one + random.random((256, 1)) * (other - one)
-        arguments = [
-            (dict(zip(model.conditions, point, strict=True)),) for point in points.tolist()
-        ]
-        if call == "decode" and model.fluctuation:
-            arguments = [(random.choice(model.fluctuation.latents), *each) for each in arguments]
-    else:
+    if not isinstance(model, Surrogate):
         raise InputError(f"latency takes a fitted model or its path, not a {type(model).__name__}.")
+    calls = model.trial_calls(TRIAL_POINTS, np.random.default_rng(0))
     if call not in calls:
         raise InputError(f"For this model, call is one of {', '.join(calls)}; not {call!r}.")
     method = getattr(model, call)
-    return lambda index: partial(method, *arguments[index % len(arguments)])
+    return lambda index: partial(method, *calls[call][index % TRIAL_POINTS])
 
 
 def _cold_start(model: Any, path: Path | None, call: str) -> float:
@@ -177,7 +170,8 @@ def _cold_start(model: Any, path: Path | None, call: str) -> float:
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
             assert process.stdout
-            answered, took = process.stdout.readline(), time.perf_counter() - start
+            answered = process.stdout.readline()
+            took = time.perf_counter() - start
     if not answered:
         raise InputError("A fresh process could not load the model. Pass cold_start=False.")
     return took

@@ -10,7 +10,7 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices, Mask
-from jaxsurr.response import Boundary, outline, varying
+from jaxsurr.response import Boundary, boundary_of, varying
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ class Conditions:
 
     @cached_property
     def boundary(self) -> Boundary:
-        return outline(self.values[self.sites[0]])
+        return boundary_of(self.values[self.sites[0]])
 
     @property
     def ranges(self) -> list[tuple[str, float, float]]:

@@ -9,7 +9,6 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Progress
-from jaxsurr.field import _record  # noqa: F401  (registers the pytree)
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import METHODS, left_out_errors, uncertainty
 from jaxsurr.field._model import FieldModel

@@ -1,16 +1,20 @@
 """A fitted field surrogate, as users hold it."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
+import jax
 import numpy as np
 
 from jaxsurr import data
-from jaxsurr._display import Described, Facts, span
+from jaxsurr._display import Facts, span
 from jaxsurr._errors import InputError
+from jaxsurr._surrogate import Record, SavedParts, Surrogate, TrialCalls
 from jaxsurr._types import Array, Floats
 from jaxsurr.data import Grid
+from jaxsurr.field import _record
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import METHODS, FieldError, Uncertainty, field_error
 from jaxsurr.field._options import check_whole
@@ -25,8 +29,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
+@jax.tree_util.register_pytree_node_class
 @dataclass(frozen=True, eq=False, repr=False)
-class FieldModel(Described):
+class FieldModel(Surrogate, kind="field"):
     """An immutable pytree, from `fit_field` or `load`.
 
     A condition is a mapping such as {"yaw": 7.5}. `predict`, `std`, `rms`, `inside` and `integral`
@@ -207,6 +212,35 @@ class FieldModel(Described):
     def labelled(self, fields: Array, leading: str = "time") -> "xr.DataArray":
         """A field, or several along `leading`, as a DataArray with the cases' coordinates."""
         return self.grid.labelled(fields, leading)
+
+    @property
+    def schema(self) -> data.Schema:
+        return data.Schema.of(self.cases.names)
+
+    def trial_calls(self, count: int, random: np.random.Generator) -> TrialCalls:
+        one, other = random.choice(self.cases.values, (2, count))
+        between = one + random.random((count, 1)) * (other - one)
+        conditions = [dict(zip(self.conditions, at, strict=True)) for at in between.tolist()]
+        calls: TrialCalls = {call: [(at,) for at in conditions] for call in ("predict", "std")}
+        if self.fluctuation:
+            calls["decode"] = [(random.choice(self.fluctuation.latents), at) for at in conditions]
+        return calls
+
+    def to_record(self) -> Record:
+        metadata, arrays = _record.to_record(self)
+        return Record(metadata, {"field": arrays})
+
+    @classmethod
+    def from_record(cls, metadata: dict[str, Any], parts: SavedParts) -> Self:
+        return cls(**_record.from_record(metadata, parts.read("field")))
+
+    def tree_flatten(self) -> tuple[list[dict[str, Any]], str]:
+        metadata, arrays = _record.to_record(self)
+        return [arrays], json.dumps(metadata)
+
+    @classmethod
+    def tree_unflatten(cls, metadata: str, children: list[dict[str, Any]]) -> Self:
+        return cls(**_record.from_record(json.loads(metadata), *children))
 
     def facts(self) -> Facts:
         grid, values, errors = self.grid, self.cases.values, self.errors

@@ -1,6 +1,5 @@
 """A field model as JSON and named arrays. The names here are the checkpoint format."""
 
-import json
 from typing import Any
 
 import jax
@@ -9,7 +8,6 @@ import numpy as np
 from jaxsurr.data import Grid
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import Uncertainty
-from jaxsurr.field._model import FieldModel
 from jaxsurr.field.mean import Blend, Recipe
 from jaxsurr.field.unsteady._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
 from jaxsurr.field.unsteady._fluctuation import Fluctuation
@@ -20,7 +18,7 @@ Tree = dict[str, Any]
 JOIN = "--"
 
 
-def to_record(model: FieldModel) -> tuple[Tree, Tree]:
+def to_record(model: Any) -> tuple[Tree, Tree]:
     """Metadata and arrays. Users' names go in the metadata, so they never name a file."""
     grid, unsteady = model.grid, model.fluctuation
     metadata: Tree = {
@@ -64,7 +62,8 @@ def to_record(model: FieldModel) -> tuple[Tree, Tree]:
     return metadata, {JOIN.join(key.key for key in path): np.asarray(leaf) for path, leaf in leaves}
 
 
-def from_record(metadata: Tree, flat: Tree) -> FieldModel:
+def from_record(metadata: Tree, flat: Tree) -> Tree:
+    """The fields of a `FieldModel`."""
     arrays: Tree = {}
     for path, values in flat.items():
         *parents, name = path.split(JOIN)
@@ -103,18 +102,18 @@ def from_record(metadata: Tree, flat: Tree) -> FieldModel:
         )
         if "encoded_means" in arrays:
             line = LatentLine(coder, arrays["mean"]["u"], arrays["encoded_means"])
-    return FieldModel(
-        name=metadata["name"],
-        grid=grid,
-        cases=Conditions(tuple(metadata["conditions"]), arrays["conditions"]),
-        root=arrays["root"],
-        blend=blend("mean"),
-        line=line,
-        uncertainty=Uncertainty(**arrays["uncertainty"]),
-        left_out=arrays["left_out"],
-        fluctuation=fluctuation,
-        discard=tuple(metadata.get("discard", ())),
-    )
+    return {
+        "name": metadata["name"],
+        "grid": grid,
+        "cases": Conditions(tuple(metadata["conditions"]), arrays["conditions"]),
+        "root": arrays["root"],
+        "blend": blend("mean"),
+        "line": line,
+        "uncertainty": Uncertainty(**arrays["uncertainty"]),
+        "left_out": arrays["left_out"],
+        "fluctuation": fluctuation,
+        "discard": tuple(metadata.get("discard", ())),
+    }
 
 
 def _coder(metadata: Tree, arrays: Tree, grid: Grid) -> Coder:
@@ -124,13 +123,3 @@ def _coder(metadata: Tree, arrays: Tree, grid: Grid) -> Coder:
     if vae.kind == "modal":
         return ModalCoder(Pod(arrays["modes"], arrays["root"]), arrays["size"], vae)
     return ImageCoder(Canvas(grid, **arrays["canvas"]), vae)
-
-
-def _flatten(model: FieldModel) -> tuple[list[Tree], str]:
-    metadata, arrays = to_record(model)
-    return [arrays], json.dumps(metadata)
-
-
-jax.tree_util.register_pytree_node(
-    FieldModel, _flatten, lambda metadata, children: from_record(json.loads(metadata), *children)
-)

@@ -1,24 +1,6 @@
 """Plots, each a function that returns a matplotlib figure, and the HTML pages made of them."""
 
-from jaxsurr.report._cycle_plots import plot_replay
-from jaxsurr.report._field_pictures import plot_means
-from jaxsurr.report._field_plots import plot_baselines, plot_latents, plot_losses, plot_spectra
-from jaxsurr.report._page import write_report
-from jaxsurr.report._quality_plots import plot_candidates, plot_coverage, plot_residuals
-from jaxsurr.report._shape_plots import plot_sensitivity, plot_surface, plot_trends
+import lazy_loader
 
-__all__ = [
-    "plot_baselines",
-    "plot_candidates",
-    "plot_coverage",
-    "plot_latents",
-    "plot_losses",
-    "plot_means",
-    "plot_replay",
-    "plot_residuals",
-    "plot_sensitivity",
-    "plot_spectra",
-    "plot_surface",
-    "plot_trends",
-    "write_report",
-]
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

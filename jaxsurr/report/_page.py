@@ -5,6 +5,7 @@ import io
 import os
 import warnings
 from collections.abc import Mapping
+from functools import singledispatch
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from jaxsurr import cycle, data, field, response, studies
+from jaxsurr import data
 from jaxsurr._display import figure as number
 from jaxsurr._errors import InputError
+from jaxsurr._surrogate import Surrogate
+from jaxsurr.cycle import Replay
+from jaxsurr.field import FieldModel, Spectra
 from jaxsurr.report._cycle_chapter import cycle_chapter
 from jaxsurr.report._field_chapter import field_chapter
-from jaxsurr.report._parts import Chapter
-from jaxsurr.report._response_chapter import response_chapter
+from jaxsurr.report._parts import Chapter, Section
+from jaxsurr.report._response_chapter import comparison_chapter, response_chapter
+from jaxsurr.response import ResponseSurrogate
+from jaxsurr.studies import Comparison
 
 
 def write_report(
@@ -27,7 +33,7 @@ def write_report(
     *,
     truth: Any = None,
     at: Any = None,
-    spectra: "field.Spectra | Mapping[str, field.Spectra] | None" = None,
+    spectra: Spectra | Mapping[str, Spectra] | None = None,
 ) -> Path:
     """Write a page that starts with a verdict and opens offline. It holds the model's data.
 
@@ -36,32 +42,46 @@ def write_report(
         truth, at: for a field model, the mean or the snapshots of a test case, and its condition.
             By default the page shows a case left out.
         spectra: for a field model, a result of `spectra`, or several by title.
+
+    Returns:
+        The path of the page.
+
+    Raises:
+        InputError: if the subject is none of those, or the path does not end in .html.
     """
     data.check_suffix(path, "report")
     subjects = subject if isinstance(subject, list | tuple) and subject else [subject]
-    chapters = [chapter for each in subjects for chapter in _chapters(each, truth, at, spectra)]
+    options = {"truth": truth, "at": at, "spectra": spectra}
+    contents = [chapter for each in subjects for chapter in chapters(each, **options)]
     templates = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
     )
     templates.filters |= {"picture": _picture, "number": number}
-    page = templates.get_template("page.html.jinja").render(chapters=chapters)
+    page = templates.get_template("page.html.jinja").render(chapters=contents)
     with data.replacing(path) as staged:
         staged.write_text(page, "utf-8")
     return Path(path)
 
 
-def _chapters(subject: Any, truth: Any, at: Any, spectra: Any) -> list[Chapter]:
-    if isinstance(subject, response.ResponseModel | response.ResponseModels):
-        return list(map(response_chapter, response.ResponseModels.of(subject).values()))
-    if isinstance(subject, studies.Comparison):
-        return [response_chapter(subject.models[subject.table.index[0]], subject)]
-    if isinstance(subject, cycle.Replay):
-        return [cycle_chapter(subject)]
-    if isinstance(subject, field.FieldModel):
-        return [field_chapter(subject, truth, at, spectra)]
+@singledispatch
+def chapters(subject: Any, **options: Any) -> list[Chapter]:
+    """The chapters about one subject. A kind that has pictures of its own registers them here."""
     raise InputError(
         f"A report is of a model, a comparison or a replay; not of a {type(subject).__name__}."
     )
+
+
+@chapters.register
+def _of_any_model(model: Surrogate, **options: Any) -> list[Chapter]:
+    if isinstance(model, Mapping):
+        return [chapter for each in model.values() for chapter in chapters(each)]
+    return [Chapter(model.kind, None, [Section("The model", facts=model.facts())])]
+
+
+chapters.register(ResponseSurrogate, lambda model, **_: [response_chapter(model)])
+chapters.register(Comparison, lambda result, **_: [comparison_chapter(result)])
+chapters.register(Replay, lambda replay, **_: [cycle_chapter(replay)])
+chapters.register(FieldModel, lambda model, **options: [field_chapter(model, **options)])
 
 
 def _picture(figure: Figure) -> str:

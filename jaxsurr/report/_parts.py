@@ -33,5 +33,5 @@ class Section:
 @dataclass(frozen=True)
 class Chapter:
     title: str
-    verdict: Verdict
+    verdict: Verdict | None
     sections: list[Section]

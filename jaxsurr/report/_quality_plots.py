@@ -8,23 +8,26 @@ from matplotlib.figure import Figure
 from jaxsurr._types import Floats
 from jaxsurr.report._figures import BLUE, DOTS, GREY, ORANGE, RED, label, panels, some
 from jaxsurr.report._shape_plots import by_influence
-from jaxsurr.response import SUSPECT, ResponseModel
+from jaxsurr.response import SUSPECT, ResponseSurrogate
 from jaxsurr.studies import Comparison
 
-MOST_NAMED_ROWS, MOST_PAIRED_INPUTS = 8, 5
+MOST_NAMED_ROWS = 8
+MOST_PAIRED_INPUTS = 5
 
 
-def held_out_predictions(model: ResponseModel) -> Floats:
+def held_out_predictions(model: ResponseSurrogate) -> Floats:
     """The one prediction of each row that a page shows: that of the held-out RMSE."""
-    rows = model.details.residuals
+    rows = model.rows
     return np.asarray(rows.observed - rows.held_out)
 
 
-def plot_residuals(model: ResponseModel) -> Figure:
+def plot_residuals(model: ResponseSurrogate) -> Figure:
     """Held-out predictions against observations, and the studentized residuals."""
     figure, (against, by_value, by_row) = panels(3, height=3.4)
-    rows, name = model.details.residuals, model.label(model.response)
-    predicted, shown = held_out_predictions(model), some(len(rows.row))
+    rows = model.rows
+    name = model.label(model.response)
+    predicted = held_out_predictions(model)
+    shown = some(len(rows.row))
     suspects = np.argsort(-np.abs(rows.studentized))[: len(model.suspects) - len(model.outliers)]
     for axis, x, y in (
         (against, rows.observed, predicted),
@@ -49,12 +52,10 @@ def plot_residuals(model: ResponseModel) -> Figure:
     return figure
 
 
-def plot_coverage(model: ResponseModel) -> Figure:
+def plot_coverage(model: ResponseSurrogate) -> Figure:
     """The rows in each pair of the most influential inputs."""
-    x, names = (
-        model.points[some(len(model.points))],
-        [label(model.label(n), 24) for n in model.inputs],
-    )
+    x = model.points[some(len(model.points))]
+    names = [label(model.label(n), 24) for n in model.inputs]
     pairs = list(combinations(sorted(by_influence(model)[:MOST_PAIRED_INPUTS]), 2))
     figure, axes = panels(
         len(pairs) or 1, 3 if len(pairs) < 7 else 4, 2.5 if len(pairs) > 1 else 3.5
@@ -70,7 +71,8 @@ def plot_coverage(model: ResponseModel) -> Figure:
 
 def plot_candidates(comparison: Comparison) -> Figure:
     """Each candidate's errors, the best at the top."""
-    table, model = comparison.overview, next(iter(comparison.models.values()))
+    table = comparison.overview
+    model = next(iter(comparison.models.values()))
     figure, (axis,) = panels(height=1 + 0.42 * len(table))
     colours = {
         "RMSE": "#b9c3d0",
@@ -79,7 +81,8 @@ def plot_candidates(comparison: Comparison) -> Figure:
         "external RMSE": ORANGE,
     }
     bars = {name: colour for name, colour in colours.items() if name in table}
-    places, thickness = np.arange(len(table)), 0.8 / len(bars)
+    places = np.arange(len(table))
+    thickness = 0.8 / len(bars)
     for position, (name, colour) in enumerate(bars.items()):
         axis.barh(places + position * thickness, table[name], thickness, color=colour, label=name)
     names = [f"{name} (best)" if mark else name for name, mark in table["best"].items()]

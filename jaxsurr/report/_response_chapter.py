@@ -16,7 +16,7 @@ from jaxsurr.report._quality_plots import (
 )
 from jaxsurr.report._response_verdict import verdict, why_it_won
 from jaxsurr.report._shape_plots import plot_sensitivity, plot_surface, plot_trends
-from jaxsurr.response import ResponseModel
+from jaxsurr.response import ResponseSurrogate
 from jaxsurr.studies import Comparison, sensitivity
 
 MOST_SUSPECTS = 30
@@ -24,7 +24,7 @@ MOST_SUSPECTS = 30
 MEANINGLESS = 0.9
 
 
-def response_chapter(model: ResponseModel, comparison: Comparison | None = None) -> Chapter:
+def response_chapter(model: ResponseSurrogate, comparison: Comparison | None = None) -> Chapter:
     with warnings.catch_warnings(action="ignore", category=DataWarning):  # the page says it
         indices = sensitivity(model, samples=2048)
     sections = [Section("The model", facts=model.facts())]
@@ -71,6 +71,10 @@ def response_chapter(model: ResponseModel, comparison: Comparison | None = None)
     return Chapter(model.label(model.response), verdict(model, indices), sections)
 
 
+def comparison_chapter(comparison: Comparison) -> Chapter:
+    return response_chapter(comparison.models[comparison.table.index[0]], comparison)
+
+
 def _candidates(comparison: Comparison) -> Section:
     table = comparison.overview
     best = table.index[0] if table["best"].iloc[0] else None
@@ -78,8 +82,9 @@ def _candidates(comparison: Comparison) -> Section:
     return Section("The candidates", text, plot_candidates(comparison), table, marked=best)
 
 
-def _suspects(model: ResponseModel) -> Section:
-    rows, count = model.residuals, min(len(model.suspects), MOST_SUSPECTS)
+def _suspects(model: ResponseSurrogate) -> Section:
+    count = min(len(model.suspects), MOST_SUSPECTS)
+    rows = model.residuals
     rows["predicted"] = rows["observed"] - rows["held_out"]
     worst = rows.sort_values("studentized", key=abs, ascending=False)[:count]
     spread = np.ptp(rows["observed"][~rows["left_out"]])
@@ -93,15 +98,13 @@ def _suspects(model: ResponseModel) -> Section:
     return Section("Suspect rows", text, table=table)
 
 
-def _sliders(model: ResponseModel) -> dict[str, Any]:
+def _sliders(model: ResponseSurrogate) -> dict[str, Any]:
     """The page runs the model itself, from the same statements as the exported C."""
-    code, observed = (
-        routine(model.form, len(model.inputs), JAVASCRIPT),
-        model.details.residuals.observed,
-    )
+    code = routine(model.formula, len(model.inputs), JAVASCRIPT)
+    observed = model.rows.observed
     boundary = {
         name: np.asarray(values).tolist()
-        for name, values in vars(model.details.boundary).items()
+        for name, values in vars(model.boundary).items()
         if not name.startswith("_")
     }
     return {

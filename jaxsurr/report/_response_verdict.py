@@ -9,20 +9,24 @@ from scipy.stats import spearmanr
 from jaxsurr._display import figure, first_few, span
 from jaxsurr.report._parts import Verdict
 from jaxsurr.report._quality_plots import held_out_predictions
-from jaxsurr.response import ResponseModel
-from jaxsurr.response.fitting._shortlist import FIRST_TOLERANCE, STEP
+from jaxsurr.response import FIRST_TOLERANCE, TOLERANCE_STEP, ResponseSurrogate
 from jaxsurr.studies import Comparison
 
 ROWS_FOR_AN_INPUT = 10
 MOST_LISTED_INPUTS = 8
 MOST_NAMED_ROWS = 10
 # A pattern is mentioned if its rank correlation is this strong, and chance this unlikely.
-PATTERN, CHANCE = 0.3, 1e-3
+PATTERN = 0.3
+CHANCE = 1e-3
+MUCH_UNEXPLAINED = 0.3  # of the response's variance
+ROUNDING = 1e-9  # of its range
 
 
-def verdict(model: ResponseModel, indices: pd.DataFrame) -> Verdict:
-    rows, error = model.details.residuals, model.metrics.held_out_rmse
-    unit, spread = f" {model.units.get(model.response, '')}".rstrip(), np.ptp(rows.observed)
+def verdict(model: ResponseSurrogate, indices: pd.DataFrame) -> Verdict:
+    rows = model.rows
+    error = model.metrics.held_out_rmse
+    unit = f" {model.units.get(model.response, '')}".rstrip()
+    spread = np.ptp(rows.observed)
     usual = np.hypot(
         np.quantile(np.abs(rows.held_out), 0.95), 1.96 * model.summary.compression_error
     )
@@ -37,7 +41,7 @@ def verdict(model: ResponseModel, indices: pd.DataFrame) -> Verdict:
             f" Between those levels, expect an error of about {figure(between, digits=2)}{unit}."
         )
     spans = [f"{model.label(n)} from {span(*ends)}" for n, ends in model.ranges.items()]
-    more = ", and the ranges listed below" * (len(spans) > MOST_LISTED_INPUTS)
+    more = ", and the ranges listed below" if len(spans) > MOST_LISTED_INPUTS else ""
     domain = (
         f"It holds for {', '.join(spans[:MOST_LISTED_INPUTS])}{more}; and there only within the "
         f"data, which fill about {max(1 - indices.attrs['outside'], 0.01):.0%} of that box."
@@ -48,12 +52,12 @@ def verdict(model: ResponseModel, indices: pd.DataFrame) -> Verdict:
     return Verdict(expected, domain, _concerns(model), all_clear)
 
 
-def _concerns(model: ResponseModel) -> list[str]:
-    rows = model.details.residuals
+def _concerns(model: ResponseSurrogate) -> list[str]:
+    rows = model.rows
     concerns = []
     if not np.ptp(rows.observed):
         return ["The response is the same in every row."]
-    if (unexplained := (model.metrics.held_out_rmse / rows.observed.std()) ** 2) > 0.3:
+    if (unexplained := (model.metrics.held_out_rmse / rows.observed.std()) ** 2) > MUCH_UNEXPLAINED:
         concerns.append(
             f"The model leaves {min(unexplained, 1):.0%} of the response's variance unexplained. "
             "An input may be missing, or the rows too few or too noisy."
@@ -76,7 +80,7 @@ def _concerns(model: ResponseModel) -> list[str]:
             "itself uncertain."
         )
     scores = rows.studentized
-    if np.ptp(scores) and model.metrics.held_out_rmse > 1e-9 * np.ptp(rows.observed):
+    if np.ptp(scores) and model.metrics.held_out_rmse > ROUNDING * np.ptp(rows.observed):
         if _pattern(rows.row, scores) or _pattern(scores[1:], scores[:-1]) > 0:
             concerns.append(
                 "Rows near each other in the file err alike, as when a sensor drifts or the "
@@ -114,8 +118,8 @@ def why_it_won(comparison: Comparison) -> str:
         sentences.append(f"{table.index[1]} is next, with {figure(errors.iloc[1])}")
     sentences.append(
         "The shortlist is a second opinion, which prefers candidates whose errors agree. A "
-        f"candidate's tolerance is the first of {FIRST_TOLERANCE}%, {FIRST_TOLERANCE + STEP}% and "
-        f"so on that covers both the rise from RMSE to PRESS RMSE and that from PRESS RMSE to "
-        f"{criterion}"
+        f"candidate's tolerance is the first of {FIRST_TOLERANCE}%, "
+        f"{FIRST_TOLERANCE + TOLERANCE_STEP}% and so on that covers both the rise from RMSE to "
+        f"PRESS RMSE and that from PRESS RMSE to {criterion}"
     )
     return ". ".join(sentences) + "."

@@ -12,33 +12,39 @@ from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.report._figures import BLUE, DOTS, ORANGE, label, panels, some
-from jaxsurr.response import ResponseModel
+from jaxsurr.response import ResponseSurrogate
 from jaxsurr.studies import sweeps
 
-SWEEP_STEPS, SURFACE_STEPS, MOST_TRENDS = 60, 90, 12
+SWEEP_STEPS = 60
+SURFACE_STEPS = 90
+MOST_TRENDS = 12
 
 
-def by_influence(model: ResponseModel) -> Indices:
+def by_influence(model: ResponseSurrogate) -> Indices:
     """The inputs, by how far each moves the response from the typical point."""
     curves = model.predict(sweeps(model.points, model.typical, 9))
     return np.argsort(-np.ptp(curves, axis=1), kind="stable")
 
 
-def plot_trends(model: ResponseModel, at: Mapping[str, float] | None = None) -> Figure:
+def plot_trends(model: ResponseSurrogate, at: Mapping[str, float] | None = None) -> Figure:
     """The response to each input with its 95% interval, dashed where it extrapolates.
 
     The other inputs are at `at`, or else at `model.typical`.
     """
     shown = sorted(by_influence(model)[:MOST_TRENDS])
     figure, axes = panels(len(shown), height=2.9, sharey=True)
-    point, within = _point(model, at), []
+    point = _point(model, at)
+    within = []
     swept = sweeps(model.points, point, SWEEP_STEPS)[shown]
     for axis, j, x in zip(axes, shown, swept, strict=True):
-        mean, reach = model.predict(x), 1.96 * model.std(x)
-        axis.fill_between(x[:, j], mean - reach, mean + reach, color=BLUE, alpha=0.15, linewidth=0)
+        mean = model.predict(x)
+        half_width = 1.96 * model.std(x)
+        axis.fill_between(
+            x[:, j], mean - half_width, mean + half_width, color=BLUE, alpha=0.15, linewidth=0
+        )
         axis.plot(x[:, j], mean, "--", color=ORANGE, linewidth=1.2)
         inside = model.inside(x)
-        within += [*(mean - reach)[inside], *(mean + reach)[inside]]
+        within += [*(mean - half_width)[inside], *(mean + half_width)[inside]]
         axis.plot(x[:, j], np.where(inside, mean, np.nan), color=BLUE, linewidth=2)
         axis.plot(point[j], model.predict(point), "o", color=BLUE)
         axis.set(xlabel=label(model.label(model.inputs[j]), 26))
@@ -49,7 +55,9 @@ def plot_trends(model: ResponseModel, at: Mapping[str, float] | None = None) -> 
 
 
 def plot_surface(
-    model: ResponseModel, inputs: Sequence[str] | None = None, at: Mapping[str, float] | None = None
+    model: ResponseSurrogate,
+    inputs: Sequence[str] | None = None,
+    at: Mapping[str, float] | None = None,
 ) -> Figure:
     """The response and its `std` over two inputs, by default the most influential.
 
@@ -65,15 +73,15 @@ def plot_surface(
     x[..., pair] = np.stack(grid, axis=-1)
     outside = ~model.inside(x)
     coarse = np.ix_(*[np.linspace(0, SURFACE_STEPS - 1, 24, dtype=int)] * 2)
-    figure, (mean, doubt) = panels(2, height=4.0, sharey=True)
+    figure, (mean, spread) = panels(2, height=4.0, sharey=True)
     filled = _filled(mean, grid, model.predict(x), outside, "viridis")
     figure.colorbar(filled, label=label(model.label(model.response)))
     filled = _filled(
-        doubt, [g[coarse] for g in grid], model.std(x[coarse]), outside[coarse], "magma_r"
+        spread, [g[coarse] for g in grid], model.std(x[coarse]), outside[coarse], "magma_r"
     )
     figure.colorbar(filled, label="standard deviation")
-    doubt.plot(*rows[some(len(rows))].T, color=BLUE, **DOTS | {"markersize": 2})
-    for axis in (mean, doubt):
+    spread.plot(*rows[some(len(rows))].T, color=BLUE, **DOTS | {"markersize": 2})
+    for axis in (mean, spread):
         axis.contourf(*grid, outside, [0.5, 1.5], colors="white", alpha=0.55)
         if outside.any() and not outside.all():
             axis.contour(*grid, outside, [0.5], colors="black", linewidths=1)
@@ -93,7 +101,8 @@ def plot_sensitivity(indices: pd.DataFrame) -> Figure:
     """One response's result of `sensitivity`."""
     largest = indices.nlargest(MOST_TRENDS, "total")[::-1]
     figure, (axis,) = panels(height=1.1 + 0.32 * len(largest))
-    places, alone = np.arange(len(largest)), largest["first"]
+    places = np.arange(len(largest))
+    alone = largest["first"]
     axis.barh(places, alone, color=BLUE, label="alone")
     axis.barh(places, largest["total"] - alone, left=alone, color=ORANGE, label="with other inputs")
     axis.set_yticks(places, list(map(label, largest.index)))
@@ -102,7 +111,7 @@ def plot_sensitivity(indices: pd.DataFrame) -> Figure:
     return figure
 
 
-def _point(model: ResponseModel, at: Mapping[str, float] | None) -> Floats:
+def _point(model: ResponseSurrogate, at: Mapping[str, float] | None) -> Floats:
     if not at:
         return model.typical
     (given,) = model.schema.read_some({name: [value] for name, value in at.items()}, "at: ")

@@ -9,16 +9,20 @@ import pandas as pd
 from jaxsurr import data
 from jaxsurr._display import figure
 from jaxsurr._errors import InputError
-from jaxsurr._types import Progress
-from jaxsurr.response._fit import fit_problem, silent
-from jaxsurr.response.families import _registry
-from jaxsurr.response.fitting._problem import Problem
-from jaxsurr.response.fitting._shortlist import shortlist
-from jaxsurr.response.model._metrics import validation_metrics
-from jaxsurr.response.model._model import ResponseModel
+from jaxsurr._types import Progress, silent
+from jaxsurr.response import (
+    KrigingFamily,
+    RbfFamily,
+    ResponseModel,
+    family_named,
+    fit_problem,
+    shortlist,
+    validation_metrics,
+)
+from jaxsurr.response.fitting import Problem
 from jaxsurr.studies._trends import broken_signs, expected_signs, trends
 
-CANDIDATES = (*_registry.KRIGING, *_registry.NETWORKS)
+CANDIDATES = (*KrigingFamily.names, *RbfFamily.names)
 HEADINGS = {
     "parameters": "params",
     "rmse": "RMSE",
@@ -111,6 +115,12 @@ def compare(
 
     The other arguments are those of `fit`.
 
+    Returns:
+        The candidates, their errors and trends, and the `best` of them.
+
+    Raises:
+        InputError: as `fit` does, or if a name in `models` or `signs` is unknown.
+
     Example:
         >>> import numpy as np
         >>> import jaxsurr as js
@@ -123,13 +133,14 @@ def compare(
     names = list(dict.fromkeys([models] if isinstance(models, str) else models))
     if not names:
         raise InputError("models names no candidate.")
-    for name in names:
-        _registry.check_options(name, {})
+    families = [family_named(name, {}) for name in names]
     table = data.as_table(table)
     if isinstance(validation, str) and validation in table:
-        held_out, table = data.flags(table, validation), table.drop(columns=validation)
+        held_out = data.flags(table, validation)
+        table = table.drop(columns=validation)
         exclude = data.excluded(table, exclude)
-        validation, exclude = table[held_out & ~exclude], held_out | exclude
+        validation = table[held_out & ~exclude]
+        exclude = held_out | exclude
     observed = data.observations(
         table, response, inputs, groups=groups, exclude=exclude, missing=missing
     )
@@ -142,10 +153,10 @@ def compare(
     }
     problem = Problem(observed, ordered, seed)
     problem.warn_of_constant_inputs()
-    for name in names:
-        _registry.check_size(name, {}, problem)
+    for family in families:
+        family.check_size(problem)
 
-    fitted = {name: fit_problem(problem, name, {}, True, progress or silent) for name in names}
+    fitted = {each.name: fit_problem(problem, each, True, progress or silent) for each in families}
     curves = trends(fitted, observed.x)
     least_error = min(model.metrics.held_out_rmse for model in fitted.values())
     figures = pd.DataFrame(

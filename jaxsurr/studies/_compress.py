@@ -1,7 +1,8 @@
 """`compress`: a model with fewer centres that follows the original, and what that costs."""
 
 import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,19 +11,19 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr._display import Described, Facts, listing
 from jaxsurr._errors import DataWarning, InputError
-from jaxsurr._types import Progress
-from jaxsurr.response._fit import silent
-from jaxsurr.response.families._registry import MOST_CENTRES
-from jaxsurr.response.model._batches import mean_in_parts
-from jaxsurr.response.model._form import Form
-from jaxsurr.response.model._metrics import fit_metrics, root_mean_square
-from jaxsurr.response.model._model import ResponseModel
-from jaxsurr.response.model._several import ResponseModels
-from jaxsurr.studies._distil import Distillery, between_rows
+from jaxsurr._types import Progress, silent
+from jaxsurr.response import (
+    MOST_CENTRES,
+    ResponseModels,
+    ResponseSurrogate,
+    mean_in_parts,
+    root_mean_square,
+)
+from jaxsurr.studies._compressor import Compressor, between_rows
 
+# The numbers of centres that are tried in turn for an `error`.
 LADDER = (8, 16, 24, 40, 64, 96, 144, 216, 320, 480)
 JUDGING_POINTS = 4000
-ADDED = ", plus the loss to compression"
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Compression(Described):
 
 
 def compress(
-    model: ResponseModel | ResponseModels,
+    model: ResponseSurrogate | ResponseModels,
     *,
     centres: int | None = None,
     error: float | None = None,
@@ -75,6 +76,12 @@ def compress(
         error: the share by which the error to expect may grow, such as 0.1. The smallest model
             that keeps to it is found.
 
+    Returns:
+        The smaller `model`, and what each response has `lost`.
+
+    Raises:
+        InputError: if neither `centres` nor `error` is given, or one is out of range.
+
     Example:
         >>> import jaxsurr as js
         >>> table = js.design({"a": (0, 1), "b": (0, 1)}, 100).eval("y = sin(3 * a) * b")
@@ -87,7 +94,8 @@ def compress(
     data.check_range("error", error, Real, 0, 1e9)
     if centres is None and error is None:
         raise InputError("Give a budget: centres=100, error=0.1 for 10% more error, or both.")
-    models, lost = [], {}
+    models = []
+    lost = {}
     for name, each in ResponseModels.of(model).items():
         smaller, lost[name] = _compressed(each, centres, error, seed, progress or silent)
         models.append(smaller)
@@ -96,56 +104,29 @@ def compress(
                 f"With {centres} centres the error of {name!r} grows by {lost[name].growth:.1%}."
             )
             warnings.warn(message, DataWarning, stacklevel=2)
-    return Compression(
-        models[0] if isinstance(model, ResponseModel) else ResponseModels(models), lost
-    )
+    return Compression(ResponseModels(models) if isinstance(model, Mapping) else models[0], lost)
 
 
 def _compressed(
-    model: ResponseModel, most: int | None, error: float | None, seed: int, progress: Progress
-) -> tuple[ResponseModel, Loss]:
-    before, random = len(model.form.weights), np.random.default_rng(seed)
-    is_over = most is not None and most < before
+    model: ResponseSurrogate, most: int | None, error: float | None, seed: int, progress: Progress
+) -> tuple[ResponseSurrogate, Loss]:
+    before = model.formula.centre_count
     sizes = [] if error is None else [size for size in LADDER if size < min(before, most or before)]
-    if is_over and most:
+    if most is not None and most < before:
         sizes.append(most)
     if sizes:
-        distillery = Distillery(model, random)
+        random = np.random.default_rng(seed)
+        compressor = Compressor(model, random)
         x = between_rows(model, JUDGING_POINTS, random)
-        expected, held_out = model.predict(x), model.metrics.held_out_rmse
+        expected = model.predict(x)
+    held_out = model.metrics.held_out_rmse
     for size in sizes:
         progress(f"{model.response}: placing {size} centres")
-        form = distillery.form(size)
-        differences = mean_in_parts(form, x) - expected
+        smaller = compressor.with_centres(size)
+        differences = mean_in_parts(smaller, x) - expected
         rms = root_mean_square(differences)
         growth = float(np.hypot(1, rms / held_out) - 1) if held_out else 0.0
         if size == most or growth <= (error or 0):
             loss = Loss(before, size, rms, float(np.abs(differences).max()), growth)
-            return _with_form(model, form, loss), loss
+            return model.with_formula(smaller, rms), loss
     return model, Loss(before, before, 0.0, 0.0, 0.0)
-
-
-def _with_form(model: ResponseModel, form: Form, loss: Loss) -> ResponseModel:
-    """The boundary and the leave-one-out residuals stay those of the original."""
-    details, old = model.details, model.metrics
-    rows = details.residuals
-    if details.points is not None:
-        rows = replace(rows, residual=rows.observed - mean_in_parts(form, details.points))
-    parameters = min(old.parameters, form.centres.size + len(form.weights) + len(form.terms))
-    method = old.held_out_method.removesuffix(ADDED) + ADDED
-    metrics = fit_metrics(
-        rows.observed, rows.residual, rows.press, rows.held_out, parameters, method
-    )
-    between = old.between_levels_rmse
-    summary = replace(
-        model.summary,
-        description=f"{model.description}; compressed to {loss.centres} centres",
-        metrics=replace(
-            metrics,
-            held_out_rmse=float(np.hypot(old.held_out_rmse, loss.rms)),
-            between_levels_rmse=between and float(np.hypot(between, loss.rms)),
-        ),
-        compression_error=float(np.hypot(model.summary.compression_error, loss.rms)),
-    )
-    details = details._replace(residuals=rows, original=details.original or model.form)
-    return ResponseModel(summary, form, lambda: details)

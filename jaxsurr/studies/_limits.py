@@ -9,8 +9,8 @@ import numpy as np
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Mask
 from jaxsurr.data import Schema
-from jaxsurr.response.fitting._levels import is_count
-from jaxsurr.response.model._several import ResponseModels
+from jaxsurr.response import ResponseModels
+from jaxsurr.response.fitting import is_count
 
 
 def intervals(limits: Mapping[str, Any], schema: Schema | Sequence[str]) -> Floats:

@@ -14,13 +14,14 @@ from jaxsurr._display import span
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats, Progress
 from jaxsurr.doe import check_seed
-from jaxsurr.response.model._model import ResponseModel
-from jaxsurr.response.model._several import ResponseModels
-from jaxsurr.studies._descent import Descent
+from jaxsurr.response import ResponseModels, ResponseSurrogate
 from jaxsurr.studies._limits import counts, data_box, intervals, on_levels
+from jaxsurr.studies._optimizer import Optimizer
 
 MOST_POINTS = 100_000
-OPTIMAL, UNMET, OUTSIDE = "optimal", "limits not met", "outside the data"
+OPTIMAL = "optimal"
+UNMET = "limits not met"
+OUTSIDE = "outside the data"
 SUPPORTED = "best supported"
 # A sign that no row has is believed only this many standard deviations from zero.
 SURE = 10.0
@@ -57,6 +58,10 @@ def optimize(
         the data", with none; or "best supported", where the optimum would rest on a response
         changing its sign, which no row does and the model is not sure of.
 
+    Raises:
+        InputError: if there is not exactly one goal, a name is unknown, an input's limits lie
+            outside its data, or `at` leaves no input free.
+
     Example:
         >>> import jaxsurr as js
         >>> plan = js.design({"load": (0, 1), "egr": (0, 1)}, 60)
@@ -69,7 +74,7 @@ def optimize(
     """
     check_seed(seed)
     models = ResponseModels.of(models)
-    inputs, names = models.inputs, [*models.inputs, *models.responses]
+    inputs = models.inputs
     if (minimize is None) == (maximize is None):
         raise InputError(f"Give either minimize or maximize, as one of {models.responses}.")
     goal = models[str(minimize or maximize)].response
@@ -87,20 +92,23 @@ def optimize(
         j = apart[0]
         raise InputError(f"The limits of {inputs[j]!r} are outside its data, {span(*box[:, j])}.")
     whole = counts(models, continuous) & ~fixed
-    box, sign = on_levels(np.array([low, high]), whole, inputs), -1.0 if maximize else 1.0
-    descent = Descent(models, goal, sign, of_responses, box, fixed, whole, seed)
+    box = on_levels(np.array([low, high]), whole, inputs)
+    sign = -1.0 if maximize else 1.0
+    optimizer = Optimizer(models, goal, sign, of_responses, box, fixed, whole, seed)
     signs = _signs_of_the_rows(models, of_responses)
     same_signs = np.where([signs > 0, signs < 0], 0.0, of_responses)
-    cautious = cache(partial(Descent, models, goal, sign, same_signs, box, fixed, whole, seed))
+    cautious = cache(partial(Optimizer, models, goal, sign, same_signs, box, fixed, whole, seed))
 
-    x, statuses = points.copy(), []
+    x = points.copy()
+    statuses = []
     for number, row in enumerate(x, 1):
         if progress:
             progress(f"operating point {number:,} of {len(points):,}")
-        best, is_met = descent.best(row)
+        best, is_met = optimizer.best(row)
         status = OUTSIDE if best is None else OPTIMAL if is_met else UNMET
         if best is not None and _doubts_a_sign(models, signs, best):
-            doubted, (best, is_met) = best, cautious().best(row, CAUTION)
+            doubted = best
+            best, is_met = cautious().best(row, CAUTION)
             status = _status_beside(models[goal], doubted, best) if is_met else UNMET
         row[:] = row if best is None else best
         statuses.append(status)
@@ -112,13 +120,15 @@ def optimize(
         warnings.warn(message, DataWarning, stacklevel=2)
     values = np.column_stack([x, list(map(models.predict, x))])
     stds = {f"{name}_std": model.std(x) for name, model in models.items()}
-    table = data.with_units(pd.DataFrame(values, columns=names), models.units)
+    table = data.with_units(
+        pd.DataFrame(values, columns=[*inputs, *models.responses]), models.units
+    )
     return data.joined(table, stds | {"status": statuses}, "_value")
 
 
 def _signs_of_the_rows(models: ResponseModels, limits: Floats) -> Floats:
     """1 or -1 for a response that keeps one side of zero, unless a limit is stated on that side."""
-    rows = [model.details.residuals.observed for model in models.values()]
+    rows = [model.rows.observed for model in models.values()]
     is_positive = np.array([y.min() >= 0 for y in rows]) & np.isinf(limits[0]) & (limits[1] >= 0)
     is_negative = np.array([y.max() <= 0 for y in rows]) & np.isinf(limits[1]) & (limits[0] <= 0)
     return np.asarray(1.0 * is_positive - is_negative)
@@ -131,10 +141,10 @@ def _doubts_a_sign(models: ResponseModels, signs: Floats, x: Floats) -> bool:
     )
 
 
-def _status_beside(goal: ResponseModel, optimum: Floats, chosen: Any) -> str:
+def _status_beside(goal: ResponseSurrogate, optimum: Floats, chosen: Any) -> str:
     """An optimum at zero itself is overshot by a little, and is still the optimum."""
     lost = abs(goal.predict(chosen) - goal.predict(optimum))
-    return OPTIMAL if lost <= NEGLIGIBLE * goal.details.residuals.observed.std() else SUPPORTED
+    return OPTIMAL if lost <= NEGLIGIBLE * goal.rows.observed.std() else SUPPORTED
 
 
 def _operating_points(at: Any, schema: data.Schema) -> Any:

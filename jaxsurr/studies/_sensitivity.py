@@ -1,7 +1,7 @@
 """`sensitivity`: the share of a response's variance that each input accounts for."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -12,16 +12,14 @@ from scipy.stats import qmc, sobol_indices
 from jaxsurr import data
 from jaxsurr._errors import DataWarning
 from jaxsurr.doe import check_seed
-from jaxsurr.response.model._model import ResponseModel
-from jaxsurr.response.model._outline import varying
-from jaxsurr.response.model._several import ResponseModels
+from jaxsurr.response import ResponseModels, ResponseSurrogate, varying
 from jaxsurr.studies._limits import counts, narrowed_box, on_levels, spread_over
 
 MOSTLY_OUTSIDE = 0.5
 
 
 def sensitivity(
-    model: ResponseModel | ResponseModels,
+    model: ResponseSurrogate | ResponseModels,
     limits: Mapping[str, Any] | None = None,
     *,
     continuous: Sequence[str] | str = (),
@@ -31,13 +29,19 @@ def sensitivity(
     """Sobol indices, for inputs that are independent and uniform between their limits.
 
     `first` is Var E[y | xⱼ] / Var y, what an input does alone. `total` is E Var[y | the others] /
-    Var y, which adds its interactions. Rows are the inputs, for each response of several.
+    Var y, which adds its interactions. The estimators are those of Saltelli et al. (2010).
 
     Args:
         limits: (low, high) or a fixed value for some inputs. By default, the range of the data.
         continuous: inputs that may lie between their levels. By default one that holds only a few
             consecutive whole numbers, from 0 or 1, takes each of them equally often.
         samples: rounded up to a power of two. Each takes as many predictions as inputs, plus 2.
+
+    Returns:
+        `first` and `total` for each input, and for each response of several.
+
+    Raises:
+        InputError: if a limit names no input or is not a range, or `samples` is out of range.
 
     Example:
         >>> import jaxsurr as js
@@ -51,7 +55,8 @@ def sensitivity(
     models = ResponseModels.of(model)
     whole = counts(models, continuous)
     box = on_levels(narrowed_box(models, limits or {}), whole, models.inputs)
-    count, d = 2 ** int(np.ceil(np.log2(samples))), len(whole)
+    count = 2 ** int(np.ceil(np.log2(samples)))
+    d = len(whole)
     shares = qmc.Sobol(2 * d, rng=seed).random(count)
     a, b = (spread_over(half, box, whole) for half in np.hsplit(shares, 2))
     if (outside := 1 - models.inside(a).mean()) > MOSTLY_OUTSIDE:
@@ -77,10 +82,7 @@ def sensitivity(
         total = total.clip(0, 1)
         indices = {"first": first.clip(0, total), "total": total}
         tables[name] = pd.DataFrame(indices, pd.Index(models.inputs, name="input"))
-    table = (
-        tables.popitem()[1]
-        if isinstance(model, ResponseModel)
-        else pd.concat(tables, names=["response"])
-    )
+    is_several = isinstance(model, Collection)
+    table = pd.concat(tables, names=["response"]) if is_several else tables.popitem()[1]
     table.attrs["outside"] = float(outside)
     return table

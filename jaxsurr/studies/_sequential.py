@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
@@ -14,13 +14,13 @@ from scipy.spatial.distance import cdist
 from jaxsurr import data, doe
 from jaxsurr._display import Described, Facts, figure
 from jaxsurr._errors import DataWarning
-from jaxsurr._types import Floats, Indices, Progress
-from jaxsurr.response._fit import fit, silent
-from jaxsurr.response.families import _registry
-from jaxsurr.response.model._model import ResponseModel
+from jaxsurr._types import Floats, Indices, Progress, silent
+from jaxsurr.response import MOST_EXACT_ROWS, ResponseModel, ResponseSurrogate, family_named, fit
 
 CANDIDATES = 2048
 MOST_RUNS = 1000
+# Of a variance whose prior value is 1.
+ROUNDING = 1e-11
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +47,7 @@ class Refinement(Described):
 
 
 def next_runs(
-    model: ResponseModel,
+    model: ResponseSurrogate,
     limits: Mapping[str, Any],
     runs: int,
     *,
@@ -62,6 +62,12 @@ def next_runs(
         avoid: a table of runs that are under way or have failed, which count as made.
 
     The other arguments are those of `design`.
+
+    Returns:
+        A row for each run, the most useful first.
+
+    Raises:
+        InputError: if `limits` lacks one of the model's inputs, or `runs` is over 1,000.
     """
     data.check_range("runs", runs or 0, Integral, 1, MOST_RUNS)
     count = max(CANDIDATES, 8 * runs)
@@ -73,25 +79,26 @@ def next_runs(
     return candidates.iloc[chosen].reset_index(drop=True)
 
 
-def _least_sure(model: ResponseModel, x: Floats, made: int, runs: int) -> Indices:
-    """A pivoted Cholesky factorisation of the posterior covariance, after the first `made`."""
-    form, variance = model.details.original or model.form, model.details.variance
-    roots = form.basis(x, np) @ variance.factor.T
-    left = variance.prior + roots**2 @ variance.signs
-    weights = form.slope(form.mean(x, np)) ** 2 * np.ones(len(x))
-    u, spans = form.coordinates(x, np), np.ptp(x, axis=0)
-    columns, gaps, chosen = np.zeros((made + runs, len(x))), np.full(len(x), np.inf), []
-    for k, column in enumerate(columns):
-        # Where the model has no doubt left, or none that rounding does not hide, fill the gaps.
-        doubts = np.where((left > 1e-11) & (gaps > 0), left * weights, 0.0)
-        pick = k if k < made else int(np.argmax(doubts if doubts.any() else gaps))
-        column[:] = roots @ (variance.signs * roots[pick]) - columns[:k, pick] @ columns[:k]
-        if (variance.signs < 0).any():  # the factor is of what the data take from a prior
-            column += replace(form, centres=u[[pick]], weights=np.ones(1)).kernels(u, np)[:, 0]
-        noise = variance.noise * model.details.relative_noise(x[pick])
-        column /= np.sqrt(max(left[pick], 0.0) + noise + 1e-11)
-        left = left - column**2
-        gaps = np.minimum(gaps, cdist(x[pick : pick + 1] / spans, x / spans)[0])
+def _least_sure(model: ResponseSurrogate, x: Floats, made: int, runs: int) -> Indices:
+    """Of the points after the first `made`, each next one has the greatest variance left.
+
+    Conditioning on a run is one step of a pivoted Cholesky factorisation of the covariance.
+    """
+    posterior = model.posterior(x)
+    variances = posterior.variances
+    scaled = x / np.ptp(x, axis=0)
+    factor = np.zeros((made + runs, len(x)))
+    gaps = np.full(len(x), np.inf)
+    chosen = []
+    for k, column in enumerate(factor):
+        is_open = (variances > ROUNDING) & (gaps > 0)
+        scores = np.where(is_open, variances * posterior.slopes**2, 0.0)
+        # Where the model has no variance left, fill the gaps between the runs.
+        pick = k if k < made else int(np.argmax(scores if scores.any() else gaps))
+        column[:] = posterior.covariances(pick) - factor[:k, pick] @ factor[:k]
+        column /= np.sqrt(max(variances[pick], 0.0) + posterior.noise[pick] + ROUNDING)
+        variances = variances - column**2
+        gaps = np.minimum(gaps, cdist(scaled[pick : pick + 1], scaled)[0])
         chosen.append(pick)
     return np.array(chosen[made:]) - made
 
@@ -120,6 +127,12 @@ def refine(
         running: options of `evaluate`. With a `journal`, an interrupted study resumes, and a
             finished one is made afresh unless `reuse` is given.
 
+    Returns:
+        The last model, all the runs, and the error after each batch.
+
+    Raises:
+        InputError: as `design`, `evaluate` and `fit` do.
+
     Example:
         >>> import math
         >>> import jaxsurr as js
@@ -129,10 +142,10 @@ def refine(
         >>> study.converged, round(study.model.predict({"a": 0.2, "b": 1.5}), 2)
         (True, 1.26)
     """
-    _registry.check_options(model, {})
+    family_named(model, {})  # a wrong name is refused before the first run
     inputs = doe.regions(limits)[0].names
     data.check_range("target", target, Real, 0, np.inf)
-    data.check_range("budget", budget, Integral, len(inputs) + 2, _registry.MOST_KRIGING_ROWS)
+    data.check_range("budget", budget, Integral, len(inputs) + 2, MOST_EXACT_ROWS)
     data.check_range("batch", batch, Integral, 1, MOST_RUNS)
     doe.check_seed(seed)
     # A run that surprises the model is where more runs are needed, so none is left out.
@@ -180,7 +193,8 @@ def refine(
 
 def _restated(runs: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """Earlier runs under the names that new ones get, and in any units that those names state."""
-    schema, stated = data.Schema.of(names), data.units_of(runs)
+    schema = data.Schema.of(names)
+    stated = data.units_of(runs)
     keys = [key for key, _ in schema.locate(runs.columns, stated, data.where(runs))]
     table = runs.rename(columns=dict(zip(keys, names, strict=True)))
     table[names] = schema.read(runs)

@@ -9,9 +9,10 @@ import pandas as pd
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.data import match
-from jaxsurr.response.model._model import ResponseModel
+from jaxsurr.response import ResponseSurrogate
 
 STEPS = 41
+NEGLIGIBLE_SETBACK = 0.02  # of a trend's span
 SIGNS = {1: 1, "+": 1, "rises": 1, -1: -1, "-": -1, "falls": -1}
 
 
@@ -21,10 +22,12 @@ def sweeps(rows: Floats, point: Floats, steps: int) -> Floats:
     return np.where(np.eye(len(point), dtype=bool)[:, None], values, point)
 
 
-def trends(models: Mapping[str, ResponseModel], x: Floats) -> pd.DataFrame:
+def trends(models: Mapping[str, ResponseSurrogate], x: Floats) -> pd.DataFrame:
     """Each input swept over its range with the others at their means: a column for each model."""
-    first, swept = next(iter(models.values())), sweeps(x, x.mean(axis=0), STEPS)
-    points, values = swept.reshape(-1, x.shape[1]), swept.diagonal(axis1=0, axis2=2).T
+    first = next(iter(models.values()))
+    swept = sweeps(x, x.mean(axis=0), STEPS)
+    points = swept.reshape(-1, x.shape[1])
+    values = swept.diagonal(axis1=0, axis2=2).T
     # NumPy is done with these few points before JAX would have compiled a batch for each model.
     curves = {name: [model.predict(point) for point in points] for name, model in models.items()}
     index = pd.MultiIndex.from_arrays(
@@ -54,6 +57,6 @@ def broken_signs(
         supported = sweep[sweep["inside"]] if sweep["inside"].sum() > 1 else sweep
         curve = sign * supported[model].to_numpy()
         setback = np.max(np.maximum.accumulate(curve) - curve)
-        if curve[-1] <= curve[0] or setback > max(error, 0.02 * np.ptp(curve)):
+        if curve[-1] <= curve[0] or setback > max(error, NEGLIGIBLE_SETBACK * np.ptp(curve)):
             broken.append(name)
     return broken

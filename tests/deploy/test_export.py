@@ -77,7 +77,7 @@ def test_warps_a_transform_a_product_kernel_and_a_constant_input(tmp_path):
     rows = table(150, 0, function=lambda x: np.exp(2 * np.sqrt(x[:, 0]) + np.sin(5 * x[:, 1] ** 2)))
     with pytest.warns(js.DataWarning, match="constant"):
         model = fit(rows.assign(c=2.0), "auto", inputs=["x0", "c", "x1"])
-    form = model.form
+    form = model.formula
     assert form.exponential
     assert all(part is not None for part in (form.bend, form.share, form.active))
     check_c_and_onnx(model, np.insert(X, 1, 2.0, axis=1), tmp_path)

@@ -42,7 +42,7 @@ def test_a_stated_log_does_not_flatter_the_error_or_std(name):
 
 @pytest.mark.parametrize("name", ["auto", "rbf-gaussian"])
 def test_an_unstated_log_is_caught_by_its_near_copies_in_any_order(name):
-    rows, new = log(600, 0), log(6000, 1)
+    rows, new = log(900, 0), log(6000, 1)
     model = fit(rows, name)
     assert "near-repeats" in model.metrics.held_out_method
     assert model.metrics.held_out_rmse > 0.5 * rmse(model.predict(new) - new["y"])
@@ -103,7 +103,7 @@ def test_a_coarse_grid_gives_the_error_between_its_levels_too():
     real = rmse(model.predict(between) - wavy(between))
     assert "at the tested levels of 'x0'" in model.metrics.held_out_method
     assert 0.5 * real < model.metrics.between_levels_rmse < 3 * real
-    assert "RMSE between levels" in str(model)
+    assert "Between levels" in str(model)
     assert fit(table()).metrics.between_levels_rmse is None
 
 

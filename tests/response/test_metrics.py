@@ -87,5 +87,5 @@ def test_a_polynomial_finds_its_degree():
 def test_a_polynomial_drops_terms_that_the_design_cannot_tell_apart():
     x = np.column_stack([points(30)[:, 0], np.arange(30) % 2])
     model = fit(frame(x, x[:, 0] ** 2 + x[:, 1]), "polynomial", degree=2)
-    assert len(model.form.terms) == 5
+    assert len(model.formula.terms) == 5
     assert model.predict([0.5, 0.5]) == pytest.approx(0.75)

@@ -82,7 +82,7 @@ def test_a_model_is_immutable():
     with pytest.raises(AttributeError):
         model.response = "other"
     with pytest.raises(ValueError, match="read-only"):
-        model.form.weights[0] = 0
+        model.formula.weights[0] = 0
 
 
 def test_a_model_can_be_sent_to_another_process(model):
@@ -103,7 +103,7 @@ def test_the_jax_call_agrees_with_predict(model):
 def exact():
     """Weights so large that any step in float32 ruins the sum."""
     model = fit(table(300, noise=0))
-    assert np.abs(model.form.weights).max() > 1e4
+    assert np.abs(model.formula.weights).max() > 1e4
     return model
 
 

@@ -77,7 +77,7 @@ def test_three_active_inputs_among_thirty(name):
     limit = {"polynomial": 0.45, **dict.fromkeys(NETWORKS, 0.06)}.get(name, 0.025)
     assert error(model, few) < limit
     if name != "polynomial":
-        assert set(np.argsort(model.form.scale)[-3:]) == {3, 11, 27}
+        assert set(np.argsort(model.formula.scale)[-3:]) == {3, 11, 27}
 
 
 @pytest.mark.parametrize(

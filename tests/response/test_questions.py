@@ -119,7 +119,7 @@ def test_compression_reports_its_true_loss_and_survives_saving(name, tmp_path):
     result, x = js.compress(model, centres=6), points(2000)
     js.save(result.model, tmp_path / "m")
     small, lost = js.load(tmp_path / "m"), result.lost["y"]
-    assert len(small.form.weights) == lost.centres == 6
+    assert len(small.formula.weights) == lost.centres == 6
     x = x[model.inside(x)]
     assert rmse(small.predict(x) - model.predict(x)) == pytest.approx(lost.rms, rel=0.3)
     assert small.metrics.held_out_rmse > model.metrics.held_out_rmse

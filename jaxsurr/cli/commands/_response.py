@@ -1,53 +1,50 @@
 """The commands for response models: fit, compare and info."""
 
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import jaxsurr as js
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import progress, tell
+from jaxsurr.response import family_options, model_names
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+def _with_family_options(command: Any) -> Any:
+    """Typer reads a signature. In this one, each family's options stand in for `**options`."""
+    *parameters, _ = signature(command).parameters.values()
+    for name, (field, meaning) in family_options().items():
+        kind = (str if field.type is Any else field.type) | None  # type: ignore[operator]
+        annotation = Annotated[kind, Option(f"--{name.replace('_', '-')}", help=meaning)]  # type: ignore[valid-type]
+        parameters.append(
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        )
+    command.__signature__ = Signature(parameters)
+    return command
+
+
+@_with_family_options
 def fit(
     path: opt.TablePath,
     response: Annotated[list[str], Option(help="The column to predict, or several: NOx,soot.")],
     out: Annotated[Path, Option(help="Where to save the model.")],
     inputs: opt.Inputs = None,
-    model: Annotated[
-        str,
-        Option(
-            help="auto, matern32, matern52, polynomial, or rbf- or hrbf- followed by "
-            "gaussian, multiquadric or thinplate."
-        ),
-    ] = "auto",
+    model: Annotated[str, Option(help=f"{', '.join(model_names())}.")] = "auto",
     groups: opt.Groups = None,
     ordered: opt.Ordered = False,
     exclude: opt.Exclude = None,
     missing: opt.Missing = None,
-    keep_outliers: Annotated[
-        bool, Option("--keep-outliers", help="auto: fit gross outliers too.")
-    ] = False,
-    noise: Annotated[
-        str | None, Option(help="Kriging: known std, as a number or a column.")
-    ] = None,
-    trend: Annotated[str | None, Option(help="Kriging: constant, linear or quadratic.")] = None,
-    shared_scale: Annotated[
-        bool, Option("--shared-scale", help="Kriging: one length scale.")
-    ] = False,
-    centres: Annotated[int | None, Option(help="The most centres, or inducing points.")] = None,
-    width: Annotated[float | None, Option(help="RBF: as a share of each input's range.")] = None,
-    interpolate: Annotated[bool, Option("--interpolate", help="RBF: meet every row.")] = False,
-    degree: Annotated[int | None, Option(help="Of the polynomial.")] = None,
     sheet: opt.Sheet = None,
     decimal: opt.Decimal = None,
     names: opt.Names = None,
     seed: opt.Seed = 0,
     report: opt.Report = None,
+    **options: Any,
 ) -> None:
     """Fit a model to a table and save it."""
     table = opt.read(path, sheet, decimal, names)
@@ -66,15 +63,11 @@ def fit(
             ordered=ordered,
             exclude=opt.excluded(exclude, table),
             missing=opt.missing_values(missing),
-            keep_outliers=keep_outliers,
-            noise=opt.number_or_name(noise),
-            trend=trend,
-            shared_scale=shared_scale,
-            centres=centres,
-            width=width,
-            interpolate=interpolate,
-            degree=degree,
             progress=stage,
+            **{
+                name: opt.number_or_name(v) if isinstance(v, str) else v
+                for name, v in options.items()
+            },
         )
     js.save(fitted, out)
     print(fitted)

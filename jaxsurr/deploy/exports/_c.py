@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -10,11 +9,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from jaxsurr.deploy.exports._statements import C, routine
-from jaxsurr.response import Form, ResponseModels
+from jaxsurr.response import ResponseModels
 
 MARK = "Written by jaxsurr"
-# Centres are padded to whole vectors, so that the loop has no slow remainder.
-LANES = 8
 NUMBERS_IN_A_LINE = 4
 
 
@@ -42,7 +39,7 @@ def sources(
         {
             "name": name,
             "model": model,
-            "routine": routine(_padded(model.form), len(model.inputs), C),
+            "routine": routine(model.formula, len(model.inputs), C),
         }
         for name, model in zip(distinct(names), models.values(), strict=True)
     ]
@@ -53,12 +50,6 @@ def sources(
 
 def rendered(template: str, **context: Any) -> str:
     return _TEMPLATES.get_template(f"{template}.jinja").render(**context)
-
-
-def _padded(form: Form) -> Form:
-    extra = -len(form.weights) % LANES
-    centres = np.vstack([form.centres, form.centres[:1].repeat(extra, axis=0)])
-    return replace(form, centres=centres, weights=np.pad(form.weights, (0, extra)))
 
 
 def _comment(text: str) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 import warnings
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -17,9 +18,12 @@ from jaxsurr._display import Described, Facts, listing
 from jaxsurr._errors import DataWarning, InputError, ToolMissing
 from jaxsurr._types import Floats
 from jaxsurr.deploy.exports import _c, _compiler, _fmu, _onnx
-from jaxsurr.response import ResponseModel, ResponseModels
+from jaxsurr.response import ResponseModels, ResponseSurrogate
 
-TOLERANCE, CHECKED_POINTS = 1e-7, 256
+TOLERANCE = 1e-7  # of the response's range
+# A sum in another order may differ by this share of its terms.
+ROUNDING = 16 * np.finfo(float).eps
+CHECKED_POINTS = 256
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,19 +46,29 @@ class Export(Described):
     __repr__ = Described.__str__
 
 
-def export(model: ResponseModel | ResponseModels, path: str | os.PathLike[str]) -> Export:
+def export(model: ResponseSurrogate | ResponseModels, path: str | os.PathLike[str]) -> Export:
     """Write the mean of one or several response models, in the format that the suffix names.
 
     `nox.c` comes with `nox.h`, which declares `double nox_predict(const double *x)`. `nox.fmu` is
     for FMI 2.0 co-simulation, and needs a C compiler. `nox.onnx` needs the `onnx` extra.
+
+    Returns:
+        The files written, and their largest difference from Python.
+
+    Raises:
+        InputError: if the suffix is none of those, a needed compiler or extra is missing, or the
+            result disagrees with Python. Nothing is written then.
     """
-    if not isinstance(model, ResponseModel | ResponseModels):
+    if not isinstance(model, ResponseSurrogate | Mapping):
         raise InputError(
             f"export takes a response model and then a path, not a {type(model).__name__}."
         )
     data.check_suffix(path, "model")
-    path, models, several = Path(path), ResponseModels.of(model), isinstance(model, ResponseModels)
-    x, error = _trial_points(models), None
+    path = Path(path)
+    models = ResponseModels.of(model)
+    several = isinstance(model, Mapping)
+    x = _trial_points(models)
+    error = None
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         contents, predict = _made(models, several, path, x, Path(scratch))
         try:
@@ -83,7 +97,8 @@ def _made(
     sources = _c.sources(models, path.stem, several)
 
     def predict() -> Floats:
-        library, responses = _compiler.built(sources, scratch), len(models) if several else None
+        library = _compiler.built(sources, scratch)
+        responses = len(models) if several else None
         return _compiler.predictions(library, _c.identifier(path.stem), x, responses)
 
     return dict(zip(files, map(str.encode, sources.values()), strict=True)), predict
@@ -99,7 +114,8 @@ def _check_c_files(files: list[Path]) -> None:
 
 def _trial_points(models: ResponseModels) -> Floats:
     """Rows, where kernels are least smooth, and points from a little beyond the data's box."""
-    random, (low, high) = np.random.default_rng(0), models.box
+    random = np.random.default_rng(0)
+    low, high = models.box
     rows = random.choice(next(iter(models.values())).points, CHECKED_POINTS // 2)
     return np.vstack([rows, low + (high - low) * random.uniform(-0.05, 1.05, rows.shape)])
 
@@ -108,11 +124,10 @@ def _disagreement(models: ResponseModels, x: Floats, found: Floats) -> float:
     """An export is refused if it is further off than the tolerance and than rounding explains."""
     worst = 0.0
     for model, theirs in zip(models.values(), found.T, strict=True):
-        form, ours = model.form, model.form.mean(x, np)
-        spread = np.ptp(np.r_[ours, model.details.residuals.observed]) or abs(ours[0]) or 1.0
+        ours = model.formula.mean(x, np)
+        spread = np.ptp(np.r_[ours, model.rows.observed]) or abs(ours[0]) or 1.0
         errors = np.abs(theirs - ours) / spread
-        terms = np.abs(form.basis(x, np)) @ np.abs(np.r_[form.weights, form.coefficients])
-        rounding = 16 * np.finfo(float).eps * (form.slope(ours) * terms + np.abs(ours)) / spread
+        rounding = ROUNDING * (model.formula.cancellation(x) + np.abs(ours)) / spread
         if not (errors <= np.maximum(TOLERANCE, rounding)).all():
             raise InputError(
                 f"The export of {model.response!r} is off by {errors.max():.2g} "

@@ -1,4 +1,4 @@
-"""A form's mean as a graph of arithmetic, recorded by running `Form.mean` on symbols.
+"""A formula as a graph of arithmetic, recorded by running its `mean` on symbols.
 
 One symbolic centre stands for them all: its coordinates are columns with a value for each.
 """
@@ -6,14 +6,14 @@ One symbolic centre stands for them all: its coordinates are columns with a valu
 import itertools
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
+from functools import partial, reduce
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from jaxsurr.response import Form
+from jaxsurr.response import Formula
 
 ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 FUNCTIONS = {"abs": 1, "exp": 1, "log": 1, "log1p": 1, "sqrt": 1, "maximum": 2, "minimum": 2}
@@ -49,19 +49,25 @@ class Node:
         return _applied("neg", self)
 
     def __pow__(self, power: int) -> Operand:
-        return _column(self.value**power)
+        return reduce(operator.mul, [self] * power)
 
 
-def traced(form: Form, inputs: int) -> list[Node]:
-    """Every node of the mean, each after its operands. The last is the mean itself."""
+def traced(formula: Formula, inputs: int, lanes: int = 1) -> list[Node]:
+    """Every node of the mean, each after its operands. The last is the mean itself.
+
+    Centres are padded to a multiple of `lanes`, so that a vectorised loop has no slow remainder.
+    """
+
+    def one_for_all(centres: Any, weights: Any) -> tuple[Any, Any]:
+        extra = -len(weights) % lanes
+        centres = np.vstack([centres, centres[:1].repeat(extra, axis=0)])
+        centre = np.array([[_column(values) for values in centres.T]])
+        return centre, np.array([Node("weights", value=np.pad(weights, (0, extra)))])
+
     x = np.array([[Node("input", value=position) for position in range(inputs)]])
-    if len(form.weights):
-        centres = np.array([[_column(values) for values in form.centres.T]])
-        form = replace(
-            form, centres=centres, weights=np.array([Node("weights", value=form.weights)])
-        )
-    mean = np.ravel(form.mean(x, _NAMESPACE))[0]
-    found, waiting = set(), [mean if isinstance(mean, Node) else 0.0 * x[0, 0] + mean]
+    mean = np.ravel(formula.for_export(one_for_all).mean(x, _NAMESPACE))[0]
+    found = set()
+    waiting = [mean if isinstance(mean, Node) else 0.0 * x[0, 0] + mean]
     while waiting:
         found.add(node := waiting.pop())
         waiting += [each for each in node.operands if isinstance(each, Node) and each not in found]
@@ -74,7 +80,8 @@ def _column(values: Any) -> Node:
 
 def _applied(operation: str, *given: Any) -> Any:
     operands = tuple(each if isinstance(each, Node) else float(each) for each in given)
-    nodes, first, last = [o for o in operands if isinstance(o, Node)], operands[0], operands[-1]
+    nodes = [operand for operand in operands if isinstance(operand, Node)]
+    first, last = operands[0], operands[-1]
     if isinstance(last, Node) and last.operation == "weights":  # a dot product over the centres
         return Node("sum", (_applied("*", first, _column(last.value)),))
     if (operation, last) in (("+", 0.0), ("-", 0.0), ("*", 1.0)):

@@ -23,7 +23,8 @@ CO_SIMULATION = 1  # as fmi2Type numbers it
 
 def fmu(models: ResponseModels, stem: str, x: Floats, scratch: Path) -> tuple[bytes, Floats]:
     """The archive, and what its binary predicts at `x`."""
-    prefix, columns = _c.identifier(stem), [*models.inputs, *models.responses]
+    prefix = _c.identifier(stem)
+    columns = [*models.inputs, *models.responses]
     sources = _c.sources(models, f"{prefix}_model", several=True, is_internal=True)
     guid = f"{{{uuid.uuid5(uuid.NAMESPACE_OID, ''.join(sources.values()))}}}"
     context = {
@@ -54,7 +55,8 @@ def fmu(models: ResponseModels, stem: str, x: Floats, scratch: Path) -> tuple[by
 
 def _predictions(library: Path, guid: str, x: Floats, responses: int) -> Floats:
     """(points, responses), asked for as an importer would: the binary shows nothing else."""
-    fmi, blocks = ctypes.CDLL(str(library)), []
+    fmi = ctypes.CDLL(str(library))
+    blocks = []
 
     @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)
     def allocate(count: int, size: int) -> int:
@@ -68,7 +70,8 @@ def _predictions(library: Path, guid: str, x: Floats, responses: int) -> Floats:
     host = (ctypes.c_void_p * 5)(None, *(ctypes.cast(f, ctypes.c_void_p) for f in (allocate, free)))
     fmi.fmi2Instantiate.restype = ctypes.c_void_p
     address = fmi.fmi2Instantiate(b"check", CO_SIMULATION, guid.encode(), None, host, 0, 0)
-    instance, inputs = ctypes.c_void_p(address), x.shape[1]
+    instance = ctypes.c_void_p(address)
+    inputs = x.shape[1]
     references = np.arange(inputs + responses, dtype=np.uintc)
     y = np.full((len(x), responses), np.nan)
     for point, row in zip(np.ascontiguousarray(x), y, strict=True):

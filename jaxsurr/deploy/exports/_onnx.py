@@ -10,7 +10,9 @@ from jaxsurr._types import Floats
 from jaxsurr.deploy.exports._expression import Node, traced
 from jaxsurr.response import ResponseModels
 
-OPSET, IR_VERSION = 13, 7
+# Old versions, which every runtime reads.
+OPSET = 13
+IR_VERSION = 7
 OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "maximum": "Max", "minimum": "Min"}
 
 
@@ -56,8 +58,10 @@ class _Graph:
 
 def serialised(models: ResponseModels, several: bool) -> bytes:
     """From `x`, (n, inputs), to `y`, which has the shape that `predict` gives."""
-    onnx, graph, inputs = needed("onnx", "onnx"), _Graph(), len(models.inputs)
-    means = [graph.mean(traced(model.form, inputs)) for model in models.values()]
+    onnx = needed("onnx", "onnx")
+    graph = _Graph()
+    inputs = len(models.inputs)
+    means = [graph.mean(traced(model.formula, inputs)) for model in models.values()]
     if several:
         graph.apply("Concat", *means, axis=1)
     else:
@@ -65,7 +69,7 @@ def serialised(models: ResponseModels, several: bool) -> bytes:
     graph.nodes[-1].output[0] = "y"
     x, y = (
         onnx.helper.make_tensor_value_info(name, onnx.TensorProto.DOUBLE, ["n", *shape])
-        for name, shape in (("x", [inputs]), ("y", [len(models)] * several))
+        for name, shape in (("x", [inputs]), ("y", [len(models)] if several else []))
     )
     model = onnx.helper.make_model(
         onnx.helper.make_graph(graph.nodes, "surrogate", [x], [y], graph.constants),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from jaxsurr._types import Floats
 from jaxsurr.deploy.exports._expression import ARITHMETIC, Node, traced
-from jaxsurr.response import Form
+from jaxsurr.response import Formula
 
 LONGEST_INLINED = 48
 
@@ -17,10 +17,16 @@ class Language:
     index: str
     library: str
     renamed: dict[str, str]
+    lanes: int = 1  # doubles in the widest vector that a compiler may use
 
 
 C = Language(
-    "const double", "double", "int", "", {"abs": "fabs", "maximum": "LARGER", "minimum": "SMALLER"}
+    "const double",
+    "double",
+    "int",
+    "",
+    {"abs": "fabs", "maximum": "LARGER", "minimum": "SMALLER"},
+    8,
 )
 JAVASCRIPT = Language("const", "let", "let", "Math.", {"maximum": "max", "minimum": "min"})
 
@@ -33,8 +39,8 @@ class Routine:
     table: list[Floats]
 
 
-def routine(form: Form, inputs: int, language: Language) -> Routine:
-    nodes = traced(form, inputs)
+def routine(formula: Formula, inputs: int, language: Language) -> Routine:
+    nodes = traced(formula, inputs, language.lanes)
     uses = Counter(operand for node in nodes for operand in node.operands)
     looped = {operand for node in nodes if node.for_each_centre for operand in node.operands}
     texts: dict[Node, str] = {}

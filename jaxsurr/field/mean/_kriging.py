@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 from jaxsurr._types import Floats
 from jaxsurr.field.mean._interpolators import Weighted
-from jaxsurr.response import Form, bent
+from jaxsurr.response import Form, warp
 
 SEARCHED_CASES, SEARCHED_CELLS = 120, 100
 LEAST_NOISE = 1e-13
@@ -32,7 +32,7 @@ class Kernel(Weighted):
         else:
             scale, bend = np.exp(settings[:d]), np.copysign(1e-9, settings[d:-1]) + settings[d:-1]
             self._noise, terms = LEAST_NOISE + np.exp(settings[-1]), np.zeros((1, 0), int)
-        centres = u if bend is None else bent(u, bend, np)
+        centres = u if bend is None else warp(u, bend, np)
         self._form = Form.unfitted(kernel, scale, centres, terms, bend=bend)
 
     def weights(self, point: Floats, without: int | None = None) -> Floats:

@@ -14,21 +14,29 @@ from jaxsurr.data import Observations, listed
 from jaxsurr.doe import check_seed
 from jaxsurr.response.fitting import _folds
 from jaxsurr.response.fitting._between_levels import error_between_levels, is_coarse
+from jaxsurr.response.fitting._enclosure import boundary_of, varying
 from jaxsurr.response.fitting._learner import Sample
 from jaxsurr.response.fitting._levels import is_count, levels
 from jaxsurr.response.fitting._near_repeats import near_repeats
+from jaxsurr.response.fitting._quasi_newton import ROWS_PER_HYPERPARAMETER
 from jaxsurr.response.fitting._validation import Fitted, HeldOut, closed_form
 from jaxsurr.response.model._boundary import Boundary
-from jaxsurr.response.model._details import Details, Residuals, Summary
+from jaxsurr.response.model._details import Details, Summary
 from jaxsurr.response.model._form import Form
-from jaxsurr.response.model._metrics import Metrics, fit_metrics
+from jaxsurr.response.model._metrics import Metrics, Residuals, fit_metrics
 from jaxsurr.response.model._model import ResponseModel
-from jaxsurr.response.model._outline import outline, varying
 
 MOST_ROWS = 2_000_000
 MOST_INPUTS = 200
+# A held-out RMSE above this share of the response's standard deviation is of no use.
+USELESS = 0.95
+# A warp whose slope changes by less than half is not worth a mention.
+NOTABLE_BEND = 0.4
+# The scaled range reaches this many rows' spacings past the data, two at each end. New points fall
+# there, and a warp should be sound for them.
+SPARE_SPACINGS = 4
 
-Bounds = tuple[float | None, float | None]
+type Bounds = tuple[float | None, float | None]
 
 
 class Problem:
@@ -36,8 +44,10 @@ class Problem:
 
     def __init__(self, observed: Observations, ordered: bool, seed: int) -> None:
         check_seed(seed)
-        self.is_log, self._seed = bool(ordered) and observed.groups is None, seed
-        self.observed, x, y = observed, observed.x, observed.y
+        self.observed = observed
+        self.is_log = bool(ordered) and observed.groups is None
+        self._seed = seed
+        x, y = observed.x, observed.y
         if len(y) > MOST_ROWS or x.shape[1] > MOST_INPUTS:
             raise InputError(
                 f"{observed.where}{len(y):,} rows of {x.shape[1]} inputs is past the limit of "
@@ -48,9 +58,8 @@ class Problem:
         if not len(self._active):
             raise InputError(f"{observed.where}no input varies over the {len(y)} row(s).")
 
-        # New points fall about a row's spacing past the data, and a warp should be sound there.
         self._middle, half = _middle_and_half(x[:, self._active])
-        self._stretch = 1 / (half * (1 + 4 / len(y)))
+        self._stretch = 1 / (half * (1 + SPARE_SPACINGS / len(y)))
         u = (x[:, self._active] - self._middle) * self._stretch
         self._offset, self._gain = _middle_and_half(y)
         scaled = np.zeros(len(y)) if self.is_constant else (y - self._offset) / self._gain
@@ -100,6 +109,20 @@ class Problem:
         errors = closed_form(fitted.solution, self.sample, self.sample.site).errors
         return np.asarray(self._gain * self.in_table_order(errors))
 
+    @property
+    def has_few_rows(self) -> bool:
+        """Whether a length scale for each input, and a noise level, could flatter these rows."""
+        is_grouped = self.observed.groups is not None
+        points = len(self.sample) if is_grouped else len(np.unique(self.sample.group))
+        return points < ROWS_PER_HYPERPARAMETER * (self.sample.u.shape[1] + 1)
+
+    def limit_rows(self, most: int, what: str) -> None:
+        if len(self.sample) > most:
+            raise InputError(
+                f"{self.observed.where}{what} takes at most {most:,} rows, and there are "
+                f"{len(self.sample):,}. Fit a sample of them, or drop that option."
+            )
+
     def require_rows(self, needed: int, what: str) -> None:
         if (distinct := len(self.sample.distinct())) < needed:
             raise InputError(
@@ -108,38 +131,21 @@ class Problem:
             )
 
     def model(self, name: str, fitted: Fitted, bounds: Bounds = (None, None)) -> ResponseModel:
-        observed, solution, unit = self.observed, fitted.solution, fitted.solution.form
+        """The solution in the table's own units, with its errors and its boundary."""
+        observed = self.observed
+        solution = fitted.solution
         form = replace(
-            unit,
+            solution.form,
             active=None if len(self._active) == len(observed.inputs) else self._active,
             middle=self._middle,
             stretch=self._stretch,
-            offset=self._offset + self._gain * unit.offset,
-            gain=self._gain * unit.gain,
+            offset=float(self._offset + self._gain * solution.form.offset),
+            gain=float(self._gain * solution.form.gain),
             floor=bounds[0],
             ceiling=bounds[1],
         )
-        press = closed_form(solution, self.sample, np.arange(len(self.sample)))
-        held_out, press = (self._with_local_noise(h, fitted) for h in (fitted.held_out, press))
-        residuals = self.sample.y - unit.untransformed(solution.target - solution.residuals, np)
-
-        def unscaled(errors: Floats) -> Floats:
-            errors = self._gain * self.in_table_order(errors)
-            predicted = observed.y - errors
-            return np.asarray(errors + (predicted - form.bounded(predicted, np)))
-
-        rows = Residuals(
-            row=observed.rows,
-            observed=observed.y,
-            residual=unscaled(residuals),
-            studentized=unscaled(press.errors)
-            / self.in_table_order(press.stds)
-            / (self._gain or 1),
-            press=unscaled(press.errors),
-            held_out=unscaled(
-                held_out.errors if held_out.honest_errors is None else held_out.honest_errors
-            ),
-        )
+        held_out = self._with_local_noise(fitted.held_out, fitted)
+        rows = self._residuals(fitted, form)
         knots = 0 if fitted.noise_profile is None else fitted.noise_profile.knots.size
         level = solution.variance.level * held_out.std_factor(knots) ** 2
         variance = replace(solution.variance, level=level)
@@ -151,6 +157,28 @@ class Problem:
         )
         return ResponseModel(summary, form, lambda: details)
 
+    def _residuals(self, fitted: Fitted, form: Form) -> Residuals:
+        """In the table's order and units, of predictions held within the form's bounds."""
+        solution = fitted.solution
+
+        def unscaled(errors: Floats) -> Floats:
+            errors = self._gain * self.in_table_order(errors)
+            predicted = self.observed.y - errors
+            return np.asarray(errors + (predicted - form.bounded(predicted, np)))
+
+        press = closed_form(solution, self.sample, np.arange(len(self.sample)))
+        stds = self.in_table_order(self._with_local_noise(press, fitted).stds) * (self._gain or 1)
+        predicted = solution.form.untransformed(solution.target - solution.residuals, np)
+        nested = fitted.held_out.nested_errors
+        return Residuals(
+            row=self.observed.rows,
+            observed=self.observed.y,
+            residual=unscaled(self.sample.y - predicted),
+            studentized=unscaled(press.errors) / stds,
+            press=unscaled(press.errors),
+            held_out=unscaled(fitted.held_out.errors if nested is None else nested),
+        )
+
     def _with_local_noise(self, held_out: HeldOut, fitted: Fitted) -> HeldOut:
         if fitted.noise_profile is None:
             return held_out
@@ -161,15 +189,13 @@ class Problem:
         return replace(held_out, stds=np.sqrt(held_out.stds**2 + extra))
 
     def _metrics(self, fitted: Fitted, rows: Residuals) -> Metrics:
-        method = self._held_out_by + ", on refitted folds" * fitted.held_out.refitted
+        method = self._held_out_by + (", on refitted folds" if fitted.held_out.refitted else "")
         coarse = [] if self.is_constant else self._coarse_inputs
         if coarse:
             names = listed(self.observed.inputs[self._active[j]] for j, _ in coarse)
             method += f", at the tested levels of {names}"
         solution = fitted.solution
-        metrics = fit_metrics(
-            rows.observed, rows.residual, rows.press, rows.held_out, solution.parameters, method
-        )
+        metrics = fit_metrics(rows, solution.parameters, method)
         if (between := error_between_levels(solution, self.sample, coarse)) is None:
             return metrics
         between = max(float(self._gain * between), metrics.held_out_rmse)
@@ -178,17 +204,22 @@ class Problem:
     @cached_property
     def _coarse_inputs(self) -> list[tuple[int, Indices]]:
         """Inputs on a few levels, with the sample's. A count has nothing between its levels."""
-        columns, group = self.observed.x.T[self._active], self.sample.group
+        columns = self.observed.x.T[self._active]
         found = [(j, each[self._order]) for j, each in enumerate(self._levels) if each is not None]
-        return [(j, own) for j, own in found if is_coarse(own, group) and not is_count(columns[j])]
+        return [
+            (j, own)
+            for j, own in found
+            if is_coarse(own, self.sample.group) and not is_count(columns[j])
+        ]
 
     def warn_of_constant_inputs(self) -> None:
         if ignored := self._constant_inputs():
             self.warn(f"ignored {ignored}: constant over the rows that were fitted.")
 
     def warn_if_useless(self, model: ResponseModel) -> None:
-        error, spread = model.metrics.held_out_rmse, model.details.residuals.observed.std()
-        if error > 0.95 * spread and not self.is_constant:
+        error = model.metrics.held_out_rmse
+        spread = model.rows.observed.std()
+        if error > USELESS * spread and not self.is_constant:
             self.warn(
                 f"the model predicts {model.response!r} little or no better than its mean does "
                 f"(held-out RMSE {error:.4g}, standard deviation {spread:.4g}). "
@@ -197,19 +228,21 @@ class Problem:
 
     @cached_property
     def _boundary(self) -> Boundary:
-        return outline(self.observed.x[self._order[self.sample.distinct()]])
+        return boundary_of(self.observed.x[self._order[self.sample.distinct()]])
 
     def _remarks(self, form: Form, fitted: Fitted) -> list[str]:
         remarks = []
         if form.bend is not None:
-            # A map whose slope changes by less than half is not worth a mention.
-            bent = [self.observed.inputs[j] for j in self._active[np.abs(form.bend) > 0.4]]
-            remarks.append(f"warped {', '.join(bent)}" if bent else "inputs slightly warped")
+            warped = [
+                self.observed.inputs[j] for j in self._active[np.abs(form.bend) > NOTABLE_BEND]
+            ]
+            remarks.append(f"warped {', '.join(warped)}" if warped else "inputs slightly warped")
         if form.exponential:
-            name, pole = self.observed.response, float(form.offset)
+            name = self.observed.response
+            pole = float(form.offset)
             size = figure(abs(pole), np.ptp(self.observed.y))
             shifted = f"{name} {'-' if pole > 0 else '+'} {size}"
-            reflected = f"{'-' * (pole < 0)}{size} - {name}"
+            reflected = f"{'-' if pole < 0 else ''}{size} - {name}"
             remarks.append(f"fitted to log({shifted if form.gain > 0 else reflected})")
         if fitted.noise_profile is not None:
             names = ", ".join(self.observed.inputs[j] for j in fitted.noise_profile.inputs)

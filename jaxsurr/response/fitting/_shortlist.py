@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-FIRST_TOLERANCE, STEP, PLACES = 20, 5, 3
+FIRST_TOLERANCE = 20  # percent
+TOLERANCE_STEP = 5
+PLACES = 3
 
 
 def shortlist(errors: pd.DataFrame) -> pd.DataFrame:
@@ -22,7 +24,9 @@ def shortlist(errors: pd.DataFrame) -> pd.DataFrame:
     """
     press, validation = errors["press_rmse"], errors["validation_rmse"]
     excess = 100 * (np.fmax(press / errors["rmse"], validation / press) - 1)
-    tolerance = (np.ceil(excess.round(9) / STEP) * STEP).clip(lower=FIRST_TOLERANCE)
+    tolerance = (np.ceil(excess.round(9) / TOLERANCE_STEP) * TOLERANCE_STEP).clip(
+        lower=FIRST_TOLERANCE
+    )
     places = list(errors.index[np.lexsort((validation, tolerance))][:PLACES])
     if "external_rmse" in errors:
         places += list(errors["external_rmse"].drop(places).nsmallest(PLACES).index)

@@ -1,28 +1,44 @@
 """Errors on rows that a model did not see, and the scale that they give its `std`."""
 
-from dataclasses import dataclass
-from typing import Any
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from jaxsurr._types import Floats, Indices
+from jaxsurr._blas import serial_blas
+from jaxsurr._types import Floats, Indices, Progress
 from jaxsurr.response.fitting._learner import Learner, Sample, Settings, Solution
 from jaxsurr.response.model._form import NoiseProfile
 
 # Quantiles about the 95th: their mean is steadier than that one alone.
 LEVELS = np.linspace(0.90, 0.97, 8)
 # Every fold helped to pick the model, which on a short table costs a few points of coverage.
-CAUTION, CAUTION_PER_KNOT = 6, 2
+# So `std` is widened by this many parts in the number of rows, and more for a noise profile.
+CAUTION = 6
+CAUTION_PER_KNOT = 2
+LEAST_STD = 1e-100  # keeps an exact fit's scores finite
+# A fold needs this many distinct rows for its settings to be searched again.
+LEAST_FOLD_ROWS = 4
+# On smaller matrices BLAS's idle threads, which spin, cost XLA more than they save.
+SERIAL_ROWS = 1200
+# A log is thinned by this factor at a time, judged on this many rows. Each thinning gives up
+# detail, and a few blocks are a noisy judge, so it must lower the error by the third factor.
+THINNING = 3
+THINNING_ROWS = 1500
+THINNING_HANDICAP = 1.05
 
 
 @dataclass(frozen=True)
 class HeldOut:
+    """The errors of cross-validation, for each row of a sample."""
+
     errors: Floats  # observed less predicted
     stds: Floats  # that the model expected of them
     refitted: bool
     # Where these errors chose the model among others: errors of a choice made without each fold.
-    honest_errors: Floats | None = None
+    nested_errors: Floats | None = None
 
     @property
     def scores(self) -> Floats:
@@ -55,6 +71,27 @@ class Fitted:
     noise_profile: NoiseProfile | None = None
 
 
+class Tuned(NamedTuple):
+    """A learner with its settings, and their errors if those came from refitted folds."""
+
+    learner: Any
+    settings: Any
+    held_out: HeldOut | None
+
+    def solved(self, sample: Sample, progress: Progress) -> Fitted:
+        if len(sample) > SERIAL_ROWS:
+            progress(f"solving for all {len(sample):,} rows")
+        with blas_threads(len(sample)):
+            solution = self.learner.solve(sample, self.settings)
+            held_out = self.held_out or closed_form(solution, sample, sample.group)
+        return Fitted(sample, self.learner, self.settings, solution, held_out)
+
+
+def blas_threads(rows: int) -> AbstractContextManager[None]:
+    """As many as help matrices of this size."""
+    return serial_blas(rows <= SERIAL_ROWS)
+
+
 def closed_form(
     solution: Solution, sample: Sample, labels: Indices, rows: Indices | None = None
 ) -> HeldOut:
@@ -63,14 +100,14 @@ def closed_form(
     errors, variances = solution.left_out(labels, rows)
     predicted = solution.form.untransformed(solution.target[rows] - errors, np)
     stds = solution.form.slope(predicted) * np.sqrt(variances)
-    return HeldOut(sample.y[rows] - predicted, np.maximum(stds, 1e-100), refitted=False)
+    return HeldOut(sample.y[rows] - predicted, np.maximum(stds, LEAST_STD), refitted=False)
 
 
 def refitted(learner: Learner[Settings], sample: Sample, settings: Settings) -> HeldOut:
     """Each row predicted by settings chosen without its fold, and weights without its group."""
     searched = sample.for_search(learner.search_rows)
     trainings = {fold: searched[searched.fold != fold] for fold in np.unique(sample.fold)}
-    if any(len(training.distinct()) < 4 for training in trainings.values()):
+    if any(len(training.distinct()) < LEAST_FOLD_ROWS for training in trainings.values()):
         return closed_form(learner.solve(sample, settings), sample, sample.group)
     errors, stds = np.empty((2, len(sample)))
     for fold, training in trainings.items():
@@ -79,3 +116,21 @@ def refitted(learner: Learner[Settings], sample: Sample, settings: Settings) -> 
         part = closed_form(solution, sample, sample.group, rows)
         errors[rows], stds[rows] = part.errors, part.stds
     return HeldOut(errors, stds, refitted=True)
+
+
+def thinned(learner: Learner[Any], sample: Sample) -> Sample:
+    """The sample with `independent_rows` set to the count that does best on held-out blocks.
+
+    Neighbouring rows of a log share their errors. A search over all of them takes that drift for
+    detail of the response, and fits it.
+    """
+    trial = sample[:THINNING_ROWS]
+    fewest = 30 + 5 * sample.u.shape[1]  # enough to search a length scale for each input
+    counts = [n for step in range(5) if (n := len(trial) // THINNING**step) >= fewest]
+
+    def error(count: int) -> float:
+        thin = replace(trial, independent_rows=count)
+        settings = learner.search(thin.for_search(learner.search_rows))
+        return refitted(learner, thin, settings).rmse * THINNING_HANDICAP ** counts.index(count)
+
+    return replace(sample, independent_rows=min(counts, key=error)) if counts else sample

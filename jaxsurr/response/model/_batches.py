@@ -1,5 +1,6 @@
-"""Evaluating a form at any number of points, in tiles that share one compilation."""
+"""Evaluating a formula at any number of points, in tiles that share one compilation."""
 
+import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -7,16 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jaxtyping import Array, Float, Int
 
 from jaxsurr._compiled import jit
 from jaxsurr._types import Floats
 from jaxsurr.response.model._details import Details
-from jaxsurr.response.model._form import Form
+from jaxsurr.response.model._form import Form, Formula
 
 # A block of points times the centres is about this many values, which stay in cache.
 BLOCK_VALUES = 2**15
 BLOCKS_PER_TILE = 16
+# A block is a whole number of vectors of this many points, and at most so many vectors.
+VECTOR, MOST_VECTORS = 16, 16
+NUMPY_PART = 128
 STD_TILE = 256
 
 # XLA runs a loop over blocks on one core. The threads start on first use.
@@ -25,29 +29,31 @@ _POOL = ThreadPoolExecutor(THREADS, thread_name_prefix="jaxsurr")
 
 
 @jit
-def _mean(form: Form, blocks: Array, used: Array) -> Array:
+def _mean(
+    formula: Formula, blocks: Float[Array, "blocks points d"], used: Int[Array, ""]
+) -> Float[Array, "blocks points"]:
     """Only the blocks in use are computed, each by the same code wherever it lies."""
 
     def fill(index: Array, means: Array) -> Array:
-        return means.at[index].set(form.mean(blocks[index], jnp))
+        return means.at[index].set(formula.mean(blocks[index], jnp))
 
     return jax.lax.fori_loop(0, used, fill, jnp.zeros(blocks.shape[:2]))
 
 
 @jit
-def _basis(form: Form, x: Array) -> Array:
+def _basis(form: Form, x: Float[Array, "n d"]) -> Float[Array, "n basis"]:
     return form.basis(x, jnp)
 
 
-def batch_mean(form: Form, x: Floats) -> Floats:
-    block = 16 * int(np.clip(BLOCK_VALUES // 16 // (len(form.weights) + len(form.terms)), 1, 16))
+def batch_mean(formula: Formula, x: Float[np.ndarray, "n d"]) -> Float[np.ndarray, " n"]:
+    block = VECTOR * int(np.clip(BLOCK_VALUES // VECTOR // formula.basis_size, 1, MOST_VECTORS))
     tile = block * BLOCKS_PER_TILE
     means = np.empty(len(x))
 
     def fill(start: int) -> None:
         part = x[start : start + tile]
         blocks = _padded(part, tile).reshape(BLOCKS_PER_TILE, block, -1)
-        values = _mean(form, blocks, -(-len(part) // block))
+        values = _mean(formula, blocks, math.ceil(len(part) / block))
         means[start : start + tile] = np.asarray(values).ravel()[: len(part)]
 
     _on_every_core(fill, range(0, len(x), tile))
@@ -56,7 +62,8 @@ def batch_mean(form: Form, x: Floats) -> Floats:
 
 def mean_in_parts(form: Form, x: Floats) -> Floats:
     """In NumPy, for a form that is used too briefly to repay compiling."""
-    return np.concatenate([form.mean(part, np) for part in np.array_split(x, 1 + len(x) // 128)])
+    parts = np.array_split(x, 1 + len(x) // NUMPY_PART)
+    return np.concatenate([form.mean(part, np) for part in parts])
 
 
 def batch_std(form: Form, device_form: Form, details: Details, x: Floats) -> Floats:

@@ -1,58 +1,106 @@
 """The one fitted form: y = g⁻¹( p(u)·β + Σ wᵢ k(u, cᵢ) ), and the variance about it."""
 
 import operator
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import Float, Int
 
-from jaxsurr._types import Array, Floats, Namespace
-from jaxsurr.response.model._kernels import KERNELS, TINY, bent
+from jaxsurr._namespace import AnyArray, Namespace
+from jaxsurr._types import Floats
+from jaxsurr.response.model._kernels import KERNELS, TINY, warp
 from jaxsurr.response.model._monomials import monomials
+
+# Rows of the variance's factor that are multiplied at a time.
+PANEL_ROWS = 256
+
+
+class Formula(ABC):
+    """A pure function and its arrays, as a pytree. The arrays are all NumPy's or all JAX's."""
+
+    @abstractmethod
+    def mean(self, x: Float[AnyArray, "*points inputs"], xp: Namespace) -> Any:
+        """The response (*points). `xp` is numpy, jax.numpy, or the symbols of an export."""
+
+    @property
+    def centre_count(self) -> int:
+        """How many kernels the formula sums, which is what `compress` reduces."""
+        return 0
+
+    @property
+    def basis_size(self) -> int:
+        """About how many values one point takes, which sizes a batch."""
+        return 1
+
+    def for_export(self, one_for_all: Callable[[Any, Any], tuple[Any, Any]]) -> "Formula":
+        """`one_for_all(centres, weights)` gives one symbolic centre, exported as a loop."""
+        return self
+
+    def cancellation(self, x: Floats) -> Floats | float:
+        """The size of the terms that the mean sums, which sets its rounding error."""
+        return 0.0
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Form:
-    """The mean of a response model. Its arrays are all NumPy's or all JAX's."""
+class Form(Formula):
+    """The mean of Kriging, of an RBF network and of a polynomial."""
 
-    # u = bent((x[active] - middle) × stretch, bend)
-    active: Array = None  # (d,) indices of the inputs that vary; None if all do
-    middle: Array = 0.0  # (d,)
-    stretch: Array = 1.0  # (d,)
-    bend: Array = None  # (d,); None without warping
+    # u = warp((x[active] - middle) × stretch, bend)
+    active: Int[AnyArray, " d"] | None = None  # the inputs that vary; None if all do
+    middle: Float[AnyArray, " d"] | float = 0.0
+    stretch: Float[AnyArray, " d"] | float = 1.0
+    bend: Float[AnyArray, " d"] | None = None  # None without warping
 
     # k is radial in scale × (u - c), or, given `share`, Π (1 - shareⱼ + shareⱼ kⱼ) over inputs.
     kernel: str = field(metadata={"static": True})
-    scale: Array  # (d,)
-    share: Array = None  # (d,)
-    centres: Array  # (m, d)
-    weights: Array  # (m,)
+    scale: Float[AnyArray, " d"]
+    share: Float[AnyArray, " d"] | None = None
+    centres: Float[AnyArray, "m d"]
+    weights: Float[AnyArray, " m"]
 
-    terms: Array  # (p, degree), as `monomials` reads them
-    coefficients: Array  # (p,)
+    terms: Int[AnyArray, "p degree"]  # as `monomials` reads them
+    coefficients: Float[AnyArray, " p"]
 
     # g⁻¹(z) = offset + gain × (exp z or z), held between the floor and the ceiling if there are any
     exponential: bool = field(default=False, metadata={"static": True})
-    offset: Array = 0.0
-    gain: Array = 1.0
-    floor: Array = None
-    ceiling: Array = None
+    offset: float = 0.0
+    gain: float = 1.0
+    floor: float | None = None
+    ceiling: float | None = None
 
     @classmethod
     def unfitted(
-        cls, kernel: str, scale: Array, centres: Array, terms: Array, bend: Array = None
+        cls,
+        kernel: str,
+        scale: Float[AnyArray, " d"],
+        centres: Float[AnyArray, "m d"],
+        terms: Int[AnyArray, "p degree"],
+        bend: Float[AnyArray, " d"] | None = None,
     ) -> "Form":
         """A basis with all its weights zero."""
-        zeros: dict[str, Array] = {
-            "weights": np.zeros(len(centres)),
-            "coefficients": np.zeros(len(terms)),
-        }
+        zeros: Any = {"weights": np.zeros(len(centres)), "coefficients": np.zeros(len(terms))}
         return cls(kernel=kernel, scale=scale, centres=centres, terms=terms, bend=bend, **zeros)
 
-    def mean(self, x: Array, xp: Namespace) -> Array:
-        """The response at points (..., inputs)."""
+    @property
+    def centre_count(self) -> int:
+        return len(self.weights)
+
+    @property
+    def basis_size(self) -> int:
+        return len(self.weights) + len(self.terms)
+
+    @property
+    def used_inputs(self) -> Any:
+        """An index into the inputs."""
+        return slice(None) if self.active is None else self.active
+
+    def mean(self, x: Float[AnyArray, "*points inputs"], xp: Namespace) -> Any:
         u = self.coordinates(x, xp)
         if self.terms.shape == (1, 0):
             latent = self.coefficients[0]
@@ -60,25 +108,28 @@ class Form:
             latent = monomials(u, self.terms, xp).dot(self.coefficients)
         return self.untransformed(latent + self.kernels(u, xp).dot(self.weights), xp)
 
-    def basis(self, x: Array, xp: Namespace) -> Array:
-        """Each centre's kernel, then each polynomial term."""
+    def basis(self, x: Float[AnyArray, "*points inputs"], xp: Namespace) -> Any:
+        """(*points, m + p): each centre's kernel, then each polynomial term."""
         u = self.coordinates(x, xp)
         return xp.concatenate([self.kernels(u, xp), monomials(u, self.terms, xp)], axis=-1)
 
-    def coordinates(self, x: Array, xp: Namespace) -> Array:
+    def coordinates(self, x: Float[AnyArray, "*points inputs"], xp: Namespace) -> Any:
+        """u (*points, d): the inputs that vary, scaled and warped."""
         if self.active is not None:
             x = x[..., self.active]
         t = (x - self.middle) * self.stretch
-        return t if self.bend is None else bent(t, self.bend, xp)
+        return t if self.bend is None else warp(t, self.bend, xp)
 
-    def kernels(self, u: Array, xp: Namespace) -> Array:
+    def kernels(self, u: Float[AnyArray, "*points d"], xp: Namespace) -> Any:
+        """(*points, m): k(u, cᵢ)."""
         if self.share is None:
             return self.radial(self.squared_distances(u, xp), xp)
 
-        radial, scaled = KERNELS[self.kernel], u * self.scale
+        radial = KERNELS[self.kernel]
+        scaled = u * self.scale
         odds, shares = self._factored
 
-        def factors(j: int | slice) -> Array:
+        def factors(j: int | slice) -> AnyArray:
             apart = scaled[..., j, None] - self._scaled_centres[j]
             return radial(xp.abs(apart), apart * apart, xp) + odds[j]
 
@@ -87,39 +138,57 @@ class Form:
             return np.multiply.reduce(factors(slice(None)), axis=-2, initial=shares)
         return reduce(operator.mul, map(factors, range(u.shape[-1])), shares)
 
-    def squared_distances(self, u: Array, xp: Namespace) -> Array:
-        scaled, (doubled, lengths) = u * self.scale, self._expanded
+    def squared_distances(self, u: Float[AnyArray, "*points d"], xp: Namespace) -> Any:
+        scaled = u * self.scale
+        doubled, lengths = self._expanded
         squared = scaled.dot(doubled) + lengths + xp.vecdot(scaled, scaled)[..., None]
         return xp.maximum(squared, TINY)
 
-    def radial(self, squared: Array, xp: Namespace) -> Array:
+    def radial(self, squared: Float[AnyArray, "..."], xp: Namespace) -> Any:
         return KERNELS[self.kernel](xp.sqrt(squared), squared, xp)
 
-    def untransformed(self, latent: Array, xp: Namespace) -> Array:
+    def untransformed(self, latent: Float[AnyArray, "..."], xp: Namespace) -> Any:
+        """g⁻¹."""
         response = self.offset + self.gain * (xp.exp(latent) if self.exponential else latent)
         return self.bounded(response, xp)
 
-    def bounded(self, response: Array, xp: Namespace) -> Array:
+    def bounded(self, response: Float[AnyArray, "..."], xp: Namespace) -> Any:
         if self.floor is not None:
             response = xp.maximum(response, self.floor)
         return response if self.ceiling is None else xp.minimum(response, self.ceiling)
 
-    def slope(self, response: Floats) -> Floats:
+    def slope(self, response: Floats) -> Any:
         """|dg⁻¹/dz| where the model gives `response`."""
         return np.abs(response - self.offset if self.exponential else self.gain)
 
+    def converted(self, gain: Floats, offset: Floats) -> "Form":
+        """For inputs in other units, in which x becomes gain × x + offset."""
+        gain, offset = gain[self.used_inputs], offset[self.used_inputs]
+        return replace(self, middle=self.middle * gain + offset, stretch=self.stretch / gain)
+
+    def for_export(self, one_for_all: Callable[[Any, Any], tuple[Any, Any]]) -> "Form":
+        if not self.centre_count:
+            return self
+        centres, weights = one_for_all(self.centres, self.weights)
+        return replace(self, centres=centres, weights=weights)
+
+    def cancellation(self, x: Floats) -> Floats:
+        terms = np.abs(self.basis(x, np)) @ np.abs(np.r_[self.weights, self.coefficients])
+        return self.slope(self.mean(x, np)) * terms
+
     @cached_property
-    def _scaled_centres(self) -> Array:
+    def _scaled_centres(self) -> Float[AnyArray, "d m"]:
         return (self.centres * self.scale).T.copy()
 
     @cached_property
-    def _expanded(self) -> tuple[Array, Array]:
+    def _expanded(self) -> tuple[Float[AnyArray, "d m"], Float[AnyArray, " m"]]:
         """-2c and |c|², which turn all the distances to a point into one matrix product."""
         return -2.0 * self._scaled_centres, (self._scaled_centres**2).sum(axis=0)
 
     @cached_property
-    def _factored(self) -> tuple[Array, Array]:
+    def _factored(self) -> tuple[Float[AnyArray, "d m"], Any]:
         """Π (1 - s + s k) is Π s × Π (k + (1 - s) / s), which saves a pass over the centres."""
+        assert self.share is not None
         odds = (1.0 - self.share) / self.share
         return odds[:, None].repeat(len(self.weights), axis=1), self.share.prod()
 
@@ -129,14 +198,14 @@ class Form:
 class Variance:
     """A new observation's variance before g⁻¹: level × (noise + max(0, prior + Σ sⱼ (Fφ)ⱼ²))."""
 
-    factor: Array  # F, over the basis φ of the form
-    signs: Array  # s
-    prior: Array
-    noise: Array
-    level: Array
+    factor: Float[np.ndarray, "r basis"]  # F, over the basis φ of the form
+    signs: Float[np.ndarray, " r"]  # s
+    prior: float
+    noise: float
+    level: float
 
     def at(self, basis: Floats, relative_noise: Floats | float = 1.0) -> Floats:
-        of_mean = self.prior
+        of_mean: Floats | float = self.prior
         for panel, signs in self._panels:
             of_mean = of_mean + np.square(basis[..., : panel.shape[1]] @ panel.T) @ signs
         return self.level * (self.noise * relative_noise + np.maximum(of_mean, 0.0))
@@ -144,7 +213,8 @@ class Variance:
     @cached_property
     def _panels(self) -> list[tuple[Floats, Floats]]:
         """Bands of rows without their trailing zeros, since F is usually triangular."""
-        bands = [slice(start, start + 256) for start in range(0, len(self.signs), 256)]
+        starts = range(0, len(self.signs), PANEL_ROWS)
+        bands = [slice(start, start + PANEL_ROWS) for start in starts]
         widths = [len(np.trim_zeros(self.factor[band].any(axis=0), "b")) for band in bands]
         return [(self.factor[b, :w], self.signs[b]) for b, w in zip(bands, widths, strict=True)]
 
@@ -152,12 +222,12 @@ class Variance:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class NoiseProfile:
-    """The factor on the noise's variance: exp of a sum of broken lines, level outside the data."""
+    """The factor on the noise's variance: exp of a piecewise linear function of each input."""
 
-    inputs: Array  # (k,) positions of the inputs that the noise varies with
-    knots: Array  # (k, knots), in those inputs' own units
-    logarithms: Array  # (k, knots)
+    inputs: Int[np.ndarray, " k"]  # the positions of the inputs that the noise varies with
+    knots: Float[np.ndarray, "k knots"]  # in those inputs' own units
+    logarithms: Float[np.ndarray, "k knots"]
 
-    def at(self, x: Floats) -> Floats:
+    def at(self, x: Floats) -> Any:
         lines = zip(self.inputs, self.knots, self.logarithms, strict=True)
         return np.exp(sum(np.interp(x[..., j], knots, values) for j, knots, values in lines))

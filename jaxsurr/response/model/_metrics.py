@@ -1,11 +1,57 @@
-"""The figures by which a response model is judged."""
+"""A model's errors row by row, and the figures by which it is judged."""
 
 import math
 from dataclasses import dataclass
 
+import jax
 import numpy as np
+from jaxtyping import Float, Int
 
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Mask
+
+# Of normal errors, one in 16,000 lies further out than this many standard deviations.
+SUSPECT = 4.0
+# A row is unconfirmed if it is missed by this many times the other rows' RMS error...
+MISSED = 5.0
+# ...unless that error is under this share of the response's range, as it is without noise.
+NEGLIGIBLE = 1e-4
+# The median size of normal errors, in standard deviations.
+MEDIAN_OF_NORMAL = 0.6745
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Errors are observed less predicted."""
+
+    row: Int[np.ndarray, " n"]  # the number by which messages name each row
+    observed: Float[np.ndarray, " n"]
+    residual: Float[np.ndarray, " n"]  # of the model itself
+    studentized: Float[np.ndarray, " n"]  # `press` over its expected standard deviation
+    press: Float[np.ndarray, " n"]  # with the weights solved without the row
+    held_out: Float[np.ndarray, " n"]  # in cross-validation
+
+    def largest_first(self, values: Floats, among: Mask | slice = slice(None)) -> dict[int, float]:
+        """Some rows' values, by row number."""
+        pairs = zip(self.row[among].tolist(), values[among].tolist(), strict=True)
+        return dict(sorted(pairs, key=lambda pair: -abs(pair[1])))
+
+    def suspects(self) -> dict[int, float]:
+        return self.largest_first(self.studentized, self._are_suspect())
+
+    def unconfirmed(self) -> dict[int, float]:
+        """Rows that are missed widely, but where the model did not expect to do better."""
+        squares = self.press**2
+        of_others = (squares.sum() - squares) / (len(squares) - 1)
+        usual = np.maximum(np.sqrt(np.abs(of_others)), NEGLIGIBLE * np.ptp(self.observed))
+        is_missed = np.abs(self.press) > MISSED * usual
+        return self.largest_first(self.press, is_missed & ~self._are_suspect())
+
+    def _are_suspect(self) -> Mask:
+        """Where a model underrates all its errors, as it can without noise, no row is to blame."""
+        sizes = np.abs(self.studentized)
+        spread = np.median(sizes) / MEDIAN_OF_NORMAL
+        return np.asarray(sizes > SUSPECT * max(1.0, spread / 2))
 
 
 @dataclass(frozen=True)
@@ -58,28 +104,27 @@ class Validation:
     relative_error_spread: float | None
 
 
-def fit_metrics(
-    y: Floats, residuals: Floats, press: Floats, held_out: Floats, parameters: float, method: str
-) -> Metrics:
-    n = len(y)
-    rmse = _root_mean(residuals, n - parameters)
+def fit_metrics(rows: Residuals, parameters: float, method: str) -> Metrics:
+    n = len(rows.row)
+    rmse = _root_mean(rows.residual, n - parameters)
     return Metrics(
         rows=n,
         parameters=float(parameters),
-        held_out_rmse=root_mean_square(held_out),
+        held_out_rmse=root_mean_square(rows.held_out),
         held_out_method=method,
         rmse=rmse,
-        press_rmse=root_mean_square(press),
-        rmse_paper=root_mean_square(residuals),
-        press_rmse_paper=_root_mean(press, n - parameters - 1),
-        nrmse=_ratio(rmse, np.ptp(y)),
-        cvrmse=_ratio(rmse, y.mean()),
+        press_rmse=root_mean_square(rows.press),
+        rmse_paper=root_mean_square(rows.residual),
+        press_rmse_paper=_root_mean(rows.press, n - parameters - 1),
+        nrmse=_ratio(rmse, np.ptp(rows.observed)),
+        cvrmse=_ratio(rmse, rows.observed.mean()),
     )
 
 
 def validation_metrics(observed: Floats, predicted: Floats) -> Validation:
     errors = observed - predicted
-    rmse, relative = root_mean_square(errors), errors[observed != 0] / observed[observed != 0]
+    rmse = root_mean_square(errors)
+    relative = errors[observed != 0] / observed[observed != 0]
     return Validation(
         rows=len(errors),
         rmse=rmse,

@@ -1,201 +1,179 @@
-"""A fitted response model, as users hold it."""
+"""The response model that `fit` gives: the one fitted form, with its variance and its rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self, cast
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jaxsurr import data
-from jaxsurr._display import Described, Facts, figure, first_few, listing, span
-from jaxsurr._errors import InputError
-from jaxsurr._float64 import mean_in_float64, on_device, on_host
+from jaxsurr._float64 import on_device, on_host
+from jaxsurr._surrogate import Record, SavedParts
 from jaxsurr._types import Floats
 from jaxsurr.data import Schema, as_points
-from jaxsurr.response.model._batches import batch_mean, batch_std, std_from_basis
-from jaxsurr.response.model._details import Details, Summary
-from jaxsurr.response.model._form import Form
-from jaxsurr.response.model._metrics import Metrics, Validation, validation_metrics
+from jaxsurr.response.model import _record
+from jaxsurr.response.model._batches import (
+    batch_std,
+    mean_in_parts,
+    std_from_basis,
+)
+from jaxsurr.response.model._boundary import Boundary
+from jaxsurr.response.model._details import Details, Residuals, Summary
+from jaxsurr.response.model._form import Form, Formula
+from jaxsurr.response.model._interface import Posterior, ResponseSurrogate
+from jaxsurr.response.model._metrics import fit_metrics
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-MOST_NAMED = 12
+COMPRESSED = ", plus the loss to compression"
 
 
 @jax.tree_util.register_pytree_node_class
-class ResponseModel(Described):
-    """An immutable pytree, from `fit`, `compare` or `load`.
+class ResponseModel(ResponseSurrogate, kind="response"):
+    """Kriging, an RBF network or a polynomial, from `fit`, `compare` or `load`.
 
-    `predict`, `std` and `inside` take a DataFrame or a mapping, matched by name, or an array
-    (n, d) in the order of `inputs`, and return a NumPy array (n,). One point, (d,) or a mapping of
-    numbers, gives a Python scalar. A point with a NaN gives NaN, and is not inside. A column that
-    states another unit than the model's is converted, or refused; an array is in the model's units.
+    It is an immutable pytree. `predict`, `std` and `inside` take a table, a mapping or an array.
     """
 
-    summary: Summary
-    _form: Form
+    _form: Form  # with NumPy's arrays, JAX's, or tracers
     _read_details: Callable[[], Details]
 
     def __init__(self, summary: Summary, form: Form, details: Callable[[], Details]) -> None:
         vars(self).update(summary=summary, _form=form, _read_details=details)
 
-    @property
-    def inputs(self) -> list[str]:
-        """The inputs' names, in the order that arrays use."""
-        return list(self.summary.inputs)
-
-    @property
-    def response(self) -> str:
-        return self.summary.response
-
-    @property
-    def name(self) -> str:
-        """The model that was asked for, such as "auto" or "rbf-gaussian"."""
-        return self.summary.name
-
-    @property
-    def description(self) -> str:
-        """What the fit chose, in words."""
-        return self.summary.description
-
-    @property
-    def metrics(self) -> Metrics:
-        return self.summary.metrics
-
-    @property
-    def units(self) -> dict[str, str]:
-        """By name, as the file's row of units stated them."""
-        names = [*self.inputs, self.response]
-        return {name: unit for name, unit in zip(names, self.summary.units, strict=False) if unit}
-
     @cached_property
-    def schema(self) -> Schema:
-        """The inputs' names and units, through which every table and named point is read."""
-        return Schema.of(self.summary.inputs, self.summary.units)
-
-    @property
-    def response_schema(self) -> Schema:
-        return Schema.of([self.response], self.summary.units[len(self.inputs) :])
-
-    @cached_property
-    def points(self) -> Floats:
-        """The inputs of the rows; or, from a checkpoint without them, points in their boundary."""
-        details = self.details
-        return details.boundary.sample() if details.points is None else details.points
-
-    @property
-    def ranges(self) -> dict[str, tuple[float, float]]:
-        """Of each input in the data."""
-        points, boundary = self.details.points, self.details.boundary
-        if points is None:
-            ends = np.where(boundary.stretch > 0, [boundary.low, boundary.high], boundary.middle)
-            ends[np.abs(ends) < 1e-6 * (ends[1] - ends[0])] = 0.0  # or the slack would show
-        else:
-            ends = np.array([points.min(axis=0), points.max(axis=0)])
-        return dict(zip(self.inputs, zip(*ends.tolist(), strict=True), strict=True))
-
-    @cached_property
-    def typical(self) -> Floats:
-        """The mean of the rows, or the row nearest to it if that is outside."""
-        mean, boundary = self.points.mean(axis=0), self.details.boundary
-        gaps = (self.points - mean) * boundary.stretch
-        return mean if self.inside(mean) else self.points[np.vecdot(gaps, gaps).argmin()]
-
-    @property
-    def suspects(self) -> dict[int, float]:
-        """The rows that the others contradict, worst first, with their studentized residuals."""
-        scores = self.details.residuals.suspects() | self.outliers
-        return dict(sorted(scores.items(), key=lambda pair: -abs(pair[1])))
-
-    @property
-    def outliers(self) -> dict[int, float]:
-        """Those of the suspects that were left out of the fit."""
-        rows = self.details.outliers
-        return {} if rows is None else rows.scores(np.arange(len(rows.row)))
-
-    @property
-    def unconfirmed(self) -> dict[int, float]:
-        """Lone rows that the others miss widely but are too far to judge, with those errors."""
-        return self.details.residuals.unconfirmed()
-
-    @property
-    def residuals(self) -> "pd.DataFrame":
-        """Observed less predicted for each row, indexed as messages number the rows.
-
-        The outliers come last, and are marked in `left_out`.
-        """
-        import pandas as pd
-
-        parts = {False: self.details.residuals, True: self.details.outliers}
-        tables = [pd.DataFrame(vars(rows)).assign(left_out=k) for k, rows in parts.items() if rows]
-        return pd.concat(tables).set_index("row")
-
-    def predict(self, points: Any) -> Any:
-        """The mean response."""
-        x = as_points(points, self.schema)
-        if x.ndim == 1:
-            return float(self.form.mean(x, np))
-        if x.shape[:-1] == (1,):
-            return np.array([self.form.mean(x[0], np)])
-        return batch_mean(self.device_form, x.reshape(-1, x.shape[-1])).reshape(x.shape[:-1])
-
-    def std(self, points: Any) -> Any:
-        """The standard deviation of a new observation: ±1.96 of it holds 95% of them."""
-        x, details = as_points(points, self.schema), self.details
-        form = details.original or self.form
-        if x.size == x.shape[-1]:
-            stds = std_from_basis(form, details, x, form.basis(x, np))
-        else:
-            stds = batch_std(form, self._device_basis, details, x.reshape(-1, x.shape[-1]))
-        if lost := self.summary.compression_error:
-            stds = np.hypot(stds, lost)
-        return float(stds) if x.ndim == 1 else stds.reshape(x.shape[:-1])
-
-    def inside(self, points: Any) -> Any:
-        """False where the model would extrapolate."""
-        x = as_points(points, self.schema)
-        return self.details.boundary.contains(x)
-
-    def __call__(self, x: Any) -> jax.Array:
-        """The mean at (..., d) as a pure JAX function: float64 within, x's type without."""
-        x = jnp.asarray(x)
-        if x.shape[-1:] != (len(self.inputs),):
-            raise InputError(f"x has shape {x.shape}, but its last axis must be {self.inputs}.")
-        is_float = jnp.issubdtype(x.dtype, jnp.floating)
-        return mean_in_float64(self.device_form, x if is_float else x.astype(float))
-
-    def validate(self, table: Any, *, missing: list[float] | None = None) -> Validation:
-        """The errors on another table, which has the inputs and the response."""
-        observed = (self.schema + self.response_schema).observations(table, missing)
-        return validation_metrics(observed.y, self.predict(observed.x))
-
-    @cached_property
-    def form(self) -> Form:
-        """The mean's formula and its NumPy arrays."""
+    def formula(self) -> Form:
         return on_host(self._form)
 
     @cached_property
     def details(self) -> Details:
         return on_host(self._read_details())
 
+    @property
+    def boundary(self) -> Boundary:
+        return self.details.boundary
+
+    @property
+    def rows(self) -> Residuals:
+        return self.details.residuals
+
+    @property
+    def outlier_rows(self) -> Residuals | None:
+        return self.details.outliers
+
     @cached_property
-    def device_form(self) -> Form:
-        """The same with JAX's arrays, for a program that runs in float64."""
+    def points(self) -> Floats:
+        """The inputs of the rows; or, from a checkpoint without them, points in their boundary."""
+        return self.boundary.sample() if self.details.points is None else self.details.points
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        if self.details.points is None:
+            return dict(zip(self.inputs, self.boundary.ranges(), strict=True))
+        return super().ranges
+
+    def std(self, points: Any) -> Any:
+        """The standard deviation of a new observation: ±1.96 of it holds 95% of them.
+
+        It takes, returns and raises what `predict` does.
+        """
+        x = as_points(points, self.schema)
+        form = self.details.original or self.formula
+        if x.size == x.shape[-1]:
+            stds = std_from_basis(form, self.details, x, form.basis(x, np))
+        else:
+            stds = batch_std(form, self._device_basis, self.details, x.reshape(-1, x.shape[-1]))
+        if lost := self.summary.compression_error:
+            stds = np.hypot(stds, lost)
+        return float(stds) if x.ndim == 1 else stds.reshape(x.shape[:-1])
+
+    def posterior(self, x: Floats) -> Posterior:
+        form = self.details.original or self.formula
+        variance = self.details.variance
+        features = form.basis(x, np) @ variance.factor.T
+        u = form.coordinates(x, np)
+
+        def covariances(point: int) -> Floats:
+            learned = features @ (variance.signs * features[point])
+            if (variance.signs > 0).all():
+                return learned
+            # Negative signs are what the data take away from a prior covariance, the kernel.
+            about_point = replace(form, centres=u[[point]], weights=np.ones(1))
+            return learned + about_point.kernels(u, np)[:, 0]
+
+        return Posterior(
+            variances=variance.prior + features**2 @ variance.signs,
+            covariances=covariances,
+            noise=np.full(len(x), variance.noise) * self.details.relative_noise(x),
+            slopes=np.broadcast_to(form.slope(form.mean(x, np)), len(x)),
+        )
+
+    def restated(self, schema: Schema) -> "ResponseModel":
+        where = f"The model of {self.response!r}: "
+        own = enumerate(zip(self.inputs, self.schema.units, strict=True))
+        gain, offset = np.transpose([schema.conversion(j, *named, where) for j, named in own])
+        units = (*schema.units, self.units.get(self.response, ""))
+        summary = replace(self.summary, inputs=schema.names, units=units)
+        form = self.formula.converted(gain, offset)
+        return ResponseModel(summary, form, lambda: self.details.converted(gain, offset))
+
+    def with_formula(self, formula: Formula, difference: float) -> "ResponseModel":
+        """The boundary, the variance and the leave-one-out residuals stay the original's."""
+        form = cast(Form, formula)
+        rows, old = self.rows, self.metrics
+        if self.details.points is not None:
+            rows = replace(rows, residual=rows.observed - mean_in_parts(form, self.points))
+        parameters = min(old.parameters, form.centres.size + len(form.weights) + len(form.terms))
+        method = old.held_out_method.removesuffix(COMPRESSED) + COMPRESSED
+        between = old.between_levels_rmse
+        metrics = replace(
+            fit_metrics(rows, parameters, method),
+            held_out_rmse=float(np.hypot(old.held_out_rmse, difference)),
+            between_levels_rmse=between and float(np.hypot(between, difference)),
+        )
+        summary = replace(
+            self.summary,
+            description=f"{self.description}; compressed to {len(form.weights)} centres",
+            metrics=metrics,
+            compression_error=float(np.hypot(self.summary.compression_error, difference)),
+        )
+        original = self.details.original or self.formula
+        details = self.details._replace(residuals=rows, original=original)
+        return ResponseModel(summary, form, lambda: details)
+
+    def trial_points(self, count: int, random: np.random.Generator) -> Floats:
+        """From the formula's own scaling, so that a cold start need not read the details."""
+        form = self.formula
+        points = np.zeros((count, len(self.inputs)))
+        scaled = random.uniform(-0.9, 0.9, (count, np.size(form.middle)))  # the data span ±1
+        points[:, form.used_inputs] = form.middle + scaled / form.stretch
+        return points
+
+    def to_record(self) -> Record:
+        return _record.to_record(self.summary, self.formula, self.details)
+
+    @classmethod
+    def from_record(cls, metadata: dict[str, Any], parts: SavedParts) -> Self:
+        return cls(*_record.from_record(metadata, parts))
+
+    # These do not pass through NumPy, so they also serve a model that is an argument of `jit`.
+    @cached_property
+    def device_formula(self) -> Form:
         return on_device(self._form)
 
     @cached_property
-    def _device_basis(self) -> Form:
-        return on_device(self.details.original) if self.details.original else self.device_form
+    def device_boundary(self) -> Boundary:
+        return on_device(self._read_details().boundary)
 
     @cached_property
     def _device_details(self) -> Details:
         return on_device(self._read_details())
 
+    @cached_property
+    def _device_basis(self) -> Form:
+        return on_device(self.details.original) if self.details.original else self.device_formula
+
     def tree_flatten(self) -> tuple[tuple[Form, Details], Summary]:
-        return (self.device_form, self._device_details), self.summary
+        return (self.device_formula, self._device_details), self.summary
 
     @classmethod
     def tree_unflatten(cls, summary: Summary, children: tuple[Form, Details]) -> "ResponseModel":
@@ -204,43 +182,7 @@ class ResponseModel(Described):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # For process pools. NumPy's arrays travel, since JAX's would arrive as float32.
-        return self.tree_unflatten, (self.summary, (self.form, self.details))
+        return self.tree_unflatten, (self.summary, (self.formula, self.details))
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A fitted model cannot be changed. Fit another.")
-
-    def label(self, name: str) -> str:
-        """An input or the response, with its unit."""
-        unit = self.units.get(name)
-        return f"{name} [{unit}]" if unit and unit != data.bracketed_unit(name) else name
-
-    def facts(self) -> Facts:
-        metrics = self.metrics
-        spans = [f"{self.label(n)}, {span(*ends)}" for n, ends in self.ranges.items()]
-        outliers, between = self.outliers, metrics.between_levels_rmse
-        scores = {row: f"{row} ({score:+.1f} std)" for row, score in self.suspects.items()}
-        named_rows = {
-            "Outliers left out": [scores[row] for row in outliers],
-            "Suspect rows": [text for row, text in scores.items() if row not in outliers],
-            "Unconfirmed rows": [f"{row} ({miss:+.3g})" for row, miss in self.unconfirmed.items()],
-        }
-        return [
-            ("Response", self.label(self.response)),
-            *listing("Inputs", spans),
-            ("Model", f"{self.name}: {self.description}"),
-            ("Rows", f"{metrics.rows}, for {metrics.parameters:.1f} effective parameters"),
-            (
-                "Held-out RMSE",
-                f"{metrics.held_out_rmse:.4g}, leaving out {metrics.held_out_method}",
-            ),
-            *[("RMSE between levels", f"about {between or 0:.2g}")] * (between is not None),
-            ("PRESS RMSE", figure(metrics.press_rmse)),
-            ("RMSE", figure(metrics.rmse)),
-            *[(label, first_few(rows, MOST_NAMED)) for label, rows in named_rows.items() if rows],
-        ]
-
-    def __repr__(self) -> str:
-        return (
-            f"<{self.response} from {', '.join(self.inputs)}: {self.description}; "
-            f"held-out RMSE {self.metrics.held_out_rmse:.4g}>"
-        )

@@ -2,14 +2,22 @@
 
 import math
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
+from jaxtyping import Float, Int
 
-from jaxsurr._types import Array, Floats, Indices, Namespace
+from jaxsurr._namespace import AnyArray, Namespace
+from jaxsurr._types import Floats, Indices
+
+# A term depends on earlier ones if they leave less than this share of its length unexplained.
+DEPENDENT = 1e-7
 
 
-def monomials(u: Array, terms: Array, xp: Namespace) -> Array:
-    """The value of each term at points (..., d)."""
+def monomials(
+    u: Float[AnyArray, "*points d"], terms: Int[AnyArray, "p degree"], xp: Namespace
+) -> Any:
+    """(*points, p): the value of each term."""
     factors = xp.concatenate([u, xp.ones((*u.shape[:-1], 1), u.dtype)], axis=-1)
     return xp.prod(factors[..., terms], axis=-1)
 
@@ -29,10 +37,10 @@ def terms_up_to(degree: int, u: Floats) -> Indices:
     terms = terms[np.argsort((terms < u.shape[1]).sum(axis=1), kind="stable")]
     if not degree:
         return terms
-    # The triangle has the same dependences between its columns. A few rows usually show none.
+    # R of a QR factorisation has the same dependent columns. A few rows usually show none.
     for rows in (u[: 2 * len(terms)], u):
         columns = np.asarray(np.linalg.qr(monomials(rows, terms, np), mode="r"))
-        least = 1e-7 * np.linalg.norm(columns, axis=0)
+        least = DEPENDENT * np.linalg.norm(columns, axis=0)
         if len(columns) == len(terms) and (np.abs(columns.diagonal()) > least).all():
             return terms
     kept = []

@@ -8,34 +8,32 @@ from typing import Any
 
 import numpy as np
 
+from jaxsurr._surrogate import Arrays, Record, SavedParts
 from jaxsurr.response.model._boundary import Boundary
 from jaxsurr.response.model._details import Details, Residuals, Summary
 from jaxsurr.response.model._form import Form, NoiseProfile, Variance
 from jaxsurr.response.model._metrics import Metrics
-from jaxsurr.response.model._model import ResponseModel
 
-Arrays = dict[str, Any]
 SECTIONS = {"variance": Variance, "boundary": Boundary, "residuals": Residuals}
 OPTIONAL_SECTIONS = {"noise": NoiseProfile, "outliers": Residuals}
 
 
-def to_record(model: ResponseModel) -> tuple[dict[str, Any], Arrays, Arrays]:
-    """Metadata, the arrays that `predict` needs, and those for everything else."""
-    form = model.form
-    metadata = {**asdict(model.summary), "kernel": form.kernel, "exponential": form.exponential}
-    details = {
+def to_record(summary: Summary, form: Form, details: Details) -> Record:
+    """The part "mean" has the arrays that `predict` needs, and "details" all the others."""
+    metadata = {**asdict(summary), "kernel": form.kernel, "exponential": form.exponential}
+    others = {
         f"{section}_{name}": values
         for section in (*SECTIONS, *OPTIONAL_SECTIONS, "original")
-        for name, values in _arrays(getattr(model.details, section)).items()
+        for name, values in _arrays(getattr(details, section)).items()
     }
-    if model.details.points is not None:
-        details["points_x"] = model.details.points
-    return metadata, _arrays(form), details
+    if details.points is not None:
+        others["points_x"] = details.points
+    return Record(metadata, {"mean": _arrays(form), "details": others})
 
 
 def from_record(
-    metadata: dict[str, Any], mean: Arrays, read_details: Callable[[], Arrays]
-) -> ResponseModel:
+    metadata: dict[str, Any], parts: SavedParts
+) -> tuple[Summary, Form, Callable[[], Details]]:
     form = partial(Form, kernel=metadata["kernel"], exponential=metadata["exponential"])
     summary = Summary(
         name=metadata["name"],
@@ -46,6 +44,7 @@ def from_record(
         units=tuple(metadata.get("units", ())),
         compression_error=metadata.get("compression_error", 0.0),
     )
+    read_details = parts.read_later("details")
 
     def details() -> Details:
         sections: dict[str, Arrays] = defaultdict(dict)
@@ -59,7 +58,7 @@ def from_record(
             original=form(**sections["original"]) if sections["original"] else None,
         )
 
-    return ResponseModel(summary, form(**mean), details)
+    return summary, form(**parts.read("mean")), details
 
 
 def _arrays(part: Any) -> Arrays:

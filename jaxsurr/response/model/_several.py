@@ -1,26 +1,27 @@
 """Models of several responses to the same inputs."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from functools import cached_property, reduce
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property, reduce
 from operator import add, and_
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxsurr._display import Described, Facts
+from jaxsurr._display import Facts
 from jaxsurr._errors import InputError
+from jaxsurr._surrogate import Arrays, Record, SavedParts, Surrogate, TrialCalls, kind_named
 from jaxsurr._types import Floats
 from jaxsurr.data import Schema, as_points, match
 from jaxsurr.response.model._boundary import Boundary
-from jaxsurr.response.model._details import Details
-from jaxsurr.response.model._model import ResponseModel
+from jaxsurr.response.model._interface import ResponseSurrogate
 
 
 @jax.tree_util.register_pytree_node_class
-class ResponseModels(Described, Mapping[str, ResponseModel]):
+class ResponseModels(Surrogate, Mapping[str, ResponseSurrogate], kind="responses"):
     """Models by their responses' names: from `fit` with a list of responses, or from a list.
 
     `predict`, `std` and a call are those of each model, along a last axis in the order of
@@ -28,14 +29,14 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
     another unit than the models before it is restated in theirs.
     """
 
-    def __init__(self, models: Iterable[ResponseModel]) -> None:
+    def __init__(self, models: Iterable[ResponseSurrogate]) -> None:
         self._models = tuple(models)
-        if not self._models or not all(isinstance(m, ResponseModel) for m in self._models):
+        if not self._models or not all(isinstance(m, ResponseSurrogate) for m in self._models):
             raise InputError("This takes a response model, or a list of them.")
         if len(set(self.responses)) < len(self._models):
             raise InputError(f"The responses {self.responses} repeat a name.")
-        self.schema = _shared_schema(self._models)
-        self._models = tuple(_restated(model, self.schema) for model in self._models)
+        self._schema = schema = _shared_schema(self._models)
+        self._models = tuple(m if m.schema == schema else m.restated(schema) for m in self._models)
 
     @classmethod
     def of(cls, models: Any) -> "ResponseModels":
@@ -43,6 +44,10 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
         if isinstance(models, Mapping):
             return cls(models.values())
         return cls(models if isinstance(models, list | tuple) else [models])
+
+    @property
+    def schema(self) -> Schema:
+        return self._schema
 
     @property
     def inputs(self) -> list[str]:
@@ -63,7 +68,7 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
     @cached_property
     def boundaries(self) -> list[Boundary]:
         """The distinct ones: models of the same rows have the same."""
-        each = (model.details.boundary for model in self._models)
+        each = (model.boundary for model in self._models)
         return list({np.r_[b.low, b.high, np.sort(b.limits)].tobytes(): b for b in each}.values())
 
     @property
@@ -85,11 +90,38 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
     def __call__(self, x: Any) -> jax.Array:
         return jnp.stack([model(x) for model in self._models], axis=-1)
 
+    def signed_distance(self, x: Any) -> jax.Array:
+        """The greatest of the models' signed distances from their data."""
+        return reduce(jnp.maximum, (model.signed_distance(x) for model in self._models))
+
+    def trial_calls(self, count: int, random: np.random.Generator) -> TrialCalls:
+        return self._models[0].trial_calls(count, random)
+
+    def to_record(self) -> Record:
+        each = []
+        parts: dict[str, Arrays] = defaultdict(dict)
+        for number, model in enumerate(self._models):
+            metadata, own_parts = model.to_record()
+            each.append({"kind": model.kind, **metadata})
+            for part, arrays in own_parts.items():
+                parts[part] |= {f"{number}_{name}": array for name, array in arrays.items()}
+        return Record({"models": each}, parts)
+
+    @classmethod
+    def from_record(cls, metadata: dict[str, Any], parts: SavedParts) -> Self:
+        read = cache(parts.read)
+        read_later = cache(lambda part: cache(parts.read_later(part)))
+        models: list[Any] = []
+        for number, each in enumerate(metadata["models"]):
+            kind = kind_named(each.get("kind", "response"))  # format version 2 had no other
+            models.append(kind.from_record(each, _PartsOfOne(number, read, read_later)))
+        return cls(models)
+
     def _each(self, call: str, points: Any) -> Any:
         x = as_points(points, self.schema)
         return np.stack([getattr(model, call)(x) for model in self._models], axis=-1)
 
-    def __getitem__(self, response: str) -> ResponseModel:
+    def __getitem__(self, response: str) -> ResponseSurrogate:
         name = str(match([response], self.responses, noun="response")[0])
         return self._models[self.responses.index(name)]
 
@@ -109,13 +141,14 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
         return len(self._models)
 
     # By identity, as a single model is, so that `jax.jit` takes it.
-    __eq__, __hash__ = object.__eq__, object.__hash__
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
 
-    def tree_flatten(self) -> tuple[tuple[ResponseModel, ...], None]:
+    def tree_flatten(self) -> tuple[tuple[ResponseSurrogate, ...], None]:
         return self._models, None
 
     @classmethod
-    def tree_unflatten(cls, _: None, models: Iterable[ResponseModel]) -> "ResponseModels":
+    def tree_unflatten(cls, _: None, models: Iterable[ResponseSurrogate]) -> "ResponseModels":
         return cls(models)
 
     def facts(self) -> Facts:
@@ -125,7 +158,7 @@ class ResponseModels(Described, Mapping[str, ResponseModel]):
         return "\n".join(map(repr, self._models))
 
 
-def _shared_schema(models: tuple[ResponseModel, ...]) -> Schema:
+def _shared_schema(models: tuple[ResponseSurrogate, ...]) -> Schema:
     """The first model's names, each in the first unit that a model states for it."""
     first = models[0]
     for model in models:
@@ -138,36 +171,23 @@ def _shared_schema(models: tuple[ResponseModel, ...]) -> Schema:
     return Schema(first.schema.names, tuple(next(filter(None, u), "") for u in each_input))
 
 
-def _restated(model: ResponseModel, schema: Schema) -> ResponseModel:
-    """The same function, of inputs with the schema's names and units."""
-    if model.schema == schema:
-        return model
-    where = f"The model of {model.response!r}: "
-    conversions = [
-        schema.conversion(position, name, unit, where)
-        for position, (name, unit) in enumerate(zip(model.inputs, model.schema.units, strict=True))
-    ]
-    gain, offset = np.transpose(conversions)
-    units = (*schema.units, model.units.get(model.response, ""))
-    summary = replace(model.summary, inputs=schema.names, units=units)
+@dataclass(frozen=True)
+class _PartsOfOne:
+    """The models share each part, with a model's number before the names of its arrays."""
 
-    def rescaled(part: Any, inputs: Any) -> Any:
-        """A form or a boundary, both of which start from (x - middle) × stretch."""
-        inputs = slice(None) if inputs is None else inputs
-        middle = part.middle * gain[inputs] + offset[inputs]
-        return replace(part, middle=middle, stretch=part.stretch / gain[inputs])
+    number: int
+    read_shared: Callable[[str], Arrays]
+    read_shared_later: Callable[[str], Callable[[], Arrays]]
 
-    def details() -> Details:
-        old = model.details
-        low, high = (end * gain + offset for end in (old.boundary.low, old.boundary.high))
-        if noise := old.noise:
-            knots = noise.knots * gain[noise.inputs, None] + offset[noise.inputs, None]
-            noise = replace(noise, knots=knots)
-        return old._replace(
-            noise=noise,
-            boundary=replace(rescaled(old.boundary, None), low=low, high=high),
-            points=None if old.points is None else old.points * gain + offset,
-            original=old.original and rescaled(old.original, old.original.active),
-        )
+    def read(self, part: str) -> Arrays:
+        return self._own(self.read_shared(part))
 
-    return ResponseModel(summary, rescaled(model.form, model.form.active), details)
+    def read_later(self, part: str) -> Callable[[], Arrays]:
+        read = self.read_shared_later(part)
+        return lambda: self._own(read())
+
+    def _own(self, arrays: Arrays) -> Arrays:
+        prefix = f"{self.number}_"
+        return {
+            k.removeprefix(prefix): array for k, array in arrays.items() if k.startswith(prefix)
+        }

@@ -1,5 +1,6 @@
-"""What `auto` does about rows as they are measured: outliers, uneven noise and saturation."""
+"""The default model: the best Kriging structure, with outliers, uneven noise and bounds."""
 
-from jaxsurr.response.families.auto._model import as_measured
+import lazy_loader
 
-__all__ = ["as_measured"]
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -20,9 +20,8 @@ from jaxsurr.response.fitting._left_out import tiles
 from jaxsurr.response.fitting._quasi_newton import Optimum
 from jaxsurr.response.fitting._validation import Fitted
 from jaxsurr.response.model._batches import mean_in_parts
-from jaxsurr.response.model._details import SUSPECT
 from jaxsurr.response.model._form import Form
-from jaxsurr.response.model._metrics import root_mean_square
+from jaxsurr.response.model._metrics import SUSPECT, root_mean_square
 
 # In robust standard deviations. Heavy-tailed noise seldom gets this far.
 GROSS = 10.0

@@ -10,7 +10,7 @@ from jaxsurr.response.families.kriging._covariance import Covariance
 from jaxsurr.response.families.kriging._parameters import Parameters, Structure
 from jaxsurr.response.families.kriging._system import System
 from jaxsurr.response.fitting._learner import Sample
-from jaxsurr.response.model._kernels import bent
+from jaxsurr.response.model._kernels import warp
 from jaxsurr.response.model._monomials import monomials, terms_up_to
 
 # The least noise over signal variance: far enough above rounding for Cholesky to succeed.
@@ -25,18 +25,18 @@ def warped(
     structure: Structure, theta: Parameters, sample: Sample
 ) -> tuple[Floats, Floats, Floats | None]:
     """The inputs and the response as the kernel sees them, and a product kernel's shares."""
-    u = bent(sample.u, nonzero(theta.bend), np) if structure.warped else sample.u
-    z = bent(sample.y, nonzero(theta.response_bend), np) if structure.transformed else sample.y
+    u = warp(sample.u, nonzero(theta.bend), np) if structure.warped else sample.u
+    z = warp(sample.y, nonzero(theta.response_bend), np) if structure.transformed else sample.y
     return u, z, expit(theta.share_logit) if structure.product else None
 
 
 def log_slope(bend: Floats, z: Floats) -> float:
-    """The mean of log dz/dy, where z = bent(y, bend)."""
+    """The mean of log dz/dy, where z = warp(y, bend)."""
     return float(np.log(np.expm1(bend) / bend) - bend * np.mean(z + 1) / 2)
 
 
 def _by_bend(t: Floats, bend: Floats, value: Floats) -> Floats:
-    """∂ bent(t, bend) / ∂ bend within [-1, 1], given bent's value."""
+    """∂ warp(t, bend) / ∂ bend within [-1, 1], given warp's value."""
     return ((t + 1) * np.exp(bend - bend * (value + 1) / 2) - (value + 1)) / bend
 
 

@@ -1,7 +1,6 @@
 """Radial basis function networks, plain and hybrid, and exact interpolation."""
 
-from jaxsurr.response.families.rbf._interpolation import Interpolation
-from jaxsurr.response.families.rbf._network import Network
-from jaxsurr.response.families.rbf._selection import forward_selection
+import lazy_loader
 
-__all__ = ["Interpolation", "Network", "forward_selection"]
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -56,7 +56,7 @@ def test_a_trend_carries_beyond_the_data(trend, power):
 
 def test_length_scales_are_separate_unless_shared():
     rows = table(function=lambda x: np.sin(6 * x[:, 0]))
-    separate, shared = fit(rows).form.scale, fit(rows, shared_scale=True).form.scale
+    separate, shared = fit(rows).formula.scale, fit(rows, shared_scale=True).formula.scale
     assert separate[0] > 10 * separate[1]
     assert shared[0] == pytest.approx(shared[1])
 
@@ -78,7 +78,7 @@ def test_no_noise_interpolates():
 
 def test_rows_beyond_the_search_are_still_used():
     model = fit(table(2000, noise=0.1))
-    assert len(model.form.centres) == 2000
+    assert len(model.formula.centres) == 2000
     assert error(model) < 0.012
 
 

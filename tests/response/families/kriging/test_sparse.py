@@ -35,7 +35,7 @@ def test_a_long_table_moves_to_inducing_points_and_gains_from_its_rows(tmp_path)
     js.save(fit(table(12_000, 0.1), "matern52"), tmp_path / "m")
     model, new = js.load(tmp_path / "m"), table(4000, 0.1, seed=1)
     assert "sparse" in model.description
-    assert len(model.form.weights) <= 2000
+    assert len(model.formula.weights) <= 2000
     assert error(model) < 0.6 * error(fit(table(1000, 0.1)))
     assert model.metrics.held_out_rmse == pytest.approx(0.1, rel=0.03)
     assert np.mean(abs(model.predict(new) - new.y) < 1.96 * model.std(new)) == pytest.approx(

@@ -74,4 +74,4 @@ def test_extreme_options_give_a_finite_model_within_the_budget(name, options):
     x = points(60)
     model = fit(frame(x, x[:, 0] + 0.01 * np.sin(50 * x[:, 1])), name, **options)
     assert np.isfinite([model.predict(x[0]), model.std(x[0])]).all()
-    assert len(model.form.centres) + len(model.form.terms) <= options.get("centres", 100)
+    assert len(model.formula.centres) + len(model.formula.terms) <= options.get("centres", 100)

@@ -79,10 +79,10 @@ def test_a_network_has_tens_of_centres_among_the_rows(name):
 
     rows = table(600, function=bumps)
     model = fit(rows, name)
-    assert 10 <= len(model.form.centres) <= 100
+    assert 10 <= len(model.formula.centres) <= 100
     assert error(model, bumps) < 0.03
     assert model.metrics.held_out_rmse > model.metrics.press_rmse
-    assert len(fit(rows, name, centres=15).form.centres) < 15
+    assert len(fit(rows, name, centres=15).formula.centres) < 15
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -91,7 +91,7 @@ def test_a_hybrid_uses_polynomial_terms_where_they_serve(kernel):
         return 1 + 3 * x[..., 0] - 2 * x[..., 1] ** 2
 
     model = fit(table(noise=0, function=quadratic), f"hrbf-{kernel}")
-    assert len(model.form.terms) >= 3
+    assert len(model.formula.terms) >= 3
     assert error(model, quadratic) < 1e-4
 
 
@@ -113,7 +113,7 @@ def test_two_active_inputs_among_150(name):
 
 def test_a_given_width_is_kept():
     rows = table()
-    form = fit(rows, "rbf-gaussian", width=0.4).form
+    form = fit(rows, "rbf-gaussian", width=0.4).formula
     np.testing.assert_allclose(
         1 / (form.scale * form.stretch), 0.4 * np.ptp(rows[["x0", "x1"]], axis=0)
     )

@@ -6,28 +6,39 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Float
 from scipy.optimize import Bounds, minimize
 from scipy.spatial.distance import cdist
 from scipy.stats import qmc
 
 from jaxsurr._compiled import jit
-from jaxsurr._types import Array, Floats, Mask
-from jaxsurr.response.model._form import Form
-from jaxsurr.response.model._several import ResponseModels
+from jaxsurr._types import Floats, Mask
+from jaxsurr.response import Formula, ResponseModels
 from jaxsurr.studies._limits import spread_over
 
-TRIALS, NEIGHBOURS, LEADING, STARTS = 512, 64, 96, 4
-NEARBY = 0.25
+TRIALS = 512  # scattered over the free inputs
+NEIGHBOURS = 64  # rows nearest to the operating point, whose settings are tried too
+LEADING = 96  # the best trials, among which valleys are looked for
+STARTS = 4
+NEARBY = 0.25  # of each free input's range
 # Limits that fewer trials than this meet leave thin strips, each with a best point of its own.
-FEW_FEASIBLE, STRIP_STARTS, STRIP_NEARBY = 48, 16, 0.08
-LEVEL_STARTS = 12
+FEW_FEASIBLE = 48
+STRIP_STARTS = 16
+STRIP_NEARBY = 0.08
+LEVEL_STARTS = 12  # combinations of the counts' levels
+SLSQP = {"ftol": 1e-8, "maxiter": 60}
+# Shares of an input's range: what float32 rounds away, and how far within a face to stay.
+ROUNDING = 1e-7
+FACE_MARGIN = 2e-8
 # Limits are aimed at from this far within, in spreads, so that the answer meets them exactly.
 MARGIN = 1e-6
 
 
 @jit
-def _values_and_slopes(forms: list[Form], x: Array) -> Array:
-    pairs = [jax.value_and_grad(form.mean)(x, jnp) for form in forms]
+def _values_and_slopes(
+    formulas: list[Formula], x: Float[Array, " d"]
+) -> Float[Array, "responses d+1"]:
+    pairs = [jax.value_and_grad(formula.mean)(x, jnp) for formula in formulas]
     return jnp.stack([jnp.append(slopes, value) for value, slopes in pairs])
 
 
@@ -47,7 +58,7 @@ class _Ranked(NamedTuple):
     objective: Floats
 
 
-class Descent:
+class Optimizer:
     """Works in z, the free inputs scaled to [0, 1], and in responses over their spreads."""
 
     def __init__(
@@ -66,33 +77,31 @@ class Descent:
         limited = np.isfinite(limits)
         used = limited.any(axis=0) | (np.array(models.responses) == goal)
         self._models = ResponseModels(m for m, u in zip(models.values(), used, strict=True) if u)
-        self._forms = [model.device_form for model in self._models.values()]
-        spreads = [m.details.residuals.observed.std() or 1.0 for m in self._models.values()]
+        self._formulas = [model.device_formula for model in self._models.values()]
+        spreads = [m.rows.observed.std() or 1.0 for m in self._models.values()]
 
-        # Row 0 of `mix` @ responses - `levels` is the objective; the others must not be negative.
-        ends, which = np.nonzero(limited[:, used])
-        signs = np.r_[sign, 1.0 - 2 * ends]
-        self._mix = (
-            signs[:, None]
-            * (np.eye(len(spreads)) / spreads)[[self._models.responses.index(goal), *which]]
-        )
-        self._levels = np.r_[
-            0.0, signs[1:] * limits[:, used][ends, which] / np.take(spreads, which)
-        ]
-        self._margins = (
-            MARGIN * (limits[0] < limits[1])[used][which]
-            - MARGIN * (limits[0] == limits[1])[used][which]
-        )
+        # Of to_values @ responses - thresholds, the first is the objective. The others, one for
+        # each end of a limit, must not be negative.
+        is_upper, which = np.nonzero(limited[:, used])
+        signs = np.r_[sign, 1.0 - 2 * is_upper]
+        picks = (np.eye(len(spreads)) / spreads)[[self._models.responses.index(goal), *which]]
+        ends = limits[:, used][is_upper, which] / np.take(spreads, which)
+        self._to_values = signs[:, None] * picks
+        self._thresholds = np.r_[0.0, signs[1:] * ends]
+        # A response that is held to one value gets the margin as its tolerance.
+        self._margins = np.where(limits[0] < limits[1], MARGIN, -MARGIN)[used][which]
 
-        self._inside, self._boundaries = models.inside, models.boundaries
-        self._fixed, self._low, self._high = fixed, low, high
-        self._along = np.diag(high - low)[~fixed]
-        self._whole, self._pinned = whole, whole[~fixed]
+        self._inside = models.inside
+        self._boundaries = models.boundaries
+        self._fixed = fixed
+        self._whole = whole
+        self._is_count = whole[~fixed]
+        self._low, self._high = low, high
+        self._to_inputs = np.diag(high - low)[~fixed]
         span = np.where(high > low, high - low, 1.0)
-        shares = qmc.Sobol(len(self._along), rng=seed).random(TRIALS)
-        self._trials = (spread_over(shares, box[:, ~fixed], self._pinned) - low[~fixed]) / span[
-            ~fixed
-        ]
+        shares = qmc.Sobol(len(self._to_inputs), rng=seed).random(TRIALS)
+        trials = spread_over(shares, box[:, ~fixed], self._is_count)
+        self._trials = (trials - low[~fixed]) / span[~fixed]
         self._rows = (models[goal].points - low) / span
 
     def best(self, point: Floats, caution: float = 0.0) -> tuple[Floats | None, bool]:
@@ -100,8 +109,9 @@ class Descent:
 
         With `caution`, the points found are ranked as if so many of their `std` worse.
         """
-        origin, span = np.where(self._fixed, point, self._low), self._high - self._low
-        if np.any((origin < self._low - 1e-7 * span) | (origin > self._high + 1e-7 * span)):
+        origin = np.where(self._fixed, point, self._low)
+        span = self._high - self._low
+        if np.any(np.abs(origin - origin.clip(self._low, self._high)) > ROUNDING * span):
             return None, False
         # A thin slice is missed by a scatter, but not by the rows nearest to it.
         gaps = (self._rows - (origin - self._low) / np.where(span > 0, span, 1.0))[:, self._fixed]
@@ -110,16 +120,17 @@ class Descent:
         scatter = np.vstack([self._rows[near][:, ~self._fixed].clip(0, 1), self._trials])
         trials = self._ranked(origin, scatter, caution)
 
-        descend = partial(self._descend, origin, *self._walls(origin))
+        descend = partial(self._descend, origin, *self._faces(origin))
 
         def improved(best: Floats, starts: Floats, to_the_limits: bool = False) -> _Ranked:
             ends = [descend(z, to_the_limits) for z in starts]
             return self._ranked(origin, np.array([best, *ends]), caution)
 
         found = improved(trials.z[0], self._starts(trials))
-        while self._pinned.any():  # one count at a time, to the next level up or down
-            before, found = found, improved(found.z[0], self._next_levels(found.z[0]))
-            if np.array_equal(found.z[0, self._pinned], before.z[0, self._pinned]):
+        while self._is_count.any():  # one count at a time, to the next level up or down
+            before = found.z[0]
+            found = improved(before, self._next_levels(before))
+            if np.array_equal(found.z[0, self._is_count], before[self._is_count]):
                 break
         if found.inside[0] and found.shortfall[0]:
             found = improved(found.z[0], found.z[:1], to_the_limits=True)
@@ -129,65 +140,73 @@ class Descent:
     def _starts(self, trials: _Ranked) -> Floats:
         starts = [_valleys(trials.z, NEARBY, STARTS)]
         inside = trials.inside.sum()
-        if np.sum(trials.shortfall[:inside] == 0) < min(FEW_FEASIBLE, inside):
-            nearly = min(LEADING, inside)
+        if np.sum(trials.shortfall[:inside] == 0) < min(FEW_FEASIBLE, int(inside)):
+            nearly = min(LEADING, int(inside))
             by_objective = np.argsort(trials.objective[:nearly], stable=True)
             starts.append(_valleys(trials.z[by_objective], STRIP_NEARBY, STRIP_STARTS))
-        if self._pinned.any():
-            firsts = np.unique(trials.z[:, self._pinned].round(9), axis=0, return_index=True)[1]
+        if self._is_count.any():
+            firsts = np.unique(trials.z[:, self._is_count].round(9), axis=0, return_index=True)[1]
             starts.append(trials.z[np.sort(firsts)[:LEVEL_STARTS]])
         return np.unique(np.vstack(starts), axis=0)
 
     def _next_levels(self, z: Floats) -> Floats:
-        spans = self._along.sum(axis=1)
-        steps = np.eye(len(z))[self._pinned & (spans > 0)] / np.maximum(spans, 1.0)
+        spans = self._to_inputs.sum(axis=1)
+        steps = np.eye(len(z))[self._is_count & (spans > 0)] / np.maximum(spans, 1.0)
         moved = z + np.vstack([steps, -steps])
         return np.asarray(moved[np.abs(moved - 0.5).max(axis=1) < 0.5 + 1e-9].clip(0, 1))
 
     def _placed(self, origin: Floats, z: Floats) -> Floats:
-        x = np.minimum(origin + z @ self._along, self._high)
+        x = np.minimum(origin + z @ self._to_inputs, self._high)
         return np.where(self._fixed, origin, np.where(self._whole, x.round(), x))
 
     def _ranked(self, origin: Floats, z: Floats, caution: float) -> _Ranked:
         x = self._placed(origin, z)
         if len(x) > STARTS + 1:
-            inside, responses = self._inside(x), self._models.predict(x)
+            inside = self._inside(x)
+            responses = self._models.predict(x)
         else:  # one at a time, they need no call of JAX
-            inside, responses = (
-                np.array(list(map(f, x))) for f in (self._inside, self._models.predict)
-            )
-        values = responses @ self._mix.T - self._levels
+            inside = np.array([self._inside(point) for point in x])
+            responses = np.array([self._models.predict(point) for point in x])
+        values = responses @ self._to_values.T - self._thresholds
         shortfall = np.sum(np.minimum(values[:, 1:] - np.minimum(self._margins, 0), 0) ** 2, axis=1)
         objective = values[:, 0]
         if caution:
-            objective = objective + caution * self._models.std(x) @ np.abs(self._mix[0])
+            objective = objective + caution * self._models.std(x) @ np.abs(self._to_values[0])
         order = np.lexsort((objective, shortfall, ~inside))
         return _Ranked(z[order], inside[order], shortfall[order], objective[order])
 
     def _descend(
-        self, origin: Floats, walls: Floats, room: Floats, start: Floats, to_the_limits: bool
+        self,
+        origin: Floats,
+        normals: Floats,
+        clearances: Floats,
+        start: Floats,
+        to_the_limits: bool,
     ) -> Floats:
         """Towards the optimum; or, where the limits cannot be met, towards the least shortfall."""
 
         @lru_cache(maxsize=2)
         def at(key: bytes) -> tuple[Floats, Floats]:
             z = np.frombuffer(key)
-            x = origin + z @ self._along
-            both = self._mix @ np.asarray(_values_and_slopes(self._forms, x))
-            values, slopes = both[:, -1] - self._levels, both[:, :-1] @ self._along.T
+            x = origin + z @ self._to_inputs
+            both = self._to_values @ np.asarray(_values_and_slopes(self._formulas, x))
+            values = both[:, -1] - self._thresholds
+            slopes = both[:, :-1] @ self._to_inputs.T
             values[1:] -= np.maximum(self._margins, 0)
             if to_the_limits:
                 short = np.minimum(values[1:], 0)
                 values, slopes = np.array([short @ short]), 2 * short[None] @ slopes[1:]
-            reaches = [b.reach(x) for b in self._boundaries if b.anchors is not None]
+            margins = [b.anchor_margin(x) for b in self._boundaries if b.anchors is not None]
             return (
-                np.concatenate([values, room - walls @ z, [r - MARGIN for r, _ in reaches]]),
-                np.concatenate([slopes, -walls, *([self._along @ s] for _, s in reaches)]),
+                np.concatenate(
+                    [values, clearances - normals @ z, [r - MARGIN for r, _ in margins]]
+                ),
+                np.concatenate([slopes, -normals, *([self._to_inputs @ s] for _, s in margins)]),
             )
 
-        if self._pinned.all():
+        if self._is_count.all():
             return start
-        low, high = np.where(self._pinned, start, [[0.0], [1.0]])
+        low, high = np.where(self._is_count, start, [[0.0], [1.0]])
         with jax.enable_x64(True):
             found = minimize(
                 lambda z: (at(z.tobytes())[0][0], at(z.tobytes())[1][0].copy()),
@@ -200,19 +219,19 @@ class Descent:
                     "fun": lambda z: at(z.tobytes())[0][1:],
                     "jac": lambda z: at(z.tobytes())[1][1:],
                 },
-                options={"ftol": 1e-8, "maxiter": 60},
+                options=SLSQP,
             )
         return np.asarray(np.where(np.isfinite(found.x), found.x, start).clip(low, high))
 
-    def _walls(self, origin: Floats) -> tuple[Floats, Floats]:
-        """walls @ z <= room: the faces of the boundaries that cut this slice's box."""
+    def _faces(self, origin: Floats) -> tuple[Floats, Floats]:
+        """normals @ z <= clearances: the faces of the boundaries that cut this slice's box."""
         faces = [
             (
-                b.normals @ (self._along * b.stretch).T,
-                b.limits - b.normals @ ((origin - b.middle) * b.stretch) - 1e-9,
+                b.normals @ (self._to_inputs * b.stretch).T,
+                b.limits - b.normals @ ((origin - b.middle) * b.stretch),
             )
             for b in self._boundaries
         ]
-        walls, room = map(np.concatenate, zip(*faces, strict=True))
-        cuts = np.maximum(walls, 0).sum(axis=1) > room
-        return walls[cuts], room[cuts] - 2e-8
+        normals, clearances = map(np.concatenate, zip(*faces, strict=True))
+        cuts = np.maximum(normals, 0).sum(axis=1) > clearances
+        return normals[cuts], clearances[cuts] - FACE_MARGIN

@@ -15,17 +15,26 @@ MOST_HULL_DIMENSIONS = 4
 MOST_ANCHORS = 3000
 MOST_PAIRED_INPUTS = 30
 ROUNDING = 1e-7  # of a value that has been through float32
+# The box is widened by that rounding, but by at most this share of half its range.
+MOST_SLACK = 1e-4
+FACE_SLACK = 1e-9  # of the sums that test a face
+# A direction in which the scaled points spread less than this is flat.
 FLAT = 1e-6
+# Full whitening would blow a nearly flat direction up into pure noise, so every spread is taken
+# as at least this share of the widest.
+LEAST_SPREAD = 0.05
+BLOCK_VALUES = 2**22
 
 
-def outline(x: Floats) -> Boundary:
+def boundary_of(x: Floats) -> Boundary:
     """The boundary of distinct points (n, inputs), given in random order."""
     low, high = x.min(axis=0), x.max(axis=0)
-    middle, half = (low + high) / 2, (high - low) / 2
+    middle = (low + high) / 2
+    half = (high - low) / 2
     varies = varying(x)
     stretch = np.divide(1.0, half, out=np.zeros_like(half), where=varies)
     slack = ROUNDING * np.maximum(np.abs(low), np.abs(high))
-    slack = np.where(varies, np.minimum(slack, 1e-4 * half), slack)
+    slack = np.where(varies, np.minimum(slack, MOST_SLACK * half), slack)
     t = (x - middle) * stretch
 
     # Inputs that depend linearly on others leave flat directions, which get a thin slab each.
@@ -37,10 +46,9 @@ def outline(x: Floats) -> Boundary:
         normals = _hull_normals(t @ solid.T) @ solid
     else:
         normals = _cut_corners(t)
-        # Short of full whitening, which would blow a nearly flat direction up into pure noise.
-        whitening = solid.T / np.hypot(spreads[: len(solid)], 0.05 * spreads[0])
+        whitening = solid.T / np.hypot(spreads[: len(solid)], LEAST_SPREAD * spreads[0])
         anchors = t @ whitening
-        radius = _reach(anchors)
+        radius = _linking_radius(anchors)
         distance_rule = {
             "whitening": whitening,
             "anchors": _thinned(anchors, radius),
@@ -48,9 +56,9 @@ def outline(x: Floats) -> Boundary:
         }
 
     normals = np.vstack([normals, flat, -flat])
-    bands = np.array_split(normals, 1 + len(normals) * len(t) // 2**22)
+    bands = np.array_split(normals, 1 + len(normals) * len(t) // BLOCK_VALUES)
     limits = np.concatenate([(band @ t.T).max(axis=1) for band in bands])
-    limits += np.abs(normals) @ (slack * stretch) + 1e-9
+    limits += np.abs(normals) @ (slack * stretch) + FACE_SLACK
     return Boundary(low - slack, high + slack, middle, stretch, normals, limits, **distance_rule)
 
 
@@ -92,7 +100,7 @@ def _thinned(anchors: Floats, radius: float) -> Floats:
     return np.vstack([first, later[neighbour_tree(first).query(later, eps=1.0)[0] > 0.75 * radius]])
 
 
-def _reach(anchors: Floats) -> float:
+def _linking_radius(anchors: Floats) -> float:
     """The longest step needed to walk between all the points, stragglers aside.
 
     Clusters, such as local designs about operating points, are thereby joined, as in a hull.

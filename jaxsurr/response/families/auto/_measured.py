@@ -1,8 +1,7 @@
 """The order of the steps: leave out gross outliers, learn the noise, then find the bounds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from jaxsurr.response.families.auto._outliers import MOST_SHARE, contradicted
 from jaxsurr.response.fitting._problem import Problem
 from jaxsurr.response.fitting._validation import Fitted
 from jaxsurr.response.model._batches import mean_in_parts
-from jaxsurr.response.model._details import Residuals
+from jaxsurr.response.model._metrics import Residuals
 from jaxsurr.response.model._model import ResponseModel
 
 # Leaving the outliers out must lower the other rows' held-out error by at least this factor.
@@ -25,27 +24,31 @@ MOST_NAMED = 30
 
 
 def as_measured(
-    problem: Problem,
-    fit_rows: Callable[[Problem], Fitted],
-    options: Mapping[str, Any],
-    progress: Progress,
+    whole: Problem, fit_rows: Callable[[Problem], Fitted], keep_outliers: bool, progress: Progress
 ) -> ResponseModel:
     """`auto`'s model. A known noise is taken at its word, so then only the bounds apply."""
-    whole, fitted = problem, fit_rows(problem)
-    scores, outliers = np.zeros(len(whole.sample)), np.zeros(len(whole.sample), dtype=bool)
-    for _ in range(0 if {"noise", "keep_outliers"} & set(options) else MOST_PASSES):
+    problem = whole
+    fitted = fit_rows(problem)
+    is_noise_known = whole.observed.noise is not None
+    scores = np.zeros(len(whole.sample))
+    outliers = np.zeros(len(whole.sample), dtype=bool)
+    for _ in range(0 if keep_outliers or is_noise_known else MOST_PASSES):
         (kept,) = np.nonzero(~outliers)
         scores[kept] = problem.in_table_order(contradicted(fitted, int(outliers.sum()), progress))
         gross = scores[kept] != 0
         if not gross.any() or (outliers.sum() + gross.sum()) > MOST_SHARE * len(outliers):
             break
         cleaned = problem.without(gross)
+        if cleaned.is_constant:  # the rows that stand out are all that there is to model
+            break
         again = fit_rows(cleaned)
         before = np.linalg.norm(problem.left_out_errors(fitted)[~gross])
         if np.linalg.norm(cleaned.left_out_errors(again)) > LEAST_GAIN * before:
             break
-        problem, fitted, outliers[kept] = cleaned, again, gross
-    if "noise" not in options and not problem.is_constant:
+        problem = cleaned
+        fitted = again
+        outliers[kept] = gross
+    if not is_noise_known:
         fitted = with_varying_noise(fitted, problem.unscaled_inputs, progress)
 
     bounds = piled_up_bounds(problem.observed.y, problem.in_table_order(problem.sample.site))
@@ -59,7 +62,7 @@ def as_measured(
 def _announcement(observed: Observations, outliers: Mask) -> str:
     rows = observed.rows[outliers]
     named = ", ".join(map(str, np.sort(rows)[:MOST_NAMED]))
-    more = " and those in `outliers`" * (len(rows) > MOST_NAMED)
+    more = " and those in `outliers`" if len(rows) > MOST_NAMED else ""
     return (
         f"left out {len(rows)} gross outlier(s) of {observed.response!r}, which the other rows "
         f"contradict: row(s) {named}{more}. If they are real, pass keep_outliers=True "
@@ -68,12 +71,12 @@ def _announcement(observed: Observations, outliers: Mask) -> str:
 
 
 def _with_outliers(model: ResponseModel, rows: Observations, scores: Floats) -> ResponseModel:
-    errors = rows.y - mean_in_parts(model.form, rows.x)
+    errors = rows.y - mean_in_parts(model.formula, rows.x)
     outliers = Residuals(rows.rows, rows.y, errors, scores, errors, errors)
     details = model.details._replace(outliers=outliers)
     description = f"{model.description}; {len(errors)} outlier(s) left out"
     summary = replace(model.summary, description=description)
-    return ResponseModel(summary, model.form, lambda: details)
+    return ResponseModel(summary, model.formula, lambda: details)
 
 
 def _with_scores(model: ResponseModel, scores: Floats) -> ResponseModel:
@@ -82,4 +85,4 @@ def _with_scores(model: ResponseModel, scores: Floats) -> ResponseModel:
     is_worse = np.abs(scores) > np.abs(rows.studentized)
     rows = replace(rows, studentized=np.where(is_worse, scores, rows.studentized))
     details = model.details._replace(residuals=rows)
-    return ResponseModel(model.summary, model.form, lambda: details)
+    return ResponseModel(model.summary, model.formula, lambda: details)

@@ -14,25 +14,29 @@ from jaxsurr.response.families.kriging._search import PILOT_ROWS, Posterior, sea
 from jaxsurr.response.fitting._folds import FOLDS
 from jaxsurr.response.fitting._learner import Sample
 from jaxsurr.response.fitting._quasi_newton import Optimum
-from jaxsurr.response.fitting._validation import HeldOut, refitted
+from jaxsurr.response.fitting._validation import Tuned, refitted
 
 # A product kernel costs an exponential per input, in fitting and in every prediction.
 MOST_PRODUCT_INPUTS = 12
 PRODUCT_HANDICAP = 1.01
+# On few rows the evidence ranks structures less surely, and cross-validation costs less.
+FINALISTS = 3
+FINALISTS_OF_FEW_ROWS = 5
 # What each further hyperparameter must add to the log posterior: its Occam factor.
 PRICE_OF_FREEDOM = 1.5
 
 
-def choose(sample: Sample, progress: Progress) -> tuple[Kriging, Optimum, HeldOut | None]:
+def choose(sample: Sample, progress: Progress) -> Tuned:
     """The structure with the least error on refitted folds, its hyperparameters, and that error.
 
-    A long table is searched on a subset, whose error is not the final model's: None is returned.
+    A long table is searched on a subset, whose error is not the final model's and is left out.
     """
-    is_subset, sample = len(sample) > Kriging.search_rows, sample[: Kriging.search_rows]
+    is_subset = len(sample) > Kriging.search_rows
+    sample = sample[: Kriging.search_rows]
     searched = sample.for_search(Kriging.search_rows)
     screened = _screen(searched, progress)
     ranked = list(screened)
-    finalists = ranked[: 5 if len(sample) <= PILOT_ROWS else 3]
+    finalists = ranked[: FINALISTS if len(sample) > PILOT_ROWS else FINALISTS_OF_FEW_ROWS]
     if all(structure.transformed for structure in finalists):
         # The likelihood rewards a transform for fitting small values; errors count in real units.
         finalists[-1] = next(structure for structure in ranked if not structure.transformed)
@@ -51,8 +55,8 @@ def choose(sample: Sample, progress: Progress) -> tuple[Kriging, Optimum, HeldOu
     winners = np.array([losses[sample.fold != fold].sum(axis=0).argmin() for fold in range(FOLDS)])
     nested = winners[sample.fold], np.arange(len(sample))
     # `std` is the winner's, so its scale comes from the winner's own scores.
-    honest = replace(held_out, honest_errors=errors[nested])
-    return learner, optimum, None if is_subset else honest
+    honest = replace(held_out, nested_errors=errors[nested])
+    return Tuned(learner, optimum, None if is_subset else honest)
 
 
 def _screen(sample: Sample, progress: Progress) -> dict[Structure, Optimum]:
@@ -64,11 +68,12 @@ def _screen(sample: Sample, progress: Progress) -> dict[Structure, Optimum]:
     if sample.noise is not None and sample.noise.any():
         freedoms = [(False, False), (True, False)]
 
-    families = list(product(shapes, KERNEL_NAMES))
-    optima, costs = {}, {}
+    kernels = list(product(shapes, KERNEL_NAMES))
+    optima = {}
+    costs = {}
     with ThreadPoolExecutor(1) as spare_core:
-        compiled = [spare_core.submit(compile_ahead, k, p, pilot.u) for p, k in families[1:]]
-        for index, (is_product, kernel) in enumerate(families):
+        compiled = [spare_core.submit(compile_ahead, k, p, pilot.u) for p, k in kernels[1:]]
+        for index, (is_product, kernel) in enumerate(kernels):
             progress(f"screening {KERNEL_NAMES[kernel]}, {'product' if is_product else 'radial'}")
             if index:
                 compiled[index - 1].result()

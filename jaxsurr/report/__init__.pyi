@@ -1,0 +1,13 @@
+from ._cycle_plots import plot_replay as plot_replay
+from ._field_pictures import plot_means as plot_means
+from ._field_plots import plot_baselines as plot_baselines
+from ._field_plots import plot_latents as plot_latents
+from ._field_plots import plot_losses as plot_losses
+from ._field_plots import plot_spectra as plot_spectra
+from ._page import write_report as write_report
+from ._quality_plots import plot_candidates as plot_candidates
+from ._quality_plots import plot_coverage as plot_coverage
+from ._quality_plots import plot_residuals as plot_residuals
+from ._shape_plots import plot_sensitivity as plot_sensitivity
+from ._shape_plots import plot_surface as plot_surface
+from ._shape_plots import plot_trends as plot_trends

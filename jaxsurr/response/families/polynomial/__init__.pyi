@@ -1,0 +1,1 @@
+from ._learner import Polynomial as Polynomial

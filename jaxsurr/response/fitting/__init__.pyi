@@ -1,0 +1,11 @@
+from ._learner import Learner as Learner
+from ._learner import Sample as Sample
+from ._least_squares import least_squares as least_squares
+from ._levels import is_count as is_count
+from ._problem import Problem as Problem
+from ._validation import Fitted as Fitted
+from ._validation import Tuned as Tuned
+from ._validation import blas_threads as blas_threads
+from ._validation import closed_form as closed_form
+from ._validation import refitted as refitted
+from ._validation import thinned as thinned
