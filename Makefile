@@ -27,6 +27,11 @@ benchmarks: $(VENV)/has-peers
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
+# libKriging, the fastest peer, needs PYTHON=python3.12, so here jaxsurr's own floor is waived.
+$(VENV)/has-peers: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --ignore-requires-python --editable '.[peers,onnx]'
+	touch $@
+
 $(VENV)/has-%: pyproject.toml $(PINS) | $(BIN)/pip
 	$(BIN)/pip install --quiet $(PINS:%=--constraint %) --editable '.[$*]'
 	touch $@
