@@ -4,7 +4,8 @@ from jaxsurr.cycle import Replay
 from jaxsurr.report._cycle_plots import plot_replay
 from jaxsurr.report._parts import Chapter, Section, Verdict
 
-NOTABLE_SHARE, POOR_R_SQUARED = 0.05, 0.8
+NOTABLE_SHARE = 0.05
+POOR_R_SQUARED = 0.8
 
 
 def cycle_chapter(run: Replay) -> Chapter:
@@ -14,7 +15,9 @@ def cycle_chapter(run: Replay) -> Chapter:
 
 
 def _verdict(run: Replay) -> Verdict:
-    unit, errors, concerns = f" {run.unit}" if run.unit else "", run.errors, []
+    unit = f" {run.unit}" if run.unit else ""
+    errors = run.errors
+    concerns = []
     per_km = f", or {run.per_km:.4g}{unit} a km" if run.distance else ""
     own_unit = f" {run.response_unit}" if run.response_unit not in ("", "-") else ""
     if run.unit:

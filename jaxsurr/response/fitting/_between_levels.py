@@ -37,7 +37,8 @@ def error_between_levels(
 
 def _halfway(solution: Solution, sample: Sample, j: int, level: Indices) -> float:
     """The larger of two estimates, since neither sees every way to go wrong."""
-    form, values = solution.form, np.bincount(level, sample.u[:, j]) / np.bincount(level)
+    form = solution.form
+    values = np.bincount(level, sample.u[:, j]) / np.bincount(level)
     middles = (values[:-1] + values[1:]) / 2
 
     def along(settings: Floats) -> Floats:

@@ -6,6 +6,8 @@ from jaxsurr._types import Floats, Indices
 
 FOLDS = 5
 BLOCKS = 10
+# Scaled inputs, which span 2, that differ by less than this are the same.
+ROUNDING = 2e-9
 
 
 def sites(u: Floats) -> Indices:
@@ -16,7 +18,7 @@ def sites(u: Floats) -> Indices:
     levels = np.empty(u.shape, dtype=np.intp)
     for column, level in zip(u.T, levels.T, strict=True):
         order = np.argsort(column)
-        level[order] = np.cumsum(np.diff(column[order], prepend=-np.inf) > 2e-9)
+        level[order] = np.cumsum(np.diff(column[order], prepend=-np.inf) > ROUNDING)
     return np.unique(levels, axis=0, return_inverse=True)[1]
 
 

@@ -2,22 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
+from jaxtyping import Float
 
 from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.response.model._form import Form, Variance
 
-Settings = TypeVar("Settings")
+# Scaled responses, which span 2, that differ by less than this are the same.
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
 class Sample:
     """Rows in a shuffled order, so that the first few are a fair subset."""
 
-    u: Floats
-    y: Floats
+    u: Float[np.ndarray, "n d"]
+    y: Float[np.ndarray, " n"]
     noise: Floats | None  # each row's known variance
     site: Indices  # equal for replicates
     group: Indices  # rows that are held out together
@@ -47,7 +49,7 @@ class Sample:
         """
         _, first, site, count = np.unique(self.site, True, True, True)
         disagreement = np.bincount(site, np.abs(self.y - self.y[first][site]))
-        return np.where(disagreement < 1e-9, count, 1.0)[site]
+        return np.where(disagreement < ROUNDING, count, 1.0)[site]
 
     @property
     def redundancy(self) -> float:
@@ -73,7 +75,7 @@ class Solution:
     description: str
 
 
-class Learner(Protocol[Settings]):
+class Learner[Settings](Protocol):
     """Fitting in two steps: a search for settings, then a linear solve for the weights."""
 
     @property

@@ -22,12 +22,16 @@ CHANCES = (0.15, 0.001)
 # Inputs move together, so rows seldom fill more dimensions than this.
 MOST_DIMENSIONS = 3
 # The rows' density is taken from the distance to an eighth of them, on a subset.
-NEIGHBOURHOOD, SUBSET = 1 / 8, 256
-LINKS = 6
+NEIGHBOURHOOD = 1 / 8
+SUBSET = 256
+LINKS = 6  # from each row, to its nearest
 # Along a sweep, the mean square step of this many rows is under that share of each variance.
-SWEEP_ROWS, SWEEP_STEP = 64, 0.05
-# The cosine of a path's sharpest turn. About 14% of rows scattered in a plane are so well in line.
-STRAIGHT, LEAST_ON_PATHS = 0.9, 0.35
+SWEEP_ROWS = 64
+SWEEP_STEP = 0.05
+# The cosine of a path's sharpest turn.
+STRAIGHT = 0.9
+# The share of a log's rows that lie on paths. Of rows scattered in a plane, about 14% do by chance.
+LEAST_ON_PATHS = 0.35
 # A chain of near-repeats is cut into stretches of at most this share of the rows.
 LONGEST_STRETCH = 1 / 10
 
@@ -42,13 +46,14 @@ def near_repeats(u: Floats, site: Indices, levels: Sequence[Indices | None]) -> 
     if not free:
         return np.unique(points, axis=0, return_inverse=True)[1][site]
 
-    tree, subset = neighbour_tree(points), slice(None, None, 1 + len(points) // SUBSET)
+    tree = neighbour_tree(points)
+    subset = slice(None, None, 1 + len(points) // SUBSET)
     dimensions = 1 if _is_one_sweep(u[first]) else min(len(free), MOST_DIMENSIONS)
-    reach = _reach(u[first[subset]])
+    neighbourhood = _neighbourhood_radius(u[first[subset]])
     found = []
     for chance in CHANCES:
         neighbours = max(NEIGHBOURHOOD * len(points), 1.0)
-        radius = min(reach * (chance / neighbours) ** (1 / dimensions), MOST_DISTANCE)
+        radius = min(neighbourhood * (chance / neighbours) ** (1 / dimensions), MOST_DISTANCE)
         nearest = tree.query(points[subset], [2], p=np.inf, distance_upper_bound=radius)[0]
         if np.isfinite(nearest).mean() > 2 * chance:
             found.append(_close_pairs(tree, radius))
@@ -66,7 +71,7 @@ def _is_one_sweep(u: Floats) -> bool:
     return any((np.mean(step**2, axis=0) <= SWEEP_STEP * some.var(axis=0)).all() for step in steps)
 
 
-def _reach(subset: Floats) -> float:
+def _neighbourhood_radius(subset: Floats) -> float:
     """The radius of a neighbourhood, where the rows are fairly dense."""
     distances = np.sort(squareform(pdist(subset, "chebyshev")), axis=1)
     return float(np.quantile(distances[:, int(np.ceil(NEIGHBOURHOOD * (len(subset) - 1)))], 0.25))

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from jaxsurr._blas import serial_blas
 from jaxsurr._types import Floats, Indices, Progress
-from jaxsurr.response.fitting._learner import Learner, Sample, Settings, Solution
+from jaxsurr.response.fitting._learner import Learner, Sample, Solution
 from jaxsurr.response.model._form import NoiseProfile
 
 # Quantiles about the 95th: their mean is steadier than that one alone.
@@ -103,7 +103,7 @@ def closed_form(
     return HeldOut(sample.y[rows] - predicted, np.maximum(stds, LEAST_STD), refitted=False)
 
 
-def refitted(learner: Learner[Settings], sample: Sample, settings: Settings) -> HeldOut:
+def refitted[Settings](learner: Learner[Settings], sample: Sample, settings: Settings) -> HeldOut:
     """Each row predicted by settings chosen without its fold, and weights without its group."""
     searched = sample.for_search(learner.search_rows)
     trainings = {fold: searched[searched.fold != fold] for fold in np.unique(sample.fold)}

@@ -5,9 +5,11 @@ import numpy as np
 from jaxsurr._types import Floats, Indices
 
 # A pile has at least this many different points, and this share of all the points.
-LEAST_POINTS, LEAST_SHARE = 4, 0.03
+LEAST_POINTS = 4
+LEAST_SHARE = 0.03
 # Rounding and symmetric grids tie other values too. A pile is this many times the next few.
-LEAST_CONTRAST, NEXT_VALUES = 2.5, 5
+LEAST_CONTRAST = 2.5
+NEXT_VALUES = 5
 
 
 def piled_up_bounds(y: Floats, group: Indices) -> tuple[float | None, float | None]:

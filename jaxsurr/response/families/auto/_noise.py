@@ -1,6 +1,6 @@
 """Noise that varies with the inputs, learned from the errors on held-out rows.
 
-Its logarithm is a sum of broken lines, one for each input along which the errors change size.
+Its logarithm is a sum of piecewise linear functions, one for each input along which the errors change size.
 """
 
 from dataclasses import replace
@@ -16,7 +16,8 @@ from jaxsurr.response.model._form import NoiseProfile
 
 KNOTS = 6
 MOST_INPUTS = 4
-LEAST_ROWS, MOST_ROWS = 30, 20_000
+LEAST_ROWS = 30
+MOST_ROWS = 20_000  # that the profile is fitted to
 # The chance that even noise is taken further than the first test.
 SIGNIFICANCE = 0.01
 # Below this share of a held-out error's variance, noise is not what sets its size.
@@ -24,10 +25,15 @@ LEAST_NOISE_SHARE = 0.25
 # Errors are taken as Student's t, so that a few large ones do not shape the profile.
 DEGREES_OF_FREEDOM = 8
 # Prior standard deviations of the log variance's steps between knots, and of their changes.
-STEP, BEND = 2.0, 1.25
+STEP = 2.0
+BEND = 1.25
+# And of the values themselves, which only settles which input's function carries the constant.
+LEVEL = 10.0
+LARGEST_LOG = 30  # keeps exp finite during the search
 # Weighting the rows must lower the held-out errors, each over its noise, by this factor. The plain
 # RMSE is mostly the noisiest rows' own noise, and may rise by the other, which is within chance.
-LEAST_GAIN, MOST_LOSS = 0.995, 1.01
+LEAST_GAIN = 0.995
+MOST_LOSS = 1.01
 
 
 def with_varying_noise(fitted: Fitted, x: Floats, progress: Progress) -> Fitted:
@@ -41,14 +47,14 @@ def with_varying_noise(fitted: Fitted, x: Floats, progress: Progress) -> Fitted:
 
     progress("learning how the noise varies")
     knots = np.array([_knots(x[:, j]) for j in inputs])
-    hats, fold = _hats(x[:MOST_ROWS, inputs], knots), sample.fold[:MOST_ROWS]
+    hats = _hats(x[:MOST_ROWS, inputs], knots)
     # So far the variance of the mean assumes even noise, so it is scaled along with the noise.
-    total, nothing = noise + of_mean, np.zeros(len(errors))
-    if not _predicts_other_folds(hats, fold, errors, total):
+    total = noise + of_mean
+    if not _predicts_other_folds(hats, sample.fold[:MOST_ROWS], errors, total):
         return fitted
 
     if learner.takes_weights:
-        rough = NoiseProfile(inputs, knots, _log_variances(hats, errors, total, nothing)).at(x)
+        rough = NoiseProfile(inputs, knots, _log_variances(hats, errors, total)).at(x)
         weighted = replace(sample, relative_noise=rough / rough.mean())
         settings = learner.search(weighted.for_search(learner.search_rows), fitted.settings)
         solution = learner.solve(weighted, settings)
@@ -75,7 +81,7 @@ def _knots(values: Floats) -> Floats:
 
 
 def _hats(x: Floats, knots: Floats) -> Floats:
-    """(rows, inputs, knots): the share of each knot's value in a broken line at each row."""
+    """(rows, inputs, knots): the hat functions, which interpolate linearly between the knots."""
     pairs = zip(x.T, knots, strict=True)
     hats = [[np.interp(column, own, unit) for unit in np.eye(KNOTS)] for column, own in pairs]
     return np.moveaxis(np.array(hats), 2, 0)
@@ -104,37 +110,40 @@ def _ranks(values: Floats) -> Floats:
 
 def _predicts_other_folds(hats: Floats, fold: Indices, errors: Floats, variances: Floats) -> bool:
     """Whether a profile beats a constant on rows that it was not fitted to."""
-    gain, nothing = 0.0, np.zeros(len(errors))
+    gain = 0.0
     for held in (fold == k for k in np.unique(fold)):
         for sign, basis in ((-1, hats), (1, np.full_like(hats[:, :1], 1 / KNOTS))):
-            values = _log_variances(basis[~held], errors[~held], variances[~held], nothing[~held])
+            values = _log_variances(basis[~held], errors[~held], variances[~held])
             predicted = variances[held] * np.exp(np.tensordot(basis[held], values))
-            gain += sign * _surprise(errors[held], predicted).sum()
+            gain += sign * _negative_log_density(errors[held], predicted).sum()
     return gain > 0
 
 
-def _log_variances(hats: Floats, errors: Floats, noise: Floats | float, of_mean: Floats) -> Floats:
+def _log_variances(
+    hats: Floats, errors: Floats, noise: Floats | float, of_mean: Floats | float = 0.0
+) -> Floats:
     """(inputs, knots): the most probable f, if the variances are of_mean + noise × exp(hats·f)."""
     steps, bends = (np.diff(np.eye(KNOTS), order, axis=0) for order in (1, 2))
-    # The last term settles which input's line carries the constant.
-    penalty = steps.T @ steps / STEP**2 + bends.T @ bends / BEND**2 + np.eye(KNOTS) / 100
+    penalty = steps.T @ steps / STEP**2 + bends.T @ bends / BEND**2 + np.eye(KNOTS) / LEVEL**2
     penalty = np.asarray(np.kron(np.eye(hats.shape[1]), penalty), float)
     basis = hats.reshape(len(hats), -1)
     # Scaled so that a unit variance is the t distribution's.
     squares = errors**2 / (DEGREES_OF_FREEDOM - 2)
 
     def cost(values: Floats) -> tuple[float, Floats]:
-        local = noise * np.exp(np.clip(basis @ values, -30, 30))
+        local = noise * np.exp(np.clip(basis @ values, -LARGEST_LOG, LARGEST_LOG))
         variances = of_mean + local
         by_log_variance = (1 - (DEGREES_OF_FREEDOM + 1) * squares / (variances + squares)) / 2
         gradient = (by_log_variance * local / variances) @ basis + penalty @ values
-        return _surprise(errors, variances).sum() + values @ penalty @ values / 2, gradient
+        return _negative_log_density(
+            errors, variances
+        ).sum() + values @ penalty @ values / 2, gradient
 
     found = minimize(cost, np.zeros(basis.shape[1]), jac=True, method="L-BFGS-B")
     return np.asarray(found.x).reshape(hats.shape[1:])
 
 
-def _surprise(errors: Floats, variances: Floats) -> Floats:
+def _negative_log_density(errors: Floats, variances: Floats) -> Floats:
     """-log of the t density with these variances, up to a constant."""
     tails = np.log1p(errors**2 / (DEGREES_OF_FREEDOM - 2) / variances)
     return np.asarray(np.log(variances) + (DEGREES_OF_FREEDOM + 1) * tails) / 2

@@ -2,7 +2,8 @@
 
 Outliers inflate the noise and so hide each other. The doubtful rows are therefore set aside
 together, judged by a fit to the rest, and taken back if it explains them, until the set is
-stable. These are the concentration steps of least trimmed squares (Rousseeuw and Van Driessen).
+stable. These are the concentration steps of least trimmed squares (Rousseeuw and Van Driessen,
+2006).
 """
 
 from dataclasses import replace
@@ -18,7 +19,7 @@ from jaxsurr.response.families.kriging._search import PILOT_ROWS
 from jaxsurr.response.fitting._learner import Sample, Solution
 from jaxsurr.response.fitting._left_out import tiles
 from jaxsurr.response.fitting._quasi_newton import Optimum
-from jaxsurr.response.fitting._validation import Fitted
+from jaxsurr.response.fitting._validation import LEAST_STD, Fitted
 from jaxsurr.response.model._batches import mean_in_parts
 from jaxsurr.response.model._form import Form
 from jaxsurr.response.model._metrics import SUSPECT, root_mean_square
@@ -27,16 +28,23 @@ from jaxsurr.response.model._metrics import SUSPECT, root_mean_square
 GROSS = 10.0
 # Over the RMS of a few neighbours, which is a less certain measure.
 LOCALLY_GROSS = 7.0
+# A prediction in this outer share of the responses is at the end of their range.
 END_OF_RANGE = 0.03
-ENOUGH_CLEAR, ENOUGH_LIKELY = 2, 4
+# With this many clear outliers, or that many likely ones, a table is known to have outliers.
+ENOUGH_CLEAR = 2
+ENOUGH_LIKELY = 4
 LEAST_ROWS = 15
 # The spread of a few rows' errors is itself uncertain. At this many rows, the threshold doubles.
 FEW_ROWS = 20
 MOST_SHARE = 0.25
-STEPS, TRIMMING_STEPS, TRIMMED = 5, 2, 2.5
+STEPS = 5
+# The first steps set aside every row past this many standard deviations.
+TRIMMING_STEPS = 2
+TRIMMED = 2.5
 # Doubtful rows that make less than this share of the squared error cannot spoil a fit.
 LEAST_INFLUENCE = 0.1
-NEIGHBOURS, NEAREST = 12, 3
+NEIGHBOURS = 12  # that set the local size of errors
+NEAREST = 3  # of those, that can bear a row out
 # A neighbour whose error is this many standard deviations the same way leans as the row does.
 LEANING = 2.0
 # A row is borne out if the other doubtful rows take away this share of its error.
@@ -68,7 +76,8 @@ def contradicted(fitted: Fitted, found_before: int, progress: Progress) -> Float
         return nothing
 
     progress("checking rows that the others contradict")
-    structure, settings = fitted.learner.structure, None
+    structure = fitted.learner.structure
+    settings = None
     for step in range(STEPS):
         # While outliers may still inflate the spread, lesser errors are set aside too.
         aside = _largest(size, TRIMMED) if step < TRIMMING_STEPS else doubtful
@@ -121,7 +130,7 @@ def _spread(values: Floats, among: Floats | None = None) -> float:
     """A standard deviation from the median size; or from the upper quartile's, if that is more."""
     median = np.median(np.abs(values)) / ndtri(0.75)
     quartile = 0.0 if among is None else np.quantile(np.abs(among), 0.75) / ndtri(0.875)
-    return float(max(median, quartile, 1e-100))
+    return float(max(median, quartile, LEAST_STD))
 
 
 def _left_out(solution: Solution, sample: Sample) -> _Errors:
@@ -133,8 +142,9 @@ def _left_out(solution: Solution, sample: Sample) -> _Errors:
 
 
 def _errors(form: Form, y: Floats, predicted: Floats, variances: Floats) -> _Errors:
-    errors, stds = y - predicted, np.sqrt(np.maximum(variances, 1e-100))
-    latent = errors / np.maximum(form.slope(predicted), 1e-100)
+    errors = y - predicted
+    stds = np.sqrt(np.maximum(variances, LEAST_STD))
+    latent = errors / np.maximum(form.slope(predicted), LEAST_STD)
     if form.exponential:  # away from the logarithm's pole, errors are relative
         away = np.sign(form.gain)
         latent = np.where(away * latent > 0, np.sign(latent) * np.log1p(np.abs(latent)), latent)
@@ -158,11 +168,13 @@ def _judged_without(
 ) -> tuple[_Errors, Optimum]:
     """Every row's error, by a fit of one structure to the rows that are not set aside."""
     sample = _rescaled(fitted.sample, fitted.sample.y[~aside])
-    rest, searcher = sample[~aside], Kriging(structure)
+    rest = sample[~aside]
+    searcher = Kriging(structure)
     settings = searcher.search(rest.for_search(searcher.search_rows), start)
     solution = replace(fitted.learner, structure=structure).solve(rest, settings)
 
-    form, u = solution.form, sample.u[aside]
+    form = solution.form
+    u = sample.u[aside]
     parts = tiles(np.arange(len(u)), len(form.weights))
     variances = np.concatenate([solution.variance.at(form.basis(u[rows], np)) for rows in parts])
     found = np.empty((3, len(sample)))

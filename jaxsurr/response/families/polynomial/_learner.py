@@ -12,6 +12,10 @@ from jaxsurr.response.model._monomials import term_count, terms_up_to
 
 HIGHEST_DEGREE = 6
 MOST_TERMS = 300
+TERMS_PER_ROW = 0.75  # at most, so that leaving a row out means something
+# A higher degree must lower the error by this factor, and by more than rounding.
+LEAST_GAIN = 0.99
+ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
@@ -22,18 +26,19 @@ class Polynomial:
     def search(self, sample: Sample, start: int | None = None) -> int:
         if self.degree is not None:
             return self.degree
-        room = min(MOST_TERMS, 0.75 * len(sample.distinct()))
+        room = min(MOST_TERMS, TERMS_PER_ROW * len(sample.distinct()))
         best, least = 1, np.inf
         for degree in range(1, HIGHEST_DEGREE + 1):
             if term_count(sample.u.shape[1], degree) > room or degree > best + 2:
                 break
             error = closed_form(self.solve(sample, degree), sample, sample.group).rmse
-            if error < 0.99 * least - 1e-10:
+            if error < LEAST_GAIN * least - ROUNDING:
                 best, least = degree, error
         return best
 
     def solve(self, sample: Sample, settings: int) -> Solution:
-        terms, inputs = terms_up_to(settings, sample.u), sample.u.shape[1]
+        terms = terms_up_to(settings, sample.u)
+        inputs = sample.u.shape[1]
         form = Form.unfitted("gaussian", np.ones(inputs), np.empty((0, inputs)), terms)
         description = f"Polynomial of degree {settings}, {len(terms)} terms"
         return least_squares(form, sample, description)
