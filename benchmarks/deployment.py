@@ -111,7 +111,8 @@ def transients() -> None:
         return
     folder = Path(os.environ["JAXSURR_DATA"], "bosch-engine-transient")
     train, test = (js.read_table(folder / f"gengine1_{k}.csv") for k in ("train_10", "test_53"))
-    for name, model in js.fit(train, response=train.columns[6:], inputs=train.columns[1:6]).items():
+    models = js.fit(train, response=train.columns[6:], inputs=train.columns[1:6], ordered=True)
+    for name, model in models.items():
         run = js.replay(model, test)
         about = f"{name}, delay {run.errors.delay:.1f} s, {run.outside:.0%} outside"
         verdict(about, run.errors.r_squared)

@@ -35,9 +35,7 @@ def long_tables() -> None:
     heading("Long public tables, a random fifth held out; imports and compiling included")
     for file, response in LONG:
         for table in tables.measured(file, response):
-            x, y, new, truth = in_order = table.splits[0]
-            order = np.random.default_rng(0).permutation(len(y))
-            x, y = x[order], y[order]
+            x, y, new, truth = table.splits[0]  # in the file's order
             took, error, peak = in_fresh_process(_fitted, (x, y, new, truth), "auto")
             verdict(f"{table.name}: RMSE {error:.3f} in {took:.0f} s, peak GiB", peak, most=3)
             if find_spec("sklearn"):
@@ -47,11 +45,6 @@ def long_tables() -> None:
                     HistGradientBoostingRegressor(random_state=0).fit(x, y).predict(new) - truth
                 )
                 verdict(f"  over gradient boosting's {trees:.3f}", error / trees, most=1)
-                verdict(
-                    "  the same, rows in the file's order",
-                    _fitted(in_order, "auto")[1] / trees,
-                    most=1,
-                )
             if find_spec("gpytorch"):
                 theirs, predict = timed(
                     partial(peers.rescaled, partial(peers.gpytorch, points=1000, steps=40), x, y)

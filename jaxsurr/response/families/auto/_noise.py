@@ -1,6 +1,6 @@
 """Noise that varies with the inputs, learned from the errors on held-out rows.
 
-Its logarithm is a sum of piecewise linear functions, one for each input along which the errors change size.
+Its logarithm is a sum of piecewise linear functions, of the inputs that the errors vary with.
 """
 
 from dataclasses import replace
