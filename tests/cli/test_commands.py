@@ -38,6 +38,18 @@ def test_incomplete_rows_keep_their_place_in_predict(run, tmp_path):
     assert "1 of 4 rows are outside" in result.stderr
 
 
+@pytest.mark.parametrize("path", ["new.parquet", "new.csv"])
+def test_predict_finds_a_code_that_was_stored_as_float32(run, path):
+    js.save(fitted("polynomial"), "m")
+    rows = table()[:3].astype("float32")
+    rows.loc[1, "x0"] = -999.9
+    rows.to_parquet("new.parquet")
+    rows.astype(float).to_csv("new.csv", index=False)  # as -999.9000244140625
+    result = run(f"predict m {path} --missing=-999.9")
+    assert csv(result.stdout)["y"].isna().tolist() == [False, True, False]
+    assert "1 of 3 rows have an empty input" in result.stderr
+
+
 def test_rows_are_counted_named_and_excluded_as_the_file_numbers_them(run):
     rows = table()
     rows.loc[5, "x0"], rows.loc[39, "y"] = np.nan, -999
