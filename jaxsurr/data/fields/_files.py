@@ -72,7 +72,9 @@ def read_field(
         raise
     except (OSError, ValueError, RuntimeError, EOFError, BadZipFile) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise InputError(f"Cannot read {path}: {cause.rstrip('.')}.") from error
+        raise InputError(
+            f"Cannot read {path}: {cause.removeprefix(f'{path.name}: ').rstrip('.')}."
+        ) from error
 
 
 def write_field(dataset: xr.Dataset, space: tuple[str, ...], path: Path) -> None:

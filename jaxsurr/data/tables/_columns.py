@@ -90,10 +90,11 @@ def cell_error(
 ) -> InputError:
     """An error saying that a column has `what` in the first of the `wrong` rows."""
     first, *others = np.flatnonzero(wrong)
+    content = "" if pd.isna(cells.iloc[first]) is True else f" ({str(cells.iloc[first])[:40]!r})"
     more = f" and in {len(others)} more" if others else ""
     return InputError(
-        f"{where(table)}column {str(cells.name)!r} has {what} in row {row_numbers(table)[first]} "
-        f"({str(cells.iloc[first])[:40]!r}){more}. {remedy}"
+        f"{where(table)}column {str(cells.name)!r} has {what} in row {row_numbers(table)[first]}"
+        f"{content}{more}. {remedy}"
     )
 
 

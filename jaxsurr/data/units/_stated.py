@@ -10,6 +10,7 @@ import numpy as np
 from jaxsurr.data.units._spellings import LONGEST, is_unit, powers
 
 BRACKETED = re.compile(r"(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))\s*$")
+FULL_WIDTH_BRACKETS = str.maketrans("（）［］", "()[]")  # as an East Asian keyboard types them
 # The end of a name, as in nox_g_s, is read as a unit only if it could hardly be anything else.
 PLAIN_ENDING = re.compile(
     r"([μµumk]?g|lbm?|m?l|[mc]?m3)/(s|sec|min|hr?|stroke|str|hub|cycle|cyc|km|kwh|m3)|"
@@ -60,7 +61,7 @@ def bracketed_unit(name: str) -> str:
 
 
 def _bracketed(name: str) -> re.Match[str] | None:
-    return BRACKETED.search(name, max(0, len(name) - 2 * LONGEST))
+    return BRACKETED.search(name.translate(FULL_WIDTH_BRACKETS), max(0, len(name) - 2 * LONGEST))
 
 
 def _ending(stem: str, ending: str) -> str:

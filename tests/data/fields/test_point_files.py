@@ -117,3 +117,9 @@ def test_openfoam_output_equals_its_sampled_grid(data):
     assert np.interp(case.time, forces.Time, forces.Cs) == pytest.approx(
         sampled.cs.values, abs=1e-4
     )
+
+
+def test_an_empty_position_is_named_by_its_file_and_row(tmp_path):
+    (tmp_path / "p.csv").write_text("x,y,p\n0,0,1.5\n,1,2.5\n")
+    with pytest.raises(js.InputError, match=r"read \S+p.csv: column 'x' has no value in row 3\. "):
+        js.read_field(tmp_path / "p.csv")

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import jaxsurr as js
-from jaxsurr.data import numbers, write_rows
+from jaxsurr.data import Schema, numbers, write_rows
 
 CLEAN = "speed,T [°C],NOx\n1500,20.5,0.125\n2000,-3.25,1250.75\n2500,7,0.001\n"
 EXPECTED = pd.DataFrame(
@@ -145,3 +145,14 @@ def test_written_numbers_read_back_exactly(read, seed):
     assert stream.getvalue().startswith('a,"b, c",\'=SUM(A1)')
     assert list(rows) == ["a", "b, c", "=SUM(A1)"]
     assert np.array_equal(rows.to_numpy().T, values)
+
+
+def test_a_table_copied_from_markdown_gains_no_row(tmp_path):
+    (tmp_path / "t.csv").write_text("```csv\nrun,x\nA,1.5\nB,2.5\n```\n")
+    assert js.read_table(tmp_path / "t.csv").to_dict("list") == {"run": ["A", "B"], "x": [1.5, 2.5]}
+
+
+def test_a_unit_in_full_width_brackets_is_converted(tmp_path):
+    (tmp_path / "t.csv").write_text("Temp （°C）,p［kPa］\n20.5,150\n", encoding="utf-8")
+    values = Schema.of(["Temp [K]", "p [bar]"]).read(tmp_path / "t.csv")
+    np.testing.assert_allclose(values, [[293.65, 1.5]])

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-EMPTY = {"", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none"}
+# The last closes a table that was copied from Markdown.
+EMPTY = {"", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "```"}
 # What a spreadsheet would run, after any apostrophes that escape it.
 FORMULA = re.compile(r"'*(\s*[-+=@]|[\t\r])")
 
