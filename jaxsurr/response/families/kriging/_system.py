@@ -51,8 +51,9 @@ class System:
         self.half_log_determinant = float(np.log(np.abs(self._factor.diagonal())).sum())
         self.freedom = 2 * n - size
 
-    def inverse_factor(self) -> Floats:
-        return _invert_in_place(self._factor)
+    def inverse_factor(self, *, by_halves: bool = True) -> Floats:
+        """T⁻¹. By halves is faster, but too inexact to solve with when K is nearly singular."""
+        return _invert_in_place(self._factor, by_halves)
 
     def precision(self, less: Floats) -> Floats:
         """The lower triangle of Q - less lessᵀ, where Q = K⁻¹ - K⁻¹P (PᵀK⁻¹P)⁻¹ PᵀK⁻¹."""
@@ -65,9 +66,9 @@ class System:
         return lower[:n, :n]
 
 
-def _invert_in_place(lower: Floats) -> Floats:
+def _invert_in_place(lower: Floats, by_halves: bool = True) -> Floats:
     """By halves, which at middling sizes is twice as fast as OpenBLAS's own routine."""
-    if not 64 < len(lower) <= 1600:
+    if not (by_halves and 64 < len(lower) <= 1600):
         return np.asarray(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0])
     top, bottom = slice(len(lower) // 2), slice(len(lower) // 2, None)
     first, second = (_invert_in_place(lower[half, half].copy("F")) for half in (top, bottom))
