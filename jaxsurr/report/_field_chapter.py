@@ -12,36 +12,41 @@ from jaxsurr.report._field_pictures import plot_means
 from jaxsurr.report._field_plots import plot_baselines, plot_latents, plot_losses, plot_spectra
 from jaxsurr.report._parts import Chapter, Section, Verdict
 
-LARGE_ERROR, LITTLE_KEPT, FEW_CASES = 0.1, 0.8, 5
+# The page raises a concern past these: an error that shows in a picture of the field, latents that
+# leave visible structures out, too few cases to judge a method by, and a loss beyond chance.
+LARGE_ERROR = 0.1
+LITTLE_KEPT = 0.8
+FEW_CASES = 5
+CLEARLY_WORSE = 1.1
 
 
 def field_chapter(
     model: FieldModel, truth: Any, at: Any, spectra: Spectra | Mapping[str, Spectra] | None
 ) -> Chapter:
+    """The mean field is judged on the test case `truth` if there is one, or on a case left out."""
     if (truth is None) != (at is None):
         raise InputError("Give truth together with at, the condition that it belongs to.")
-    sections, errors, tested = [Section("The model", facts=model.facts())], model.errors, None
+    sections = [Section("The model", facts=model.facts())]
+    errors = model.errors
+    tested = None
     if truth is not None:
         model.cases.one(at)  # refuses several
-        truth, predicted = model.mean_of(truth), model.predict(at).reshape(model.grid.shape)
+        truth = model.mean_of(truth)
+        predicted = model.predict(at).reshape(model.grid.shape)
         tested = model.error(predicted, truth).relative_l2
-        baselines = {
-            name: model.error(f, truth).relative_l2 for name, f in model.baselines(at).items()
-        }
-        others = ", ".join(f"{name} {error:.2%}" for name, error in baselines.items())
+        baselines = model.baselines(at).items()
+        others = ", ".join(f"{n} {model.error(f, truth).relative_l2:.2%}" for n, f in baselines)
         text = f"The test case's relative L2 error is {tested:.2%}. Baselines: {others}."
-        sections.append(
-            Section("The mean field", text, plot_means(model, truth, {"model": predicted}))
-        )
+        figure = plot_means(model, truth, {"model": predicted})
+        sections.append(Section("The mean field", text, figure))
     elif len(errors):
         folds = errors["model"].where(errors["interior"] == errors["interior"].any()).to_numpy()
         worst = int(np.argmax(np.nan_to_num(folds, nan=-1.0)))
         known, predicted = (fields[worst] for fields in model.left_out_means())
         case = model.cases.labels()[model.cases.sites[0][worst]]
         text = f"The case at {case} as the others predict it: the worst of those that are judged."
-        sections.append(
-            Section("The mean field", text, plot_means(model, known, {"left out": predicted}))
-        )
+        figure = plot_means(model, known, {"left out": predicted})
+        sections.append(Section("The mean field", text, figure))
     if len(errors):
         text = "Each case is predicted from the others. An open marker is an extrapolation."
         sections.append(Section("Beside plain interpolation", text, plot_baselines(model)))
@@ -54,25 +59,27 @@ def field_chapter(
     if spectra:
         text = "Latents that carry the flow's dynamics peak where DMD finds its modes."
         sections.append(Section("Spectra", text, plot_spectra(spectra)))
-    return Chapter(
-        f"{model.grid.name} by {', '.join(model.conditions)}", _verdict(model, tested), sections
-    )
+    title = f"{model.grid.name} by {', '.join(model.conditions)}"
+    return Chapter(title, _verdict(model, tested), sections)
 
 
 def _verdict(model: FieldModel, tested: float | None) -> Verdict:
-    errors, concerns = model.errors, []
+    """`tested` is the test case's error. Without one, the cases left out decide."""
+    errors = model.errors
     interior = errors[errors["interior"]]
-    judged, error = interior if len(interior) else errors, tested
+    judged = interior if len(interior) else errors
+    error = tested
+    concerns = []
     sentences = [] if tested is None else [f"The mean field of the test case is {tested:.2%} off."]
     if len(judged):
-        left_out, spline = judged["model"].mean(), judged["spline"].mean()
+        left_out, spline = judged[["model", "spline"]].mean()
         kind = "between the others" if len(interior) else "beyond the others"
         sentences.append(
             f"A case left out {kind} is {left_out:.2%} off, where a spline is {spline:.2%} off. "
             "The model has every case, so expect less between them."
         )
         error = left_out if tested is None else tested
-        if left_out > 1.1 * spline:
+        if left_out > CLEARLY_WORSE * spline:
             concerns.append(
                 "A plain spline predicts the cases left out better than the model does."
             )

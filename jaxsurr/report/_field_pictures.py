@@ -11,12 +11,24 @@ from jaxsurr._types import Floats
 from jaxsurr.field import FieldModel
 from jaxsurr.report._figures import WIDTH, label, panels
 
+# Three components of a velocity and a pressure fill a page.
 MOST_CHANNELS = 4
+# A row's height in inches for its titles, and the share of a panel's width that is left to draw in.
+TITLE_HEIGHT = 0.9
+DRAWN_WIDTH = 0.8
+# A picture's height over its width stays within these, and a line's is fixed.
+ASPECTS = (0.3, 1.4)
+LINE_ASPECT = 0.7
+# In square points: what scattered markers cover together, and the limits on one.
+MARKERS_AREA = 30_000
+MARKER_AREAS = (1, 20)
+TITLE_CHARACTERS = 20
 
 
 def plot_means(model: FieldModel, truth: Any, predictions: Mapping[str, Any]) -> Figure:
     """A true field and predictions of it by name, with their errors; a row for each channel."""
-    grid, count = model.grid, len(predictions)
+    grid = model.grid
+    count = len(predictions)
     true, *others = (
         grid.fields(grid.cells(data.as_fields(field, grid, who)[0][0])).reshape(*grid.space, -1)
         for who, field in [("The true field", truth), *predictions.items()]
@@ -26,31 +38,31 @@ def plot_means(model: FieldModel, truth: Any, predictions: Mapping[str, Any]) ->
     ratio = np.ptp(place[-1][1]) / (np.ptp(place[0][1]) or 1.0)
     # One prediction has its error beside it; several have theirs below.
     columns, slots = (3, 3) if count == 1 else (count + 1, 2 * count + 2)
-    height = 0.9 + 0.8 * WIDTH / columns * (np.clip(ratio, 0.3, 1.4) if len(place) > 1 else 0.7)
-    figure, axes = panels(
-        slots * len(channels), columns, height, sharex=True, sharey=len(place) > 1
-    )
+    is_picture = len(place) > 1
+    aspect = np.clip(ratio, *ASPECTS) if is_picture else LINE_ASPECT
+    height = TITLE_HEIGHT + DRAWN_WIDTH * WIDTH / columns * aspect
+    figure, axes = panels(slots * len(channels), columns, height, sharex=True, sharey=is_picture)
     for channel, name in enumerate(channels):
-        own, exact = axes[slots * channel : slots * (channel + 1)], true[..., channel]
-        fields = [field[..., channel] for field in others]
-        low, high = np.nanmin(exact), np.nanmax(exact)
+        own = axes[slots * channel : slots * (channel + 1)]
+        exact, *fields = (field[..., channel] for field in (true, *others))
+        colours = {"vmin": np.nanmin(exact), "vmax": np.nanmax(exact), "cmap": "viridis"}
         for axis, title, field in zip(own, ["truth", *predictions], [exact, *fields], strict=False):
-            drawn = _draw(axis, place, field, title, vmin=low, vmax=high, cmap="viridis")
+            drawn = _draw(axis, place, field, title, **colours)
         _scale(figure, drawn, own[: count + 1], name)
         limit = np.median([np.nanmax(np.abs(field - exact)) for field in fields]) or 1.0
+        colours = {"vmin": -limit, "vmax": limit, "cmap": "RdBu_r"}
         for axis, field in zip(own[-count:], fields, strict=True):
-            drawn = _draw(
-                axis, place, field - exact, "error", vmin=-limit, vmax=limit, cmap="RdBu_r"
-            )
+            drawn = _draw(axis, place, field - exact, "error", **colours)
         _scale(figure, drawn, own[-count:], "predicted - true")
         if count > 1:
             own[count + 1].remove()
-        if len(place) > 1:
+        if is_picture:
             own[0].set_ylabel(label(place[1][0]))
     return figure
 
 
 def _scale(figure: Figure, drawn: Any, axes: list[Any], name: str) -> None:
+    """A colour bar; or for lines, the label of their axis."""
     if drawn is None:
         axes[0].set_ylabel(label(name))
     else:
@@ -80,13 +92,15 @@ def _sliced(values: Floats) -> Floats:
 def _draw(
     axis: Any, place: list[tuple[str, Floats]], field: Floats, title: str, **colours: Any
 ) -> Any:
-    values, positions = _sliced(field), [each for _, each in place]
-    axis.set(title=label(title, 20), xlabel=label(place[0][0]))
+    """A line, a mesh or scattered points. Returns what a colour bar describes, if anything."""
+    values = _sliced(field)
+    positions = [each for _, each in place]
+    axis.set(title=label(title, TITLE_CHARACTERS), xlabel=label(place[0][0]))
     if len(place) == 1:
         order = positions[0].argsort(axis=None)
         axis.plot(positions[0].ravel()[order], values.ravel()[order])
         return None
     if values.ndim == 2:
         return axis.pcolormesh(*positions, values, shading="gouraud", rasterized=True, **colours)
-    size = np.clip(30_000 / len(values), 1, 20)
+    size = np.clip(MARKERS_AREA / len(values), *MARKER_AREAS)
     return axis.scatter(*positions, size, values, linewidths=0, rasterized=True, **colours)

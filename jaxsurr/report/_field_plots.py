@@ -9,22 +9,31 @@ from jaxsurr._errors import InputError
 from jaxsurr.field import FieldModel, Spectra
 from jaxsurr.report._figures import BLUE, DOTS, GREY, ORANGE, RED, label, panels, some
 
+# Errors that span more than this ratio get a logarithmic axis.
+LINEAR_RANGE = 30
+# A spectrum is shown to this multiple of its typical peak, for the first harmonics, and between
+# these shares of its highest power.
+HARMONICS = 4
+POWER_LIMITS = (1e-5, 2)
+
 
 def plot_baselines(model: FieldModel) -> Figure:
     """The error of each case's mean as the others predict it, beside plain interpolations."""
     errors = model.errors
     figure, (axis,) = panels()
-    along, is_interior = errors.index.get_level_values(0).to_numpy(), errors["interior"].to_numpy()
-    for name, marker, colour in zip(
-        errors.columns[1:], "osD^", (BLUE, ORANGE, GREY, RED), strict=True
-    ):
-        percent, size = 100 * errors[name].to_numpy(), 10 if name == "model" else 5
+    along = errors.index.get_level_values(0).to_numpy()
+    is_interior = errors["interior"].to_numpy()
+    colours = BLUE, ORANGE, GREY, RED
+    for name, marker, colour in zip(errors.columns[1:], "osD^", colours, strict=True):
+        percent = 100 * errors[name].to_numpy()
+        size = 10 if name == "model" else 5
         style = {"marker": marker, "linestyle": "", "color": colour, "markersize": size}
         axis.plot(along[is_interior], percent[is_interior], label=name, **style)
         axis.plot(along[~is_interior], percent[~is_interior], fillstyle="none", **style)
     axis.set(xlabel=label(model.conditions[0]), ylabel="relative L2 error, %")
     shown = errors.iloc[:, 1:].to_numpy()
-    axis.set_yscale("log" if shown.max(initial=0) > 30 * shown.min(initial=1) > 0 else "linear")
+    if shown.max(initial=0) > LINEAR_RANGE * shown.min(initial=1) > 0:
+        axis.set_yscale("log")
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
     return figure
 
@@ -46,25 +55,22 @@ def plot_latents(model: FieldModel) -> Figure:
     """The first two latents of the snapshots, against the first condition and each other."""
     if model.fluctuation is None:
         raise InputError("The cases were steady, so there are no latents.")
-    shown, name = some(len(model.fluctuation.case)), label(model.conditions[0])
-    z, condition = (
-        model.fluctuation.latents[shown, :2].T,
-        model.cases.values[model.fluctuation.case[shown], 0],
-    )
+    shown = some(len(model.fluctuation.case))
+    name = label(model.conditions[0])
+    z = model.fluctuation.latents[shown, :2].T
+    condition = model.cases.values[model.fluctuation.case[shown], 0]
     figure, axes = panels(2 * len(z) - 1)
     for j, (axis, values) in enumerate(zip(axes, z, strict=False)):
         axis.plot(condition, values, color=BLUE, **DOTS | {"alpha": 0.3})
         axis.set(xlabel=name, ylabel=f"z{j + 1}")
         if line := model.line:
             at = model.encoded_means.index.get_level_values(0)
-            axis.plot(
-                at, line.encoded[:, j], "o", at, line.latents(line.u)[:, j], "-", color=ORANGE
-            )
+            axis.plot(at, line.encoded[:, j], "o", color=ORANGE)
+            axis.plot(at, line.latents(line.u)[:, j], color=ORANGE)
             axis.set_title(f"encoded means: R² {model.r_squared[j]:.3f}")
     if len(z) > 1:
-        figure.colorbar(
-            axes[2].scatter(*z, 6, condition, linewidths=0, rasterized=True), label=name
-        )
+        dots = axes[2].scatter(*z, 6, condition, linewidths=0, rasterized=True)
+        figure.colorbar(dots, label=name)
         axes[2].set(xlabel="z1", ylabel="z2")
     return figure
 
@@ -74,17 +80,19 @@ def plot_spectra(spectra: Spectra | Mapping[str, Spectra]) -> Figure:
     titled = {"": spectra} if isinstance(spectra, Spectra) else spectra
     figure, axes = panels(len(titled), 3, sharey=True)
     for axis, (title, each) in zip(axes, titled.items(), strict=True):
+        # Latents after the third would crowd the plot.
         power = each.power.drop(columns=each.power.filter(regex=r"^z([4-9]|\d\d+)$").columns)
         for name, density in (power / power.max()).items():
             axis.semilogy(density, linewidth=1, label=label(name))
         moving = each.modes.frequency > 0
         energy = each.modes.energy[moving]
         at = each.time_scale * each.modes.frequency[moving]
-        axis.plot(at, energy / energy.max(initial=1e-300), "ko", markersize=4, label="DMD")
-        highest = np.fmin(4 * each.peaks["strouhal"].median(), power.index[-1])
-        axis.set(title=label(title), xlim=(0, highest), ylim=(1e-5, 2), xlabel="Strouhal number")
+        axis.plot(
+            at, energy / energy.max(initial=np.finfo(float).tiny), "ko", markersize=4, label="DMD"
+        )
+        highest = np.fmin(HARMONICS * each.peaks["strouhal"].median(), power.index[-1])
+        axis.set(title=label(title), xlim=(0, highest), ylim=POWER_LIMITS, xlabel="Strouhal number")
     figure.supylabel("power / peak", size="medium")
-    figure.legend(
-        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False
-    )
+    entries = axes[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside upper center", ncols=6, frameon=False)
     return figure
