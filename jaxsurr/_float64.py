@@ -47,12 +47,12 @@ def on_host[Tree](tree: Tree) -> Tree:
 
 def on_device[Tree](tree: Tree) -> Tree:
     """JAX arrays that keep their float64. Any `jit` or `scan` would round NumPy's to float32."""
-
-    def device(leaf: Any) -> Any:
-        return jax.device_put(leaf) if isinstance(leaf, np.ndarray | np.generic | float) else leaf
-
+    leaves, structure = jax.tree.flatten(tree)
+    # An array that several parts share is copied once.
+    known = {id(leaf): leaf for leaf in leaves if isinstance(leaf, np.ndarray | np.generic | float)}
     with jax.enable_x64(True), jax.ensure_compile_time_eval():
-        return jax.tree.map(device, tree)
+        placed = jax.device_put(known)
+    return jax.tree.unflatten(structure, [placed.get(id(leaf), leaf) for leaf in leaves])
 
 
 @cache

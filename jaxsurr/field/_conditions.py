@@ -5,56 +5,82 @@ from functools import cached_property
 from numbers import Real
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Float
 
 from jaxsurr import data
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats, Indices, Mask
+from jaxsurr._namespace import AnyArray
+from jaxsurr._types import Floats, Indices
+from jaxsurr.data import Schema
+from jaxsurr.field._traced import Traced
 from jaxsurr.response import Boundary, boundary_of, varying
+
+# Scaled conditions that agree to this many decimals are one: files often keep them as float32.
+SAME_DECIMALS = 7
 
 
 @dataclass(frozen=True, eq=False)
-class Conditions:
-    names: tuple[str, ...]
-    values: Floats  # (cases, names)
+class Conditions(Traced):
+    schema: Schema
+    values: Float[np.ndarray, "cases c"]
 
-    def points(self, given: Any) -> Floats:
-        """(names,) or (n, names), from what a user passes."""
-        points = data.as_points([given] if isinstance(given, Real) else given, self.names)
+    traced = ("_scaling",)
+
+    def points(self, given: Any) -> Float[np.ndarray, "*n c"]:
+        """One point or several in the schema's units, from what a user passes."""
+        points = data.as_points([given] if isinstance(given, Real) else given, self.schema)
         if np.isnan(points).any() or points.ndim > 2:
-            raise InputError(f"A condition is a number for each of {', '.join(self.names)}.")
+            raise InputError(f"A condition is a number for each of {', '.join(self.schema.names)}.")
         return points
 
-    def one(self, given: Any) -> Floats:
-        """A single condition, scaled."""
-        points = self.points(given).reshape(-1, len(self.names))
-        if len(points) != 1:
-            raise InputError(f"Give one condition here, not {len(points)}.")
-        return self.scaled(points[0])
+    def jax_points(self, given: Any) -> Float[Array, "*n c"]:
+        """Likewise for values that JAX may be tracing, whose shape alone can be checked."""
+        if hasattr(given, "keys") and not holds_jax(given):
+            given = self.points(given)
+        elif hasattr(given, "keys"):
+            found = self.schema.locate(given.keys(), data.units_of(given))
+            columns = (convert(jnp.asarray(given[key])) for key, convert in found)
+            given = jnp.stack(jnp.broadcast_arrays(*columns), axis=-1)
+        points = jnp.atleast_1d(jax_floats(given))
+        if points.shape[-1] != len(self.schema.names):
+            raise InputError(
+                f"The conditions have shape {points.shape}, but their last axis must be "
+                f"{list(self.schema.names)}."
+            )
+        return points
 
-    def scaled(self, points: Floats) -> Floats:
+    def one(self, given: Any) -> Float[np.ndarray, " d"]:
+        """A single condition, scaled."""
+        return self.scaled(only_point(self.points(given)))
+
+    def scaled[A: AnyArray](self, points: A) -> A:
         """The conditions that vary, each mapped to [-1, 1]; or a lone 0 if none does."""
-        varies, low, span = self._scaling
-        if not varies.any():
-            return np.zeros((*points.shape[:-1], 1))
-        return np.asarray(2 * (points[..., varies] - low) / span - 1)
+        varies, middle, stretch = self._scaling
+        return (points.take(varies, axis=-1) - middle) * stretch
 
     @cached_property
-    def _scaling(self) -> tuple[Mask, Floats, Floats]:
-        varies = varying(self.values)
-        return varies, self.values.min(axis=0)[varies], np.ptp(self.values, axis=0)[varies]
+    def _scaling(self) -> tuple[Indices, Any, Any]:
+        varies = np.flatnonzero(varying(self.values))
+        if not len(varies):
+            return np.zeros(1, int), np.zeros(1), np.zeros(1)
+        span = np.ptp(self.values[:, varies], axis=0)
+        return varies, self.values[:, varies].min(axis=0) + span / 2, 2 / span
 
     @cached_property
     def sites(self) -> tuple[Indices, Indices]:
         """A case for each distinct condition, in sorted order; and each case's place among them."""
-        rounded = self.scaled(self.values).round(7) + 0.0
+        rounded = self.scaled(self.values).round(SAME_DECIMALS) + 0.0  # which turns -0 into 0
         return np.unique(rounded, axis=0, return_index=True, return_inverse=True)[1:]
 
     @cached_property
-    def u(self) -> Floats:
+    def u(self) -> Float[np.ndarray, "sites d"]:
+        """The distinct conditions, scaled."""
         return self.scaled(self.values[self.sites[0]])
 
-    def pooled(self, fields: Floats) -> Floats:
+    def pooled(self, fields: Floats) -> Float[np.ndarray, "sites cells"]:
         """One field for each distinct condition: repeated cases are averaged."""
         return np.array([fields[self.sites[1] == s].mean(axis=0) for s in range(len(self.u))])
 
@@ -64,10 +90,48 @@ class Conditions:
 
     @property
     def ranges(self) -> list[tuple[str, float, float]]:
-        return list(zip(self.names, self.values.min(axis=0), self.values.max(axis=0), strict=True))
+        """Each condition's name with its unit, and its lowest and highest value."""
+        pairs = zip(self.schema.names, self.schema.units, strict=True)
+        names = [n if unit in ("", data.split_unit(n)[1]) else f"{n} [{unit}]" for n, unit in pairs]
+        return list(zip(names, self.values.min(axis=0), self.values.max(axis=0), strict=True))
 
     def labels(self) -> list[str]:
-        return [
-            ", ".join(f"{name} = {value:.12g}" for name, value in zip(self.names, row, strict=True))
-            for row in self.values
+        """Each case's conditions, in words."""
+        rows = (zip(self.schema.names, row, strict=True) for row in self.values)
+        return [", ".join(f"{name} = {value:.12g}" for name, value in row) for row in rows]
+
+
+def split_units(conditions: Any) -> tuple[Any, list[str]]:
+    """A fit's conditions without their units, each in the first unit that it states; and those."""
+    if not hasattr(conditions, "keys"):
+        return conditions, []
+    plain = {}
+    units: list[str] = []
+    for name, given in conditions.items():
+        items = given if isinstance(given, list | tuple) else [given]
+        stated = [data.units_of({name: item}).get(name, "") for item in items]
+        schema = Schema.of([str(name)], [next(filter(None, stated), "")])
+        plain[name] = [
+            schema.conversion(0, name, unit)(np.asarray(getattr(item, "magnitude", item)))
+            for item, unit in zip(items, stated, strict=True)
         ]
+        units += schema.units
+    return plain, units
+
+
+def only_point[A: AnyArray](points: A) -> Any:
+    """The point (c,), for a call that takes one condition."""
+    if points.size != points.shape[-1]:
+        raise InputError(f"Give one condition here, not {points.size // points.shape[-1]}.")
+    return points.ravel()
+
+
+def holds_jax(given: Any) -> bool:
+    """Whether an argument is a JAX array, or a mapping or list that has one."""
+    return any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(given))
+
+
+def jax_floats(given: Any) -> Array:
+    """A JAX array that keeps its floating type, or else takes the default one."""
+    values = jnp.asarray(given)
+    return values if jnp.issubdtype(values.dtype, jnp.floating) else values.astype(float)

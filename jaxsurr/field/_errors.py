@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+from jaxtyping import Float
 from scipy.special import ndtri
 
 from jaxsurr._types import Floats
@@ -11,11 +12,17 @@ from jaxsurr.data import Grid
 from jaxsurr.field.mean import Blend, LeftOut, Linear, Nearest
 
 METHODS = ("model", "spline", "linear", "nearest")
+# `std` is scaled so that its intervals would have held this share of the errors of cases left out.
+COVERAGE = 0.95
+# About so many cells settle that one factor.
+CALIBRATED_CELLS = 5_000
+# A squared error under this share of the largest is rounding.
+ROUNDING = 1e-30
 
 
 @dataclass(frozen=True)
 class FieldError:
-    """Both weigh each cell by its area.
+    """Two measures of a field's error. Both weigh each cell by its area.
 
     Attributes:
         relative_l2: ‖predicted - true‖ / ‖true‖.
@@ -28,45 +35,48 @@ class FieldError:
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """A cell's variance is floor + level × Kriging's variance at the condition."""
+    floor: Float[np.ndarray, " cells"]  # the variance that is left even at a case
+    level: Float[np.ndarray, " cells"]  # the signal variance
 
-    floor: Floats
-    level: Floats
+    def std(self, kriging_variance: float) -> Float[np.ndarray, " cells"]:
+        return np.sqrt(self.floor + self.level * kriging_variance)
 
 
-def field_error(predicted: Floats, true: Floats, grid: Grid, root: Floats) -> FieldError:
+def field_error(predicted: Floats, true: Floats, grid: Grid, sqrt_weights: Floats) -> FieldError:
     areas = grid.cell_areas * (true != 0)
     ratios = np.abs((predicted - true) / np.where(true != 0, true, 1.0))
     pointwise = areas @ ratios / areas.sum() if areas.any() else np.nan
-    return FieldError(relative_l2(predicted, true, root), float(pointwise))
+    return FieldError(relative_l2(predicted, true, sqrt_weights), float(pointwise))
 
 
-def relative_l2(predicted: Floats, true: Floats, root: Floats) -> float:
-    size = np.linalg.norm(true * root)
-    return float(np.linalg.norm((predicted - true) * root) / size) if size else np.nan
+def relative_l2(predicted: Floats, true: Floats, sqrt_weights: Floats) -> float:
+    size = np.linalg.norm(true * sqrt_weights)
+    return float(np.linalg.norm((predicted - true) * sqrt_weights) / size) if size else np.nan
 
 
-def left_out_errors(blend: Blend, left_out: LeftOut, root: Floats) -> Floats:
+def left_out_errors(blend: Blend, left_out: LeftOut | None, sqrt_weights: Floats) -> Floats:
     """For each condition: whether the others surround it, then the error of each of METHODS."""
-    u, means = blend.recipe.u, blend.recipe.values
-    plain = (method(u, means).left_out(slice(None)) for method in (Linear, Nearest))
+    if left_out is None:
+        return np.empty((0, 1 + len(METHODS)))
+    plain = (method(blend.u, blend.values).left_out() for method in (Linear, Nearest))
     errors = [
-        [relative_l2(*pair, root) for pair in zip(fields, means, strict=True)]
+        [relative_l2(*pair, sqrt_weights) for pair in zip(fields, blend.values, strict=True)]
         for fields in chain([left_out.blend, left_out.spline], plain)
     ]
     return np.column_stack([left_out.interior, *errors])
 
 
-def uncertainty(blend: Blend, left_out: LeftOut | None, floor: Floats, grid: Grid) -> Uncertainty:
-    """The errors of cases left out, scaled so that their 95% intervals would have held."""
+def fit_uncertainty(blend: Blend, left_out: LeftOut | None, floor: Floats) -> Uncertainty:
+    """Each cell's signal variance, from the errors of the cases left out."""
     if left_out is None:
         return Uncertainty(floor, np.zeros_like(floor))
-    squares = (left_out.blend - blend.recipe.values) ** 2 / blend.kriging.left_out_doubts[:, None]
-    cases, total = len(squares), squares.sum(axis=0)
+    squares = (left_out.blend - blend.values) ** 2 / blend.kriging.left_out_variances[:, None]
+    cases = len(squares)
+    total = squares.sum(axis=0)
     # A few cases are a noisy judge of one cell, so the whole field counts as one case more.
-    typical = grid.channel_means(total / cases)
-    some = slice(None, None, 1 + len(total) // 5_000)
+    typical = blend.grid.channel_means(total / cases)
+    some = slice(None, None, 1 + len(total) // CALIBRATED_CELLS)
     expected = (np.maximum(total[some] - squares[:, some], 0) + typical[some]) / cases
-    scores = squares[:, some] / np.maximum(expected, 1e-30 * total.max() + 1e-300)
-    factor = np.quantile(scores, 0.95) / ndtri(0.975) ** 2
+    scores = squares[:, some] / np.maximum(expected, ROUNDING * total.max() or 1.0)
+    factor = np.quantile(scores, COVERAGE) / ndtri((1 + COVERAGE) / 2) ** 2
     return Uncertainty(floor, factor * (total + typical) / (cases + 1))

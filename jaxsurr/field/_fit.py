@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,22 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Progress
-from jaxsurr.field._conditions import Conditions
-from jaxsurr.field._errors import METHODS, left_out_errors, uncertainty
+from jaxsurr.field._conditions import Conditions, split_units
+from jaxsurr.field._errors import fit_uncertainty, left_out_errors
 from jaxsurr.field._model import FieldModel
 from jaxsurr.field._options import Options, refuse_unused
 from jaxsurr.field._start_up import checked_discards, settled
 from jaxsurr.field._statistics import channel_moments, statistics
 from jaxsurr.field.mean import fit_blend
+from jaxsurr.field.unsteady._coders import ImageCoder
 from jaxsurr.field.unsteady._fit import Flow, by_image_vae, by_modal_vae, by_pod
 from jaxsurr.field.unsteady._fluctuation import Fluctuation
 from jaxsurr.field.unsteady._line import LatentLine
+
+# A cell of no area keeps this weight beside the average cell's, since POD divides by it.
+LEAST_WEIGHT = 1e-12
+# A channel whose variance is under this share of its mean square is constant, but for rounding.
+CONSTANT = 1e-24
 
 
 def fit_field(
@@ -51,6 +58,7 @@ def fit_field(
     Args:
         cases: for each condition, an array, DataArray, Dataset or file (time, *space). NaN masks.
         conditions: a value for each case by name, such as {"yaw": [2.5, 5, 10]}; or a DataFrame.
+            The model keeps any units that they state.
         model: of the fluctuation, "pod" or "vae".
         latents: how many numbers describe a snapshot's fluctuation. By default 2 for a VAE, and
             for POD those that keep 99% of the variance, up to 64.
@@ -113,8 +121,10 @@ def fit_field(
         reason = "steady cases have no snapshots. Drop that, or steady (--steady)."
         refuse_unused(reason, model=None if model == "pod" else model, **unused)
     report = progress or (lambda stage: None)
+    conditions, units = split_units(conditions)
     cases = data.split_cases(cases, conditions)
-    at = Conditions(*data.as_conditions(conditions, len(cases)))
+    names, values = data.as_conditions(conditions, len(cases))
+    at = Conditions(data.Schema.of(names, units), values)
     labels = [f"The case at {label}" for label in at.labels()]
     grid, found = data.on_one_grid(
         cases,
@@ -129,60 +139,60 @@ def fit_field(
 
     report("averaging the cases")
     counts = checked_discards(discard, [len(case.values) for case in found])
-    records, each = [], []
-    for case, count, who in zip(found, counts, labels, strict=True):
-        record = settled(grid.cells(case.values), case.times, grid, count, who)
-        records.append(record.cells)
-        each.append(statistics(*record))
-    means, rms, mean_errors = map(np.array, zip(*each, strict=True))
-    root = _root(grid, means, rms)
-    flow = Flow(grid, records, means, rms, at.scaled(at.values), root)
+    records = [
+        settled(grid.cells(case.values), case.times, grid, count, who)
+        for case, count, who in zip(found, counts, labels, strict=True)
+    ]
+    means, rms, mean_errors = map(np.array, zip(*starmap(statistics, records), strict=True))
+    sqrt_weights = _sqrt_weights(grid, means, rms)
+    flow = Flow(grid, [each.cells for each in records], means, rms, at.scaled(values), sqrt_weights)
     _check_fit(flow, options)
 
     report("regressing the means over the conditions")
     floor = np.mean((mean_errors[:, None] * rms) ** 2, axis=0)
-    noise = float(np.sqrt(floor @ root**2))
-    blend, left_out = fit_blend(at.u, at.pooled(means), grid, root, follow_motion, noise)
-    fluctuation, line = None, None
+    noise = float(np.sqrt(floor @ sqrt_weights**2))
+    blend, left_out = fit_blend(at.u, at.pooled(means), grid, sqrt_weights, follow_motion, noise)
+    fluctuation = line = None
     if rms.any():
         method = by_image_vae if preset else by_modal_vae if model == "vae" else by_pod
-        coder, z, explained, history = method(flow, options, report)
-        rms_blend = fit_blend(at.u, at.pooled(rms), grid, root, follow_motion, noise)[0]
-        fluctuation = Fluctuation(rms_blend, coder, z, flow.case, explained, history)
-        if preset:
-            pooled = blend.recipe.values
-            line = LatentLine(coder, at.u, coder.encode(pooled, pooled[0], at.u[0]))
-            floor += np.mean((np.array([line.at(point) for point in at.u]) - pooled) ** 2, axis=0)
+        unsteady = method(flow, options, report)
+        rms_blend, _ = fit_blend(at.u, at.pooled(rms), grid, sqrt_weights, follow_motion, noise)
+        fluctuation = Fluctuation(rms_blend, flow.case, *unsteady)
+        if isinstance(coder := unsteady.coder, ImageCoder):
+            line = LatentLine(coder, at.u, coder.encode(blend.values, None, at.u[0]))
+            floor += np.mean((np.array(list(map(line.at, at.u))) - blend.values) ** 2, axis=0)
             left_out = left_out and left_out._replace(blend=line.left_out())
 
-    errors = left_out_errors(blend, left_out, root) if left_out else np.empty((0, 1 + len(METHODS)))
-    doubt = uncertainty(blend, left_out, floor, grid)
-    told = tuple(sorted({count for count in counts if count is not None}))
-    return FieldModel(model, grid, at, root, blend, line, doubt, errors, fluctuation, told)
+    errors = left_out_errors(blend, left_out, sqrt_weights)
+    uncertainty = fit_uncertainty(blend, left_out, floor)
+    discarded = tuple(sorted({count for count in counts if count is not None}))
+    return FieldModel(
+        model, grid, at, sqrt_weights, blend, line, uncertainty, errors, fluctuation, discarded
+    )
 
 
-def _root(grid: data.Grid, means: Floats, rms: Floats) -> Floats:
+def _sqrt_weights(grid: data.Grid, means: Floats, rms: Floats) -> Floats:
     """Cells count by their area, and channels equally whatever their units."""
-    weights = np.maximum(grid.cell_areas / grid.cell_areas.mean(), 1e-12)
+    weights = np.maximum(grid.cell_areas / grid.cell_areas.mean(), LEAST_WEIGHT)
     if len(grid.channels) > 1:
         variance = channel_moments(grid, means, rms)[1]
         square = grid.channel_means(np.mean(means**2, axis=0))
-        weights /= np.where(variance > 1e-24 * square, variance, np.where(square > 0, square, 1.0))
-    return np.asarray(np.sqrt(weights))
+        weights /= np.select([variance > CONSTANT * square, square > 0], [variance, square], 1.0)
+    return np.sqrt(weights)
 
 
 def _check_fit(flow: Flow, options: Options) -> None:
-    lengths, cells = list(map(len, flow.records)), len(flow.root)
+    """Refuse a model of the fluctuation that these cases cannot support."""
     if options.preset and len(flow.grid.space) != 2:
         raise InputError(
             f"preset='paper' needs a 2-D grid, not one of shape {flow.grid.space}. Name the "
-            "channels if the last axis holds them, resample scattered points (--grid), or drop the "
-            "preset."
+            "channels if the last axis holds them, or drop the preset: the default VAE takes any "
+            "points."
         )
-    if options.preset and (min(lengths) < 3 or not flow.rms.any()):
+    if options.preset and (min(map(len, flow.records)) < 3 or not flow.rms.any()):
         raise InputError("preset='paper' needs unsteady cases of 3 snapshots or more.")
-    wanted = options.least_latents
-    if flow.rms.any() and wanted > min(sum(lengths), cells):
+    sizes = len(flow.case), len(flow.sqrt_weights)
+    if flow.rms.any() and (wanted := options.least_latents) > min(sizes):
         raise InputError(
-            f"{wanted} latents are too many for {sum(lengths)} snapshots of {cells} cells."
+            f"{wanted} latents are too many for {sizes[0]} snapshots of {sizes[1]} cells."
         )

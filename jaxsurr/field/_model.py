@@ -1,26 +1,25 @@
 """A fitted field surrogate, as users hold it."""
 
-import json
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
+from jaxtyping import Array, Float
 
 from jaxsurr import data
 from jaxsurr._display import Facts, span
 from jaxsurr._errors import InputError
-from jaxsurr._surrogate import Record, SavedParts, Surrogate, TrialCalls
-from jaxsurr._types import Array, Floats
-from jaxsurr.data import Grid
-from jaxsurr.field import _record
-from jaxsurr.field._conditions import Conditions
-from jaxsurr.field._errors import METHODS, FieldError, Uncertainty, field_error
+from jaxsurr._namespace import AnyArray
+from jaxsurr._surrogate import TrialCalls
+from jaxsurr._types import Floats
+from jaxsurr.field._conditions import holds_jax, jax_floats, only_point
+from jaxsurr.field._errors import METHODS, FieldError, field_error
 from jaxsurr.field._options import check_whole
+from jaxsurr.field._record import FieldParts
 from jaxsurr.field._start_up import checked_discards, settled
 from jaxsurr.field._statistics import statistics
-from jaxsurr.field.mean import Blend, Linear
+from jaxsurr.field.mean import Linear
 from jaxsurr.field.unsteady._fluctuation import Fluctuation
 from jaxsurr.field.unsteady._line import LatentLine
 
@@ -30,33 +29,27 @@ if TYPE_CHECKING:
 
 
 @jax.tree_util.register_pytree_node_class
-@dataclass(frozen=True, eq=False, repr=False)
-class FieldModel(Surrogate, kind="field"):
+class FieldModel(FieldParts, kind="field"):
     """An immutable pytree, from `fit_field` or `load`.
 
-    A condition is a mapping such as {"yaw": 7.5}. `predict`, `std`, `rms`, `inside` and `integral`
-    also take several, as a DataFrame or a mapping of lists, and then add a first axis. Fields are
-    NumPy arrays with NaN in the masked cells.
+    A condition is a mapping such as {"yaw": 7.5}, or an array in the order of `conditions`. One
+    that states another unit than the model's is converted, or refused. Fields are NumPy arrays with
+    NaN in the masked cells. Calling the model, and `decode`, also work under JAX's transforms.
     """
-
-    name: str  # "pod" or "vae"
-    grid: Grid
-    cases: Conditions
-    root: Floats  # of each cell's weight in a norm
-    blend: Blend
-    line: LatentLine | None  # gives the mean in place of the blend, in the paper preset
-    uncertainty: Uncertainty
-    left_out: Floats
-    fluctuation: Fluctuation | None
-    discard: tuple[int, ...] = ()  # the distinct counts that the fit was told to drop
 
     @property
     def conditions(self) -> list[str]:
-        """The conditions' names."""
-        return list(self.cases.names)
+        """The conditions' names, in the order that arrays use."""
+        return list(self.schema.names)
+
+    @property
+    def schema(self) -> data.Schema:
+        """The conditions' names and units, through which every named condition is read."""
+        return self.cases.schema
 
     @property
     def latents(self) -> int:
+        """How many numbers describe a snapshot's fluctuation; 0 for steady cases."""
         return self.fluctuation.latents.shape[1] if self.fluctuation else 0
 
     @property
@@ -79,12 +72,11 @@ class FieldModel(Surrogate, kind="field"):
 
         `interior` is false where that extrapolates. Beside the model stand plain interpolations.
         """
-        errors = self._by_condition(self.left_out, ["interior", *METHODS])
-        return errors.astype({"interior": bool})
+        return self._by_condition(self.left_out, ["interior", *METHODS]).astype({"interior": bool})
 
     @property
     def history(self) -> "pd.DataFrame":
-        """A VAE's losses after each epoch."""
+        """A VAE's losses after each epoch. Any other model raises an `InputError`."""
         losses = self.fluctuation.history if self.fluctuation else None
         if losses is None:
             raise InputError("Only a VAE of unsteady cases has a history of training.")
@@ -93,131 +85,271 @@ class FieldModel(Surrogate, kind="field"):
 
     @property
     def encoded_means(self) -> "pd.DataFrame":
-        """The paper preset's latents of each condition's mean field."""
+        """The latents of each condition's mean field. Only the paper preset has them."""
         return self._by_condition(self._paper.encoded, [f"z{j + 1}" for j in range(self.latents)])
 
     @property
-    def r_squared(self) -> Floats:
+    def r_squared(self) -> Float[np.ndarray, " latents"]:
         """For each latent of the paper preset, how well a line fits `encoded_means`."""
         return self._paper.r_squared
 
     def predict(self, condition: Any) -> Floats:
-        """The time-mean field."""
+        """The time-mean field.
+
+        Args:
+            condition: one; or several, as a DataFrame, a mapping of lists or an array (n, c).
+
+        Returns:
+            An array (*space), or (n, *space) for several conditions.
+
+        Raises:
+            InputError: if a condition is missing, is not a number, or has a unit of another kind.
+        """
         return self._fields(self._mean, condition)
 
+    def __call__(self, c: Any) -> Float[Array, "..."]:
+        """The time-mean field as a pure JAX function, for `jit`, `vmap` and `grad`.
+
+        Args:
+            c: conditions (..., c), or a mapping of them. One number serves for a single condition.
+
+        Returns:
+            An array (..., *space), computed in float64 and rounded to c's type. Masked cells are
+            NaN, and take no part in a gradient.
+
+        Raises:
+            InputError: if the last axis or the names do not match `conditions`.
+        """
+        return self._on_device[1].predict(self.cases.jax_points(c))
+
     def std(self, condition: Any) -> Floats:
-        """The standard deviation of the error of `predict`, in each cell."""
+        """The standard deviation of the error of `predict`, in each cell.
 
-        def at(point: Floats) -> Floats:
-            doubt = self.blend.kriging.doubt(point)
-            return np.sqrt(self.uncertainty.floor + self.uncertainty.level * doubt)
+        Args:
+            condition: one or several, as for `predict`.
 
-        stds = self._fields(at, condition)
-        if len(self.cases.u) == 1:  # one condition says nothing about another
+        Returns:
+            An array like that of `predict`. A model of one condition gives NaN at any other.
+
+        Raises:
+            InputError: as `predict` does.
+        """
+        kriging = self.blend.kriging
+        stds = self._fields(lambda point: self.uncertainty.std(kriging.variance(point)), condition)
+        if len(self.cases.u) == 1:
             stds[~np.asarray(self.inside(condition))] = np.nan
         return stds
 
     def rms(self, condition: Any) -> Floats:
-        """The root mean square of the fluctuation about the mean, in each cell."""
+        """The root mean square of the fluctuation about the mean, in each cell.
+
+        Args:
+            condition: one or several, as for `predict`.
+
+        Returns:
+            An array like that of `predict`; zero for steady cases.
+
+        Raises:
+            InputError: as `predict` does.
+        """
         return self._fields(self._rms, condition)
 
     def inside(self, condition: Any) -> Any:
-        """False where the model would extrapolate."""
+        """Whether a condition lies within the boundary of the cases' conditions.
+
+        Args:
+            condition: one or several, as for `predict`.
+
+        Returns:
+            A bool, or an array (n,) of them: False where the model would extrapolate.
+
+        Raises:
+            InputError: as `predict` does.
+        """
         return self.cases.boundary.contains(self.cases.points(condition))
 
     def integral(self, condition: Any) -> Any:
-        """The mean field's integral over its unmasked cells: of -Cp over a base, its drag area."""
-        if self.grid.areas is None:
-            raise InputError("An integral needs the cells' sizes. Fit with coords or weights.")
-        fields, axes = np.nan_to_num(self.predict(condition)), len(self.grid.dims)
-        if self.grid.channels:
-            fields = np.moveaxis(fields, -1, -1 - axes)
-        return np.tensordot(fields, self.grid.areas, axes)[()]
-
-    def error(self, predicted: Any, true: Any) -> FieldError:
-        """Of any one field against another, in the measure that `errors` uses."""
-        cells = []
-        for field, who in ((predicted, "The predicted field"), (true, "The true field")):
-            values, lone = data.as_fields(field, self.grid, who)
-            if not lone:
-                raise InputError(f"{who} is {len(values)} snapshots, not one field.")
-            cells.append(self.grid.cells(values[0]).astype(float))
-        return field_error(cells[0], cells[1], self.grid, self.root)
-
-    def mean_of(self, case: Any, *, discard: int | None = None, times: Any = None) -> Floats:
-        """The time mean of snapshots on the model's grid, found as a fit finds it.
+        """The mean field's integral over its unmasked cells: of -Cp over a base, its drag area.
 
         Args:
+            condition: one or several, as for `predict`.
+
+        Returns:
+            A number, with an axis for several conditions and a last one for channels.
+
+        Raises:
+            InputError: if the cells' sizes are not known, or as `predict` does.
+        """
+        if self.grid.areas is None:
+            raise InputError("An integral needs the cells' sizes. Fit with coords or weights.")
+        fields = np.nan_to_num(self.predict(condition))
+        if self.grid.channels:
+            fields = np.moveaxis(fields, -1, -len(self.grid.shape))
+        return np.tensordot(fields, self.grid.areas, len(self.grid.dims))[()]
+
+    def error(self, predicted: Any, true: Any) -> FieldError:
+        """The error of any one field against another, in the measure that `errors` uses.
+
+        Args:
+            predicted: a field on the model's grid.
+            true: another.
+
+        Returns:
+            The `relative_l2` and the `pointwise` relative error.
+
+        Raises:
+            InputError: if either is not one field on the model's grid.
+        """
+        cells = []
+        for field, who in ((predicted, "The predicted field"), (true, "The true field")):
+            values, is_lone = data.as_fields(field, self.grid, who)
+            if not is_lone:
+                raise InputError(f"{who} is {len(values)} snapshots, not one field.")
+            cells.append(self.grid.cells(values[0]).astype(float))
+        return field_error(cells[0], cells[1], self.grid, self.sqrt_weights)
+
+    def mean_of(self, case: Any, *, discard: int | None = None, times: Any = None) -> Floats:
+        """The time mean of snapshots, found as a fit finds it.
+
+        Args:
+            case: snapshots (time, *space) on the model's grid, or their file.
             discard: how many snapshots to drop from the start. By default as many as the fit was
                 told to drop; or none, if that differed between its cases.
             times: of the snapshots, if they are uneven and the case does not carry them.
+
+        Returns:
+            An array (*space).
+
+        Raises:
+            InputError: if the case is on another grid, or `discard` would leave no snapshot.
         """
-        fields, lone = data.as_fields(case := data.opened(case), self.grid, "The case")
+        case = data.opened(case)
+        fields, is_lone = data.as_fields(case, self.grid, "The case")
         cells = self.grid.cells(fields)
-        if not lone:
+        if not is_lone:
             times = data.as_snapshots(case, "The case", times=times).times
         if discard is None and len(self.discard) == 1 and len(cells) > 1:
             discard = self.discard[0]
         (count,) = checked_discards(discard, [len(cells)])
         record = settled(cells, times, self.grid, count, "The case", may_drop=not self.discard)
-        return np.asarray(self.grid.fields(statistics(*record).mean))
+        return self.grid.fields(statistics(*record).mean)
 
     def baselines(self, condition: Any) -> dict[str, Floats]:
-        """The mean field by a spline, by linear interpolation, and from the nearest case."""
+        """The mean field by plain interpolations, to judge the model against.
+
+        Args:
+            condition: one.
+
+        Returns:
+            Arrays (*space) named "spline", "linear" and "nearest"; only the last for one case.
+
+        Raises:
+            InputError: for several conditions, or as `predict` does.
+        """
         plain = self.blend.baselines(self.cases.one(condition))
-        return {name: self.grid.fields(cells) for name, cells in plain.items()}
+        return {name: self.grid.fields(np.asarray(cells)) for name, cells in plain.items()}
 
     def left_out_means(self) -> tuple[Floats, Floats]:
-        """For each row of `errors`: the true mean field, and that predicted by the other cases."""
-        predicted = self.line.left_out() if self.line else self.blend.left_out(self.root)
-        return self.grid.fields(self.blend.recipe.values), self.grid.fields(predicted)
+        """The fields behind `errors`.
+
+        Returns:
+            For each row of `errors`: the true mean field, and that predicted by the other cases.
+        """
+        predicted = self.line.left_out() if self.line else self.blend.left_out(self.sqrt_weights)
+        return self.grid.fields(self.blend.values), self.grid.fields(predicted)
 
     def encode(self, snapshots: Any, condition: Any) -> Floats:
-        """Latents (time, latents) of snapshots (time, *space). A VAE gives its encoder's mean."""
-        coder, point = self._unsteady.coder, self.cases.one(condition)
-        fields, lone = data.as_fields(snapshots, self.grid, "The record")
-        z = coder.encode(self.grid.cells(fields), self._centre(point), point)
-        return z[0] if lone else z
+        """The latents of snapshots. A VAE gives its encoder's mean.
 
-    def decode(self, z: Any, condition: Any) -> Array:
-        """Snapshots (time, *space) from latents (time, latents)."""
-        coder, point = self._unsteady.coder, self.cases.one(condition)
-        z = np.asarray(z)
-        if z.dtype.kind not in "fiu" or not np.isfinite(z).all():
-            raise InputError("z holds something other than finite numbers.")
-        z = z.astype(float)
+        Args:
+            snapshots: (time, *space), or one snapshot.
+            condition: the one that they belong to.
+
+        Returns:
+            An array (time, latents), or (latents,) for one snapshot.
+
+        Raises:
+            InputError: if the cases were steady, or the snapshots are on another grid.
+        """
+        coder = self._unsteady.coder
+        point = self.cases.one(condition)
+        fields, is_lone = data.as_fields(snapshots, self.grid, "The record")
+        z = coder.encode(self.grid.cells(fields), self._centre(point), point)
+        return z[0] if is_lone else z
+
+    def decode(self, z: Any, condition: Any) -> Float[AnyArray, "..."]:
+        """Snapshots from latents. Given a JAX array, this is a pure JAX function of both arguments.
+
+        Args:
+            z: latents (..., latents).
+            condition: one. Use `jax.vmap` for several.
+
+        Returns:
+            An array (..., *space): JAX's if either argument holds one or the model is being
+            traced, and otherwise NumPy's.
+
+        Raises:
+            InputError: if the cases were steady, z has another last axis, or, in NumPy, z is not
+                finite.
+        """
+        coder = self._unsteady.coder
+        is_jax = holds_jax((z, condition, self.sqrt_weights))
+        z = jax_floats(z) if is_jax else np.asarray(z)
         if z.shape[-1:] != (self.latents,) or not z.size:
             raise InputError(f"z has shape {z.shape}, not (time, {self.latents}).")
-        cells = coder.decode(z.reshape(-1, self.latents), self._centre(point), point)
-        return self.grid.fields(cells.reshape(*z.shape[:-1], -1))
+        if is_jax:
+            return self._on_device[1].decode(z, only_point(self.cases.jax_points(condition)))
+        if z.dtype.kind not in "fiu" or not np.isfinite(z).all():
+            raise InputError("z holds something other than finite numbers.")
+        point = self.cases.one(condition)
+        cells = coder.decode(z.reshape(-1, self.latents).astype(float), self._centre(point), point)
+        return self.grid.fields(np.asarray(cells).reshape(*z.shape[:-1], -1))
 
     def sample(self, condition: Any, count: int = 1, *, seed: int = 0) -> Floats:
-        """Plausible snapshots (count, *space), independent of each other.
+        """Plausible snapshots, independent of each other.
 
         Each is a fluctuation of a neighbouring case, rescaled to the RMS and set on the mean that
         are predicted here. A draw from the prior would miss the ring that shedding traces.
+
+        Args:
+            condition: one.
+            count: how many snapshots to draw.
+            seed: decides the draws.
+
+        Returns:
+            An array (count, *space).
+
+        Raises:
+            InputError: if the cases were steady, or `count` or `seed` is not a whole number.
         """
-        unsteady, point, u = self._unsteady, self.cases.one(condition), self.cases.u
+        unsteady = self._unsteady
+        point = self.cases.one(condition)
         check_whole("count", count, 1)
         check_whole("seed", seed, 0)
         random = np.random.default_rng(seed)
-        nearness = np.maximum(Linear(u, u).weights(point), 0)
-        drawn = random.choice(len(u), count, p=nearness / nearness.sum())
-        cells, rms = np.empty((count, len(self.root))), self._rms(point)
-        for near in np.unique(drawn):
-            is_own, rows = self.cases.sites[1] == near, drawn == near
-            cells[rows] = unsteady.draw(near, is_own, rms, rows.sum(), random)
+        nearness = np.maximum(Linear(self.cases.u, self.blend.values).weights(point), 0)
+        drawn = random.choice(len(nearness), count, p=nearness / nearness.sum())
+        rms = self._rms(point)
+        cells = np.empty((count, len(rms)))
+        for site in np.unique(drawn).tolist():
+            rows = np.flatnonzero(drawn == site)
+            cells[rows] = unsteady.draw(site, self.cases.sites[1] == site, rms, len(rows), random)
         return self.grid.fields(cells + self._mean(point))
 
-    def labelled(self, fields: Array, leading: str = "time") -> "xr.DataArray":
-        """A field, or several along `leading`, as a DataArray with the cases' coordinates."""
-        return self.grid.labelled(fields, leading)
+    def labelled(self, fields: Float[AnyArray, "..."], leading: str = "time") -> "xr.DataArray":
+        """Attach the cases' coordinates and units to values on the model's grid.
 
-    @property
-    def schema(self) -> data.Schema:
-        return data.Schema.of(self.cases.names)
+        Args:
+            fields: one field (*space), or several (n, *space).
+            leading: the name of the first axis, if there are several.
+
+        Returns:
+            A DataArray.
+        """
+        return self.grid.labelled(np.asarray(fields), leading)
 
     def trial_calls(self, count: int, random: np.random.Generator) -> TrialCalls:
+        """The arguments of `count` calls of each method that `latency` times, between the cases."""
         one, other = random.choice(self.cases.values, (2, count))
         between = one + random.random((count, 1)) * (other - one)
         conditions = [dict(zip(self.conditions, at, strict=True)) for at in between.tolist()]
@@ -226,37 +358,21 @@ class FieldModel(Surrogate, kind="field"):
             calls["decode"] = [(random.choice(self.fluctuation.latents), at) for at in conditions]
         return calls
 
-    def to_record(self) -> Record:
-        metadata, arrays = _record.to_record(self)
-        return Record(metadata, {"field": arrays})
-
-    @classmethod
-    def from_record(cls, metadata: dict[str, Any], parts: SavedParts) -> Self:
-        return cls(**_record.from_record(metadata, parts.read("field")))
-
-    def tree_flatten(self) -> tuple[list[dict[str, Any]], str]:
-        metadata, arrays = _record.to_record(self)
-        return [arrays], json.dumps(metadata)
-
-    @classmethod
-    def tree_unflatten(cls, metadata: str, children: list[dict[str, Any]]) -> Self:
-        return cls(**_record.from_record(json.loads(metadata), *children))
-
     def facts(self) -> Facts:
-        grid, values, errors = self.grid, self.cases.values, self.errors
+        """The lines that printing the model shows."""
+        grid = self.grid
         axes = ", ".join(f"{size} {dim}" for dim, size in zip(grid.dims, grid.space, strict=True))
         spans = "; ".join(f"{name} {span(low, high)}" for name, low, high in self.cases.ranges)
         facts = [
             ("Field", f"{', '.join(grid.channels) or grid.name} on {axes}"),
-            ("Cases", f"{len(values)}: {spans}"),
+            ("Cases", f"{len(self.cases.values)}: {spans}"),
             ("Model", self.description),
         ]
         if self.line:
             facts.append(("R² of the line", ", ".join(f"{r:.4f}" for r in self.r_squared)))
-        if len(errors):
-            facts.append(
-                ("Left out", "relative L2 error of a case's mean, as the others predict it")
-            )
+        if len(errors := self.errors):
+            meaning = "relative L2 error of a case's mean, as the others predict it"
+            facts.append(("Left out", meaning))
         for interior, label in ((True, "  interior"), (False, "  extrapolated")):
             if len(folds := errors[errors["interior"] == interior].drop(columns="interior")):
                 means = ", ".join(f"{name} {100 * e:.3g}%" for name, e in folds.mean().items())
@@ -267,30 +383,30 @@ class FieldModel(Surrogate, kind="field"):
         names = ", ".join(self.conditions)
         return f"<{self.grid.name} {self.grid.shape} by {names}: {self.description}>"
 
-    def _mean(self, point: Floats) -> Floats:
+    def _mean(self, point: Floats) -> AnyArray:
         return (self.line or self.blend).at(point)
 
-    def _centre(self, point: Floats) -> Floats:
+    def _centre(self, point: Floats) -> Any:
         """What the coder's fluctuation is about. The paper preset codes whole snapshots."""
-        return np.zeros_like(self.root) if self.line else self.blend.at(point)
+        return None if self.line else self.blend.at(point)
 
     def _rms(self, point: Floats) -> Floats:
-        rms = self.fluctuation.rms.at(point) if self.fluctuation else np.zeros_like(self.root)
-        return np.maximum(rms, 0.0)
+        if self.fluctuation is None:
+            return np.zeros_like(self.sqrt_weights)
+        return np.maximum(self.fluctuation.rms.at(point), 0.0)
 
-    def _fields(self, cells_at: Callable[[Floats], Floats], condition: Any) -> Floats:
+    def _fields(self, cells_at: Callable[[Floats], AnyArray], condition: Any) -> Floats:
         points = self.cases.scaled(self.cases.points(condition))
-        cells = np.empty((*points.shape[:-1], len(self.root)))
+        cells = np.empty((*points.shape[:-1], len(self.sqrt_weights)))
         for index in np.ndindex(points.shape[:-1]):
             cells[index] = cells_at(points[index])
-        return np.asarray(self.grid.fields(cells))
+        return self.grid.fields(cells)
 
-    def _by_condition(self, rows: Floats, names: list[str]) -> "pd.DataFrame":
+    def _by_condition(self, rows: Floats, names: Sequence[str]) -> "pd.DataFrame":
         import pandas as pd
 
-        at = pd.DataFrame(
-            self.cases.values[self.cases.sites[0]][: len(rows)], columns=self.conditions
-        )
+        distinct = self.cases.values[self.cases.sites[0]]
+        at = pd.DataFrame(distinct[: len(rows)], columns=self.conditions)
         return pd.DataFrame(rows, at.set_index(self.conditions).index, names)
 
     @property

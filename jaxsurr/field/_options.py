@@ -13,6 +13,7 @@ CHOICES = {
     "preset": (None, "paper"),
     "precision": (None, "float32", "bfloat16", "fastest"),
 }
+# The upper limits only catch mistakes. A patience under 10 stops on the noise of the loss.
 RANGES = {
     "latents": (Integral, 1, 1_000),
     "epochs": (Integral, 1, 100_000),
@@ -21,7 +22,6 @@ RANGES = {
     "learning_rate": (Real, 1e-12, 1e6),
     "kl_weight": (Real, 0, 1e6),
 }
-
 TRAINING = (
     "epochs",
     "batch_size",
@@ -31,10 +31,12 @@ TRAINING = (
     "precision",
     "checkpoint",
 )
+# A JAX seed must fit in it.
+LARGEST_INT32 = 2**31 - 1
 
 
-def check_whole(name: str, value: Any, low: int, high: int = 2**31 - 1) -> None:
-    """For an argument that must be given."""
+def check_whole(name: str, value: Any, low: int, high: int = LARGEST_INT32) -> None:
+    """Raise an `InputError` unless the value is a whole number in that range."""
     if value is None or isinstance(value, bool):
         raise InputError(f"{name} is a whole number from {low:,} to {high:,}, not {value!r}.")
     check_range(name, value, Integral, low, high)
@@ -49,7 +51,7 @@ def refuse_unused(reason: str, **options: Any) -> None:
 
 @dataclass(frozen=True)
 class Options:
-    """None stands for a default that depends on the model."""
+    """As `fit_field` describes them. None stands for a default that depends on the model."""
 
     model: str
     preset: str | None
@@ -73,10 +75,8 @@ class Options:
         if self.preset and self.model != "vae":
             raise InputError("preset='paper' is a VAE. Pass model='vae' too.")
         if self.model != "vae":
-            refuse_unused(
-                "POD is not trained. Drop that, or pass model='vae' (--model vae).",
-                **{name: getattr(self, name) for name in TRAINING},
-            )
+            reason = "POD is not trained. Drop that, or pass model='vae' (--model vae)."
+            refuse_unused(reason, **{name: getattr(self, name) for name in TRAINING})
 
     @property
     def least_latents(self) -> int:

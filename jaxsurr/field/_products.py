@@ -3,32 +3,40 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from jaxtyping import Float
 from numpy.typing import DTypeLike
 
-from jaxsurr._types import Array, Floats
+from jaxsurr._types import Floats
+from jaxsurr.data import Spool
 
+# One case's unmasked cells over time, in memory or on disk.
+type Snapshots = Float[np.ndarray, "time cells"] | Spool
+
+# A band of 32 MB in float64 is small beside the data, and large enough for BLAS to run at speed.
 BAND_VALUES = 2**22
+LEAST_WIDTH = 256
 # With narrower bands, adding up their products takes as long as forming them.
 GRAM_WIDTH = 4096
 
 
-def bands(rows: int, cells: int, least: int = 256) -> Iterator[slice]:
+def bands(rows: int, cells: int, least: int = LEAST_WIDTH) -> Iterator[slice]:
+    """Ranges of cells, for a matrix with that many rows."""
     width = max(least, BAND_VALUES // max(rows, 1))
     return (slice(start, start + width) for start in range(0, cells, width))
 
 
 def scaled_bands(
-    records: Sequence[Array],
-    root: Floats,
+    records: Sequence[Snapshots],
+    sqrt_weights: Float[np.ndarray, " cells"],
     dtype: DTypeLike,
     means: Sequence[Floats] | None = None,
-    least: int = 256,
-) -> Iterator[tuple[slice, Array]]:
-    """(snapshot - its record's mean) × root, the records stacked. Each band overwrites the last."""
+    least: int = LEAST_WIDTH,
+) -> Iterator[tuple[slice, Float[np.ndarray, "snapshots band"]]]:
+    """(snapshot - its record's mean) × sqrt_weights, stacked. Each band overwrites the last."""
     ends = np.cumsum([len(record) for record in records])
     buffer = None
-    for band in bands(ends[-1], len(root), least):
-        width = len(root[band])
+    for band in bands(ends[-1], len(sqrt_weights), least):
+        width = len(sqrt_weights[band])
         buffer = np.empty(ends[-1] * width, dtype) if buffer is None else buffer
         stacked = buffer[: ends[-1] * width].reshape(-1, width)
         for index, part in enumerate(np.split(stacked, ends[:-1])):
@@ -37,15 +45,19 @@ def scaled_bands(
                 part[:] = record
             else:
                 np.subtract(record, means[index][band].astype(record.dtype), out=part)
-        if (root[band] != 1).any():
-            stacked *= root[band].astype(dtype)
+        if (sqrt_weights[band] != 1).any():
+            stacked *= sqrt_weights[band].astype(dtype)
         yield band, stacked
 
 
 def gram_matrix(
-    records: Sequence[Array], root: Floats, dtype: DTypeLike, means: Sequence[Floats] | None = None
-) -> Floats:
+    records: Sequence[Snapshots],
+    sqrt_weights: Float[np.ndarray, " cells"],
+    dtype: DTypeLike,
+    means: Sequence[Floats] | None = None,
+) -> Float[np.ndarray, "snapshots snapshots"]:
+    """The weighted inner product of each snapshot with each other, formed in `dtype`."""
     total = np.zeros((sum(map(len, records)),) * 2)
-    for _, stacked in scaled_bands(records, root, dtype, means, GRAM_WIDTH):
+    for _, stacked in scaled_bands(records, sqrt_weights, dtype, means, GRAM_WIDTH):
         total += stacked @ stacked.T
     return total

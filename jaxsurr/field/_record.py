@@ -1,69 +1,148 @@
-"""A field model as JSON and named arrays. The names here are the checkpoint format."""
+"""A field model's fitted parts, and the same as JSON and named arrays.
 
-from typing import Any
+The names of those arrays and keys are the checkpoint format.
+"""
+
+import json
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
 
 import jax
 import numpy as np
+from jaxtyping import Float
 
-from jaxsurr.data import Grid
+from jaxsurr._float64 import on_device
+from jaxsurr._surrogate import Record, SavedParts, Surrogate
+from jaxsurr.data import Grid, Schema
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import Uncertainty
-from jaxsurr.field.mean import Blend, Recipe
+from jaxsurr.field._pure import PureField
+from jaxsurr.field.mean import Blend
 from jaxsurr.field.unsteady._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
 from jaxsurr.field.unsteady._fluctuation import Fluctuation
 from jaxsurr.field.unsteady._line import LatentLine
 from jaxsurr.field.unsteady._pod import Pod
 
-Tree = dict[str, Any]
+type Tree = dict[str, Any]
+# Between the keys of a nested array, in its saved name.
 JOIN = "--"
+BLEND_ARRAYS = ("u", "values", "settings", "shares")
 
 
-def to_record(model: Any) -> tuple[Tree, Tree]:
-    """Metadata and arrays. Users' names go in the metadata, so they never name a file."""
-    grid, unsteady = model.grid, model.fluctuation
-    metadata: Tree = {
-        "name": model.name,
-        "conditions": model.cases.names,
-        "discard": model.discard,
-        "grid": {name: getattr(grid, name) for name in ("name", "units", "dims", "channels")},
-        "coords": [[name, dims] for name, (dims, _) in grid.coords.items()],
-    }
-    arrays = {
-        "coords": {str(i): values for i, (_, values) in enumerate(grid.coords.values())},
-        "areas": grid.areas,
-        "valid": grid.valid,
-        "conditions": model.cases.values,
-        "root": model.root,
-        "mean": vars(model.blend.recipe),
-        "encoded_means": model.line and model.line.encoded,
-        "uncertainty": vars(model.uncertainty),
-        "left_out": model.left_out,
-    }
-    if unsteady:
-        coder = unsteady.coder
-        metadata["explained"] = unsteady.explained
-        arrays |= {name: getattr(unsteady, name) for name in ("latents", "case", "history")}
-        arrays["rms"] = vars(unsteady.rms.recipe)
-        if isinstance(coder, Pod):
-            arrays["modes"] = coder.modes
-        else:
-            vae = coder.vae
-            metadata["network"] = {
-                "kind": vae.kind,
-                "latents": int(vae.latents),
-                "shape": vae.shape,
-            }
-            arrays["variables"] = vae.variables
-        if isinstance(coder, ModalCoder):
-            arrays |= {"modes": coder.pod.modes, "size": coder.size}
-        if isinstance(coder, ImageCoder):
-            arrays["canvas"] = {"middle": coder.canvas.middle, "spread": coder.canvas.spread}
-    leaves = jax.tree.leaves_with_path(arrays)
-    return metadata, {JOIN.join(key.key for key in path): np.asarray(leaf) for path, leaf in leaves}
+@dataclass(frozen=True, eq=False, repr=False)
+class FieldParts(Surrogate):
+    """What a `FieldModel` holds, and how that is saved and passed through JAX."""
+
+    name: str  # "pod" or "vae"
+    grid: Grid
+    cases: Conditions
+    sqrt_weights: Float[np.ndarray, " cells"]  # of each cell in a norm
+    blend: Blend
+    line: LatentLine | None  # gives the mean in place of the blend, in the paper preset
+    uncertainty: Uncertainty
+    left_out: Float[np.ndarray, "sites columns"]  # the values of `errors`
+    fluctuation: Fluctuation | None
+    discard: tuple[int, ...] = ()  # the distinct counts that the fit was told to drop
+
+    def to_record(self) -> Record:
+        """The model as it is saved. Users' names go in the metadata, and never name a file."""
+        grid = self.grid
+        metadata: Tree = {
+            "name": self.name,
+            "conditions": self.cases.schema.names,
+            "units": self.cases.schema.units,
+            "discard": self.discard,
+            "grid": _picked(grid, "name", "units", "dims", "channels", "stated"),
+            "coords": [[name, dims] for name, (dims, _) in grid.coords.items()],
+        }
+        arrays = _picked(grid, "areas", "valid") | {
+            "coords": {str(i): values for i, (_, values) in enumerate(grid.coords.values())},
+            "conditions": self.cases.values,
+            "root": self.sqrt_weights,
+            "mean": _picked(self.blend, *BLEND_ARRAYS),
+            "encoded_means": self.line and self.line.encoded,
+            "uncertainty": vars(self.uncertainty),
+            "left_out": self.left_out,
+        }
+        if unsteady := self.fluctuation:
+            metadata["explained"] = unsteady.explained
+            arrays |= _picked(unsteady, "latents", "case", "history")
+            arrays["rms"] = _picked(unsteady.rms, *BLEND_ARRAYS)
+            _add_coder(unsteady.coder, metadata, arrays)
+        leaves = jax.tree.leaves_with_path(arrays)
+        flat = {JOIN.join(key.key for key in path): np.asarray(leaf) for path, leaf in leaves}
+        return Record(metadata, {"field": flat})
+
+    @classmethod
+    def from_record(cls, metadata: Tree, parts: SavedParts) -> Self:
+        """The model that `to_record` described, in this or an earlier format."""
+        return cls._from_arrays(metadata, parts.read("field"))
+
+    @classmethod
+    def _from_arrays(cls, metadata: Tree, flat: Tree) -> Self:
+        """Computes nothing, since JAX may pass tracers or placeholders for the arrays."""
+        arrays = _nested(flat)
+        grid = _grid(metadata, arrays)
+        blends = {k: {"settings": {}, **arrays[k]} for k in ("mean", "rms") if k in arrays}
+        fluctuation = line = None
+        if "rms" in arrays:
+            coder = _coder(metadata, arrays, grid)
+            fitted = arrays["latents"], metadata["explained"], arrays.get("history")
+            fluctuation = Fluctuation(Blend(grid, **blends["rms"]), arrays["case"], coder, *fitted)
+            if isinstance(coder, ImageCoder):
+                line = LatentLine(coder, arrays["mean"]["u"], arrays["encoded_means"])
+        schema = Schema.of(metadata["conditions"], metadata.get("units", ()))
+        return cls(
+            name=metadata["name"],
+            grid=grid,
+            cases=Conditions(schema, arrays["conditions"]),
+            sqrt_weights=arrays["root"],
+            blend=Blend(grid, **blends["mean"]),
+            line=line,
+            uncertainty=Uncertainty(**arrays["uncertainty"]),
+            left_out=arrays["left_out"],
+            fluctuation=fluctuation,
+            discard=tuple(metadata.get("discard", ())),
+        )
+
+    def tree_flatten(self) -> tuple[tuple[Tree, PureField], str]:
+        return self._on_device, self._tree[1]
+
+    @classmethod
+    def tree_unflatten(cls, metadata: str, children: tuple[Tree, PureField]) -> Self:
+        arrays = {name: _on_host_if_known(leaf) for name, leaf in children[0].items()}
+        model = cls._from_arrays(json.loads(metadata), arrays)
+        vars(model)["_tree"] = children, metadata
+        return model
+
+    @cached_property
+    def _tree(self) -> tuple[tuple[Tree, PureField], str]:
+        """The saved arrays; and those derived from them, which a trace could not derive again."""
+        metadata, parts = self.to_record()
+        coder = self.fluctuation.coder if self.fluctuation else None
+        pure = PureField(self.cases, self.line or self.blend, coder, self.grid.valid)
+        return (parts["field"], pure), json.dumps(metadata)
+
+    @cached_property
+    def _on_device(self) -> tuple[Tree, PureField]:
+        return on_device(self._tree[0])
+
+    def __getstate__(self) -> Tree:
+        # For process pools, without JAX's float64 arrays, which would arrive as float32.
+        return _picked(self, *(field.name for field in fields(self)))
 
 
-def from_record(metadata: Tree, flat: Tree) -> Tree:
-    """The fields of a `FieldModel`."""
+def _picked(part: object, *names: str) -> Tree:
+    return {name: getattr(part, name) for name in names}
+
+
+def _on_host_if_known(leaf: Any) -> Any:
+    is_known = isinstance(leaf, jax.Array) and not isinstance(leaf, jax.core.Tracer)
+    return np.asarray(leaf) if is_known else leaf
+
+
+def _nested(flat: Tree) -> Tree:
     arrays: Tree = {}
     for path, values in flat.items():
         *parents, name = path.split(JOIN)
@@ -71,49 +150,28 @@ def from_record(metadata: Tree, flat: Tree) -> Tree:
         for parent in parents:
             branch = branch.setdefault(parent, {})
         branch[name] = values
+    return arrays
 
-    described = metadata["grid"]
-    grid = Grid(
-        name=described["name"],
-        units=described["units"],
-        dims=tuple(described["dims"]),
-        channels=tuple(described["channels"]),
-        coords={
-            name: (tuple(dims), arrays["coords"][str(i)])
-            for i, (name, dims) in enumerate(metadata["coords"])
-        },
-        areas=arrays.get("areas"),
-        valid=arrays["valid"],
-    )
 
-    def blend(name: str) -> Blend:
-        return Blend(Recipe(**{"settings": {}, **arrays[name]}), grid)
-
-    fluctuation, line = None, None
-    if "rms" in arrays:
-        coder = _coder(metadata, arrays, grid)
-        fluctuation = Fluctuation(
-            rms=blend("rms"),
-            coder=coder,
-            latents=arrays["latents"],
-            case=arrays["case"],
-            explained=metadata["explained"],
-            history=arrays.get("history"),
-        )
-        if "encoded_means" in arrays:
-            line = LatentLine(coder, arrays["mean"]["u"], arrays["encoded_means"])
-    return {
-        "name": metadata["name"],
-        "grid": grid,
-        "cases": Conditions(tuple(metadata["conditions"]), arrays["conditions"]),
-        "root": arrays["root"],
-        "blend": blend("mean"),
-        "line": line,
-        "uncertainty": Uncertainty(**arrays["uncertainty"]),
-        "left_out": arrays["left_out"],
-        "fluctuation": fluctuation,
-        "discard": tuple(metadata.get("discard", ())),
+def _grid(metadata: Tree, arrays: Tree) -> Grid:
+    described = metadata["grid"] | {
+        key: tuple(metadata["grid"][key]) for key in ("dims", "channels")
     }
+    numbered = enumerate(metadata["coords"])
+    coords = {name: (tuple(dims), arrays["coords"][str(i)]) for i, (name, dims) in numbered}
+    return Grid(**described, coords=coords, areas=arrays.get("areas"), valid=arrays["valid"])
+
+
+def _add_coder(coder: Coder, metadata: Tree, arrays: Tree) -> None:
+    if isinstance(coder, Pod):
+        arrays["modes"] = coder.modes
+        return
+    metadata["network"] = _picked(coder.vae, "kind", "shape") | {"latents": int(coder.vae.latents)}
+    arrays["variables"] = coder.vae.variables
+    if isinstance(coder, ModalCoder):
+        arrays |= {"modes": coder.pod.modes, "size": coder.size}
+    else:
+        arrays["canvas"] = _picked(coder.canvas, "middle", "spread")
 
 
 def _coder(metadata: Tree, arrays: Tree, grid: Grid) -> Coder:

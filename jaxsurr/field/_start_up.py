@@ -7,22 +7,34 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsurr._errors import DataWarning, InputError
-from jaxsurr._types import Array, Floats
+from jaxsurr._types import Floats
 from jaxsurr.data import Grid
-from jaxsurr.field._statistics import probe
+from jaxsurr.field._products import Snapshots
+from jaxsurr.field._statistics import Probes, probe
 
-FEWEST_TO_JUDGE = 40
+# A record is judged in this many blocks, so it needs as many snapshots.
 BLOCKS = 40
 # A start is unusual if it lies outside the range of the second half's blocks by this many times
 # that range, and by this share of their level.
-RANGES, LEAST_EXCESS = 2.0, 0.25
+RANGES = 2.0
+LEAST_EXCESS = 0.25
 # A second half that still wanders shows little of the flow's range, which asks for up to this many
 # ranges more. Fewer than 1 in 100 records of red noise then look unusual.
 WANDERING_RANGES = 100.0
+# It has settled once it is within half the late range, or this share of the late level.
+SETTLED = 0.02
 # A start-up begins this many times further from the late mean, or quieter, than the flow ever is.
 CERTAIN_RATIO = 3.0
-# It is followed through this many stages of two snapshots or more, and must not dwell in the first.
-STAGES, LEAST_FIRST_FALL = 8, 0.8
+# A flow that becomes steady has no late range, and arrives within this share of its way.
+ARRIVED = 0.01
+# The late flow's change per snapshot is rarely under this quantile, its quiet level.
+QUIET_QUANTILE = 0.1
+# A start-up is followed through this many stages of two snapshots or more. It must not dwell in the
+# first, and so falls there by at least this share of its fastest fall.
+STAGES = 8
+LEAST_FIRST_FALL = 0.8
+# Noise may undo this share of a fall, or of the whole way, without making it a return.
+RELAPSE = 0.25
 
 
 class Start(NamedTuple):
@@ -31,13 +43,13 @@ class Start(NamedTuple):
 
 
 class Record(NamedTuple):
-    cells: Array
-    probes: Floats
+    cells: Snapshots
+    probes: Probes
     times: Floats | None
 
 
 def settled(
-    cells: Array,
+    cells: Snapshots,
     times: Floats | None,
     grid: Grid,
     discard: int | None,
@@ -54,7 +66,8 @@ def settled(
     return Record(cells, probes, None if times is None else times[start:])
 
 
-def _first_kept(probes: Floats, who: str, may_drop: bool) -> int:
+def _first_kept(probes: Probes, who: str, may_drop: bool) -> int:
+    """Warns of any unusual start, whether it is dropped or kept."""
     length, is_start_up = unusual_start(probes)
     if is_start_up and may_drop:
         message = (
@@ -74,7 +87,7 @@ def _first_kept(probes: Floats, who: str, may_drop: bool) -> int:
 
 
 def checked_discards(discard: Any, lengths: list[int]) -> list[int | None]:
-    """`discard` for each record."""
+    """`discard` for each record, or an `InputError` if it would leave one empty."""
     if discard is None:
         return [None] * len(lengths)
     counts = list(discard) if np.iterable(discard) else [discard] * len(lengths)
@@ -90,13 +103,13 @@ def _leaves_some(count: Any, length: int) -> bool:
     return isinstance(count, Integral) and not isinstance(count, bool) and 0 <= int(count) < length
 
 
-def unusual_start(probes: Floats) -> Start:
+def unusual_start(probes: Probes) -> Start:
     """How many snapshots pass before the flow behaves as it does in the record's second half.
 
     Its distance from the late mean is followed, which is too large while the mean drifts and too
     small while an oscillation grows.
     """
-    if len(probes) < FEWEST_TO_JUDGE:
+    if len(probes) < BLOCKS:
         return Start(0, False)
     deviations = probes - probes[len(probes) // 2 :].mean(axis=0)
     energy = np.vecdot(deviations, deviations)
@@ -108,14 +121,13 @@ def unusual_start(probes: Floats) -> Start:
     if excess[:2].max() <= max(ranges * np.ptp(late), LEAST_EXCESS * late.mean()):
         return Start(0, False)
 
-    # It has settled once it is within half the late range, or 2% of the late level.
-    last = np.flatnonzero(excess > max(np.ptp(late) / 2, 0.02 * late.mean()))[-1]
+    last = int(np.flatnonzero(excess > max(np.ptp(late) / 2, SETTLED * late.mean()))[-1])
     length = sum(map(len, blocks[: min(last + 2, BLOCKS // 2)]))
     activity = np.linalg.norm(np.diff(probes, axis=0), axis=1)
     return Start(length, _relaxes(np.sqrt(energy)) or _grows(activity))
 
 
-def _wandering(deviations: Floats) -> float:
+def _wandering(deviations: Probes) -> float:
     """From 0 to 1: the square of the share of the variance that lies between four quarters."""
     quarters = np.array([part.mean(axis=0) for part in np.array_split(deviations, 4)])
     return float(quarters.var(axis=0).sum() / (deviations.var(axis=0).sum() or 1.0)) ** 2
@@ -123,13 +135,13 @@ def _wandering(deviations: Floats) -> float:
 
 def _relaxes(distance: Floats) -> bool:
     """Whether the flow starts far from its late mean, and heads straight for it."""
-    usual = max(distance[len(distance) // 2 :].max(), 0.01 * distance[0])
+    usual = max(distance[len(distance) // 2 :].max(), ARRIVED * distance[0])
     return bool(distance[0] > CERTAIN_RATIO * usual) and _falls_at_once(distance - usual)
 
 
 def _grows(activity: Floats) -> bool:
     """Whether the change from one snapshot to the next starts small, and grows exponentially."""
-    usual = np.quantile(activity[len(activity) // 2 :], 0.1)
+    usual = np.quantile(activity[len(activity) // 2 :], QUIET_QUANTILE)
     if not 0 < CERTAIN_RATIO * activity.min() <= CERTAIN_RATIO * activity[0] < usual:
         return False
     return _falls_at_once(np.log(usual / activity))
@@ -141,8 +153,8 @@ def _falls_at_once(departure: Floats) -> bool:
     A bistable flow dwells in its first state before it leaves, and may come back.
     """
     end = int(np.argmax(departure <= 0))
-    if end < 2 * STAGES or departure[end:].max() > departure[0] / 4:
+    if end < 2 * STAGES or departure[end:].max() > RELAPSE * departure[0]:
         return False
     falls = -np.diff([stage.mean() for stage in np.array_split(departure[:end], STAGES)])
-    is_steady = falls.min() > -falls[0] / 4 and falls[1] > falls[0] / 4
+    is_steady = falls.min() > -RELAPSE * falls[0] and falls[1] > RELAPSE * falls[0]
     return bool(is_steady and falls[0] > LEAST_FIRST_FALL * falls.max())

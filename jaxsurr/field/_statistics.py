@@ -3,55 +3,69 @@
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
-from jaxsurr._types import Array, Floats
+from jaxsurr._types import Floats
 from jaxsurr.data import Grid, runs
-from jaxsurr.field._products import bands
+from jaxsurr.field._products import Snapshots, bands
 
+# So many cells, drawn at random, stand for the field where a record's course in time is judged.
 PROBES = 400
-FEWEST_FOR_ERROR, FEWEST_TO_TAPER = 8, 40
+# Half-records need a few snapshots to show any scatter, and a taper needs many more.
+FEWEST_FOR_ERROR = 8
+FEWEST_TO_TAPER = 40
+# The half-records whose means are compared, evenly spaced so that they end at different phases.
 WINDOWS = 12
+# A taper must shrink their scatter by this factor, and may move the whole record's mean by no more
+# than this factor times a typical half-record's.
+TAPER_FACTOR = 2.0
+# Of white noise, the windows' variance is two thirds of that of the whole record's mean.
+WINDOW_VARIANCE = 2 / 3
+# Bands this many times smaller than usual stay in cache for both of their passes.
+CACHE_DIVISOR = 16
+
+type Probes = Float[np.ndarray, "time probes"]
 
 
 class Statistics(NamedTuple):
-    mean: Floats
-    rms: Floats
+    mean: Float[np.ndarray, " cells"]
+    rms: Float[np.ndarray, " cells"]
     mean_error: float  # the mean's standard error, as a share of the RMS
 
 
-def statistics(cells: Array, probes: Floats, times: Floats | None) -> Statistics:
-    """Each snapshot counts for the time that it stands for.
+def statistics(cells: Snapshots, probes: Probes, times: Floats | None) -> Statistics:
+    """A record's mean and RMS, each snapshot counting for the time that it stands for.
 
     A record that ends in mid-period biases a plain mean, which a Hann window cures. On a broadband
     signal the window only wastes data. So it is used where it makes the means of parts of the
     record agree at least twice as well, and hides nothing that happens at the record's ends.
     """
     durations = np.ones(len(cells)) if times is None or len(times) < 2 else np.gradient(times)
-    is_tapered, mean_error = False, 0.0
+    is_tapered = False
+    mean_error = 0.0
     if len(cells) >= FEWEST_FOR_ERROR:
         windows = [_window_weights(durations, taper) for taper in (False, True)]
         plain, tapered = (np.linalg.norm(np.std(each @ probes, axis=0)) for each in windows)
-        if 2 * tapered < plain and len(cells) >= FEWEST_TO_TAPER:
+        if TAPER_FACTOR * tapered < plain and len(cells) >= FEWEST_TO_TAPER:
             whole = _weights(durations, True) - _weights(durations, False)
             is_tapered = all(
                 _only_trims_a_period(moment, whole, windows[1] - windows[0])
                 for moment in (probes, probes**2)
             )
-        # Of white noise, the windows' variance is two thirds of that of the whole record's mean.
-        error = np.sqrt(1.5) * (tapered if is_tapered else plain)
+        error = (tapered if is_tapered else plain) / np.sqrt(WINDOW_VARIANCE)
         mean_error = float(error / (np.linalg.norm(probes.std(axis=0)) or 1.0))
 
     weights = _weights(durations, is_tapered).astype(cells.dtype)
     # Differences from a snapshot keep float32's digits under a large offset.
-    origin, (shift, square) = cells[len(cells) // 2], np.zeros((2, cells.shape[1]))
+    origin = cells[len(cells) // 2]
+    shift, square = np.zeros((2, cells.shape[1]))
     for rows in runs(cells):
         part = np.asarray(cells[rows])
-        for band in bands(16 * len(part), cells.shape[1]):
+        for band in bands(CACHE_DIVISOR * len(part), cells.shape[1]):
             offsets = part[:, band] - origin[band]
             shift[band] += weights[rows] @ offsets
             square[band] += weights[rows] @ np.square(offsets, out=offsets)
-    rms = np.sqrt(np.maximum(square - shift**2, 0.0))
-    return Statistics(origin + shift, rms, mean_error)
+    return Statistics(origin + shift, np.sqrt(np.maximum(square - shift**2, 0.0)), mean_error)
 
 
 def channel_moments(grid: Grid, means: Floats, rms: Floats) -> tuple[Floats, Floats]:
@@ -60,10 +74,10 @@ def channel_moments(grid: Grid, means: Floats, rms: Floats) -> tuple[Floats, Flo
     return middle, grid.channel_means(np.mean((means - middle) ** 2 + rms**2, axis=0))
 
 
-def probe(cells: Array, grid: Grid) -> Floats:
+def probe(cells: Snapshots, grid: Grid) -> Probes:
     """The history of a few cells drawn at random, about its mean. Channels have equal variance."""
     count = cells.shape[1]
-    chosen = np.sort(np.random.default_rng(0).choice(count, min(PROBES, count), False))
+    chosen = np.sort(np.random.default_rng(0).choice(count, min(PROBES, count), replace=False))
     probes = np.array(cells[:, chosen], dtype=float)
     probes -= probes[len(probes) // 2].copy()  # so that a constant cell is exactly zero
     probes -= probes.mean(axis=0)
@@ -75,6 +89,7 @@ def probe(cells: Array, grid: Grid) -> Floats:
 
 
 def _weights(durations: Floats, is_tapered: bool) -> Floats:
+    """Each snapshot's share of a mean, with or without a Hann window."""
     middles = (np.cumsum(durations) - durations / 2) / durations.sum()
     weights = durations * np.sin(np.pi * middles) ** 2 if is_tapered else durations
     return np.asarray(weights / weights.sum())
@@ -98,4 +113,4 @@ def _only_trims_a_period(signals: Floats, whole: Floats, windows: Floats) -> boo
     """
     typical = np.median(np.linalg.norm(windows @ signals, axis=1))
     one_snapshot = np.linalg.norm(signals.std(axis=0)) / len(signals)
-    return bool(np.linalg.norm(whole @ signals) <= 2 * (typical + one_snapshot))
+    return bool(np.linalg.norm(whole @ signals) <= TAPER_FACTOR * (typical + one_snapshot))

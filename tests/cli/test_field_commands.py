@@ -35,6 +35,22 @@ def test_fit_and_predict(run, suffix):
         assert written["yaw"] == 7.5
 
 
+@pytest.mark.parametrize("condition", ["yaw", "yaw=2.5,5,10"])
+def test_a_condition_keeps_the_unit_that_its_files_state(run, tmp_path, condition):
+    for name, yaw in zip("abc", YAW, strict=True):
+        labelled(yaw).assign_coords(yaw=((), yaw, {"units": "deg"})).to_netcdf(f"{name}.nc")
+    labelled(7.5).assign_coords(yaw=((), np.radians(7.5), {"units": "rad"})).to_netcdf("d.nc")
+    result = run(f"field fit a.nc b.nc c.nc --condition {condition} --out m")
+    assert "yaw [deg]" in result.stdout
+    run(f"field predict m --at yaw[rad]={np.radians(7.5)} --out mean.nc")
+    written = xr.load_dataset("mean.nc")
+    np.testing.assert_allclose(written["cp"], mean(7.5))
+    assert written["yaw"].attrs == {"units": "deg"}
+    if condition == "yaw":
+        run("field fit a.nc b.nc c.nc --condition yaw --out m --report r.html --truth d.nc")
+        assert "test case is 0.00% off" in (tmp_path / "r.html").read_text("utf-8")
+
+
 def test_discard_for_each_file(run):
     for count, yaw in enumerate(YAW):
         np.save(f"{count}.npy", np.vstack([np.zeros((count, 20, 12)), snapshots(yaw)]))

@@ -13,7 +13,7 @@ from jaxsurr.cli.commands.field._conditions import resolved, stated
 def found(option, names, files=None):
     paths = list(map(Path, names.split()))
     (values,) = resolved(stated([option]), paths, files or [xr.Dataset()] * len(paths)).values()
-    return values
+    return np.asarray(values).tolist()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import jax
 import numpy as np
 import pandas as pd
+import pint
 import pytest
 import xarray as xr
 
@@ -188,6 +189,41 @@ def test_units_and_the_order_of_cases_change_nothing(gain, offset):
     np.testing.assert_allclose(field.std(at) / gain, fitted("pod").std(AT), rtol=1e-5)
 
 
+def in_degrees(form):
+    if form == "table":
+        table = pd.DataFrame({"yaw": YAW})
+        table.attrs["units"] = {"yaw": "deg"}
+        return table
+    mixed = [pint.Quantity(2.5, "deg"), pint.Quantity(np.radians(5), "rad"), 10]
+    return {
+        "name": {"yaw [deg]": YAW},
+        "array": {"yaw": xr.DataArray(YAW, attrs={"units": "deg"})},
+        "quantity": {"yaw": pint.Quantity(YAW, "deg")},
+        "quantities": {"yaw": mixed},
+    }[form]
+
+
+@pytest.mark.parametrize("form", ["name", "table", "array", "quantity", "quantities"])
+def test_a_conditions_unit_is_kept_and_others_are_converted_or_refused(form, tmp_path):
+    js.save(js.fit_field(list(map(mean, YAW)), in_degrees(form), steady=True), tmp_path / "m")
+    field, radians = js.load(tmp_path / "m"), np.radians(7.5)
+    for at in (7.5, AT, {"yaw [rad]": radians}, {"yaw": pint.Quantity(radians, "rad")}):
+        np.testing.assert_allclose(field.predict(at), mean(7.5))
+    traced = jax.jit(lambda yaw: field({"yaw [rad]": yaw}))
+    np.testing.assert_allclose(traced(radians), mean(7.5), rtol=1e-5)
+    with pytest.raises(js.InputError, match="m/s, which cannot be converted"):
+        field.predict({"yaw [m/s]": 7.5})
+
+
+def test_a_loaded_model_keeps_the_units_of_its_coordinates(tmp_path):
+    cases = [labelled(yaw).assign_coords(x=("x", X, {"units": "m"})) for yaw in YAW]
+    js.save(fit(cases), tmp_path / "m")
+    field = js.load(tmp_path / "m")
+    assert field.labelled(field.predict(AT))["x"].attrs == {"units": "m"}
+    in_mm = labelled(7.5).assign_coords(x=("x", 1000 * X, {"units": "mm"}))
+    np.testing.assert_allclose(field.mean_of(in_mm), mean(7.5))
+
+
 def test_one_labelled_array_holds_every_case():
     stack = xr.concat([labelled(yaw) for yaw in YAW], pd.Index(YAW, name="yaw"))
     field = fit(stack.transpose("x", "time", "yaw", "y"))
@@ -237,7 +273,7 @@ def test_a_model_is_an_immutable_pytree(kind):
         ({"follow_motion": "no"}, "True, False or None"),
         ({"discard": 80}, "leave some"),
         ({"cases": [snapshots(5)] * 2}, "2 cases, but 3 values of 'yaw'"),
-        ({"cases": [snapshots(5)[..., 0]] * 3, **KINDS["paper"]}, "2-D grid"),
+        ({"cases": [snapshots(5)[..., 0]] * 3, **KINDS["paper"]}, "2-D grid(?!.*--grid)"),
     ],
 )
 def test_bad_arguments_are_named(options, message):

@@ -1,6 +1,6 @@
-"""One field a case, regressed over the conditions."""
+"""One field for each case, regressed over the conditions."""
 
-from jaxsurr.field.mean._blend import Blend, LeftOut, Recipe, fit_blend
+from jaxsurr.field.mean._blend import Blend, LeftOut, fit_blend
 from jaxsurr.field.mean._interpolators import Linear, Nearest
 
-__all__ = ["Blend", "LeftOut", "Linear", "Nearest", "Recipe", "fit_blend"]
+__all__ = ["Blend", "LeftOut", "Linear", "Nearest", "fit_blend"]

@@ -1,119 +1,144 @@
-"""Ways to interpolate between cases. Conditions u are (cases, d), in [-1, 1], sorted if d is 1."""
+"""What every way to interpolate between cases provides, and the two simplest ways."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property, lru_cache
+from functools import cached_property
+from typing import ClassVar
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from scipy.interpolate import CubicSpline, PchipInterpolator
+from jaxtyping import Array, Float
 from scipy.optimize import nnls
 
+from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats, Indices
+from jaxsurr.field._traced import Traced
+
+# Of scaled conditions: a point this near a hull is in it, and a design this thin is flat.
+TOLERANCE = 1e-6
+# The weight of a simplex's size beside that of containing the point: it must only break ties.
+SIZE_WEIGHT = 1e-5
+# Lawson and Hanson's method needs about one step a case. The limit only guards against cycling.
+STEPS_PER_CASE = 50
+# On a face of a simplex, the slope is taken this share of the way towards the cases' interior.
+NUDGE = 1e-4
+
+type Point = Float[AnyArray, " d"]
 
 
-class Interpolator(ABC):
+class Interpolator(Traced, ABC):
+    """Over distinct conditions `u`, which are scaled to [-1, 1], and sorted if d is 1."""
+
+    # Whether it can overshoot between cases, as a spline does beside a step.
     can_ring = False
 
-    def __init__(self, u: Floats, values: Floats) -> None:
-        self.u, self.values = u, values
+    def __init__(
+        self, u: Float[np.ndarray, "cases d"], values: Float[np.ndarray, "cases cells"]
+    ) -> None:
+        self.u = u
+        self.values = values
 
     @abstractmethod
-    def at(self, point: Floats) -> Floats:
+    def at(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cells"]:
         """The cells' values at one condition."""
 
     @abstractmethod
-    def left_out(self, cells: slice) -> Floats:
+    def left_out(self, cells: slice = slice(None)) -> Float[np.ndarray, "cases cells"]:
         """Each case as the others predict it."""
-
-    def _others(self, case: int | None) -> Indices:
-        return np.flatnonzero(np.arange(len(self.u)) != case)
 
 
 class Weighted(Interpolator):
     """A sum of the cases, with the same weights in every cell."""
 
+    traced: ClassVar[tuple[str, ...]] = ("u", "values")
+
     @abstractmethod
-    def weights(self, point: Floats, without: int | None = None) -> Floats: ...
+    def weights(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cases"]: ...
 
-    def at(self, point: Floats) -> Floats:
-        return self.weights(point) @ self.values
+    def at(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cells"]:
+        return self.weights(point, xp) @ self.values
 
-    def left_out(self, cells: slice) -> Floats:
+    def left_out(self, cells: slice = slice(None)) -> Float[np.ndarray, "cases cells"]:
         return self.left_out_weights @ self.values[:, cells]
 
     @cached_property
-    def left_out_weights(self) -> Floats:
-        return np.array([self.weights(point, case) for case, point in enumerate(self.u)])
-
-    def _spread(self, cases: Indices, weights: Floats) -> Floats:
-        return np.asarray(np.bincount(cases, weights, len(self.u)), dtype=float)
+    def left_out_weights(self) -> Float[np.ndarray, "cases cases"]:
+        """In each row, the weights of the other cases at that case's condition."""
+        weights = np.zeros((len(self.u),) * 2)
+        for case, others in enumerate(~np.eye(len(self.u), dtype=bool)):
+            weights[case, others] = type(self)(self.u[others], self.values).weights(self.u[case])
+        return weights
 
 
 class Nearest(Weighted):
-    def weights(self, point: Floats, without: int | None = None) -> Floats:
-        cases = self._others(without)
-        nearest = np.linalg.norm(self.u[cases] - point, axis=1).argmin()
-        return self._spread(cases[[nearest]], np.ones(1))
+    """The field of the nearest case."""
+
+    def weights(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cases"]:
+        distances = ((self.u - point) ** 2).sum(axis=1)
+        # JAX's `argmin` cannot be compiled in a local float64 context.
+        nearest = xp.where(distances == distances.min(), xp.arange(len(self.u)), len(self.u)).min()
+        return 1.0 * (xp.arange(len(self.u)) == nearest)
 
 
 class Linear(Weighted):
     """Within the Delaunay simplex about a point. Outside the cases, a plane through the nearest."""
 
-    def weights(self, point: Floats, without: int | None = None) -> Floats:
-        cases = self._others(without)
-        if (shares := self.simplex(point, without)) is not None:
-            return self._spread(cases, shares)
-        nearest = np.linalg.norm(self.u[cases] - point, axis=1).argsort()[: 3 * len(point) - 1]
-        middle = self.u[cases[nearest]].mean(axis=0)
-        slopes = np.linalg.pinv(self.u[cases[nearest]] - middle, rcond=1e-6)
-        return self._spread(cases[nearest], 1 / len(nearest) + (point - middle) @ slopes)
+    def weights(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cases"]:
+        if xp is not np:
+            return _looked_up(jnp.asarray(self.u), jnp.asarray(point))
+        if (shares := barycentric(self.u, point)) is not None:
+            return shares
+        # Two cases on a line, and a few more than a plane needs over several conditions.
+        nearest = np.linalg.norm(self.u - point, axis=1).argsort()[: 3 * len(point) - 1]
+        weights = (point - self.u[nearest].mean(axis=0)) @ self._plane(nearest)
+        weights[nearest] += 1 / len(nearest)
+        return weights
 
-    def simplex(self, point: Floats, without: int | None = None) -> Floats | None:
-        """Of all the mixtures of cases that average to the point, the one that stays closest."""
-        offsets = (self.u[self._others(without)] - point).T
-        balance = np.vstack([offsets, np.ones(offsets.shape[1])])
-        wanted = np.r_[np.zeros(len(point)), 1.0]
-        cost = 1e-5 * np.sum(offsets**2, axis=0)
-        shares = nnls(np.vstack([balance, cost]), np.r_[wanted, 0.0], maxiter=50 * len(self.u))[0]
-        return shares if np.abs(balance @ shares - wanted).max() < 1e-6 else None
+    def tangent(self, point: Floats) -> Float[np.ndarray, "1+d cases"]:
+        """The weights at a point, and below them their slope along each condition."""
+        weights = beside = self.weights(point)
+        if np.count_nonzero(np.abs(weights) > TOLERANCE) <= len(point):
+            # Unequal weights keep this inner point off the diagonals of a regular design.
+            inner = np.average(self.u, axis=0, weights=np.sqrt(1 + np.arange(len(self.u))))
+            beside = self.weights(point + NUDGE * (inner - point))
+        return np.vstack([weights, self._plane(np.flatnonzero(beside))])
 
-
-class Spline(Weighted):
-    """Cubic and not-a-knot, over one condition: a parabola through three cases."""
-
-    can_ring = True
-    # A case this many places away has a weight below rounding.
-    REACH = 30
-
-    def weights(self, point: Floats, without: int | None = None) -> Floats:
-        cases = about(self.u, self._others(without), point, self.REACH)
-        if len(cases) == 1:
-            return self._spread(cases, np.ones(1))
-        return self._spread(cases, _cardinal(tuple(self.u[cases, 0]))(point[0]))
+    def _plane(self, cases: Indices) -> Float[np.ndarray, "d cases"]:
+        """The slopes of the weights of a least-squares plane through some of the cases."""
+        slopes = np.zeros(self.u.T.shape)
+        slopes[:, cases] = np.linalg.pinv(self.u[cases] - self.u[cases].mean(axis=0), TOLERANCE)
+        return slopes
 
 
-@lru_cache(maxsize=64)
-def _cardinal(knots: tuple[float, ...]) -> CubicSpline:
-    """For each knot, the spline that is 1 there and 0 at the others."""
-    return CubicSpline(knots, np.eye(len(knots)))
+def barycentric(u: Float[np.ndarray, "cases d"], point: Point) -> Floats | None:
+    """The cases' weights in the Delaunay simplex about a point, or None outside their hull.
+
+    Of all the mixtures of cases that average to the point, that simplex has the least mean squared
+    distance to it. So no triangulation is needed, which over many conditions could not be stored.
+    """
+    offsets = (u - point).T
+    equations = np.vstack([offsets, np.ones(len(u)), SIZE_WEIGHT * np.sum(offsets**2, axis=0)])
+    wanted = np.eye(1, len(equations), len(point))[0]
+    shares = nnls(equations, wanted, maxiter=STEPS_PER_CASE * len(u))[0]
+    return shares if np.abs(equations @ shares - wanted)[:-1].max() < TOLERANCE else None
 
 
-class Monotone(Interpolator):
-    """Cubic, over one condition, without overshoot where a shock or a front passes a cell."""
+def _looked_up(u: Float[Array, "cases d"], point: Float[Array, " d"]) -> Float[Array, " cases"]:
+    """`Linear`'s weights under JAX. The host finds the simplex, within which they are affine.
 
-    def at(self, point: Floats) -> Floats:
-        return self._at(point, None, slice(None))
+    A regular design has several Delaunay triangulations, and only the same solver is sure to pick
+    the one that `predict` does. Numbers cross as pairs of uint32, or they would arrive as float32.
+    """
 
-    def left_out(self, cells: slice) -> Floats:
-        return np.array([self._at(point, case, cells) for case, point in enumerate(self.u)])
+    def on_host(bits: np.ndarray) -> np.ndarray:
+        rows = np.array(bits).view(np.float64)[..., 0]
+        if not np.isfinite(rows).all():
+            return np.full((1 + rows.shape[1], len(rows) - 1, 1), np.nan).view(np.uint32)
+        return Linear(rows[1:], rows[1:]).tangent(rows[0])[..., None].view(np.uint32)
 
-    def _at(self, point: Floats, without: int | None, cells: slice) -> Floats:
-        cases = about(self.u, self._others(without), point, 2)
-        with np.errstate(over="ignore"):  # slopes that all but vanish
-            curve = PchipInterpolator(self.u[cases, 0], self.values[cases, cells])
-        return np.asarray(curve(point[0]))
-
-
-def about(u: Floats, cases: Indices, point: Floats, reach: int) -> Indices:
-    """Up to `reach` of the cases on each side of a point."""
-    place = np.clip(np.searchsorted(u[cases, 0], point[0]), 1, max(len(cases) - 1, 1))
-    return cases[max(place - reach, 0) : place + reach]
+    fixed = jax.lax.stop_gradient(point)
+    bits = jax.lax.bitcast_convert_type(jnp.vstack([fixed, u]), jnp.uint32)
+    result = jax.ShapeDtypeStruct((1 + len(point), len(u), 2), jnp.uint32)
+    bits = jax.pure_callback(on_host, result, bits, vmap_method="sequential")
+    tangent = jax.lax.bitcast_convert_type(bits, jnp.float64)
+    return tangent[0] + (point - fixed) @ tangent[1:]

@@ -1,117 +1,177 @@
-"""Kernel interpolation between cases, with settings that all the cells share."""
+"""Kriging and thin-plate splines between cases, with hyperparameters that all the cells share.
 
+The kernels, the warp, the equations and the variance are those of the response models. A cell is
+one response, and what is added here is the pooling of many.
+"""
+
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
+from jaxtyping import Float
 from scipy.optimize import minimize
 
+from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats
-from jaxsurr.field.mean._interpolators import Weighted
-from jaxsurr.response import Form, warp
+from jaxsurr.field.mean._interpolators import Point, Weighted
+from jaxsurr.response import Form, System, Variance, warp
 
-SEARCHED_CASES, SEARCHED_CELLS = 120, 100
-LEAST_NOISE = 1e-13
+# So many cases and cells settle a few hyperparameters, and keep the search short.
+SEARCHED_CASES = 120
+SEARCHED_CELLS = 100
+# Added to the noise over the signal variance: the least of these at which Cholesky succeeds.
+# Simulated cases are nearly exact, so the first is barely above rounding.
+NUGGETS = np.logspace(-13, 0, 14)
+# The warp's formula divides by its parameter.
+LEAST_WARP = 1e-9
+# Lets a thin-plate spline's trend be solved even where the cases do not determine it.
+TREND_RIDGE = 1e-12
+# Normal priors, as standard deviations: weak beside ten cases, and all but flat for the noise.
+LOG_SCALE_SPREAD = 1.75
+WARP_SPREAD = 1.2
+LOG_NOISE_SPREAD = 12.0
+TYPICAL_LOG_NOISE = -14.0
+# Beyond these bounds the predictions no longer change.
+LOG_SCALE_BOUNDS = (-6, 5)
+WARP_BOUNDS = (-8, 8)
+LOG_NOISE_BOUNDS = (-30, 2)
+# The likelihood has several peaks, so the search starts from the best of these combinations.
+START_SHORTENINGS = (0.0, 1.0, 2.0, 3.0)
+START_LOG_NOISES = (-26.0, -18.0, -10.0, -4.0)
+# Wide differences and a loose stop, since rounding roughens the likelihood of nearly exact cases.
+SEARCH_OPTIONS = {"eps": 3e-3, "ftol": 0.02, "maxiter": 40}
+SINGULAR_COST = 1e6
 
 
-class Kernel(Weighted):
-    """Kriging with a constant trend, or a thin-plate spline with a linear one.
+class ThinPlate(Weighted):
+    """The thin-plate spline with a linear trend (Duchon, 1977), over several conditions."""
 
-    Kriging's settings are the logarithm of each condition's scale, each one's warp, and the
-    logarithm of the noise.
+    can_ring = True
+    traced = ("values", "_form", "_inverse")
+
+    def weights(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cases"]:
+        return self._inverse @ self._form.basis(point, xp)
+
+    @cached_property
+    def left_out_weights(self) -> Float[np.ndarray, "cases cases"]:
+        return _left_out_weights(self._inverse[:, : len(self.u)])
+
+    @cached_property
+    def _form(self) -> Form:
+        d = self.u.shape[1]
+        return Form.unfitted("thinplate", np.ones(d), self.u, np.arange(d + 1)[:, None])
+
+    @cached_property
+    def _inverse(self) -> Float[np.ndarray, "cases basis"]:
+        """The cases' rows of [[K, P], [Pᵀ, 0]]⁻¹. K is not positive definite, unlike Kriging's."""
+        basis = self._form.basis(self.u, np)
+        trend = basis[:, len(self.u) :]
+        matrix = np.block([[basis], [trend.T, -TREND_RIDGE * np.eye(trend.shape[1])]])
+        return np.linalg.inv(matrix)[: len(self.u)]
+
+
+class Kriging(Weighted):
+    """Ordinary Kriging of every cell.
+
+    The hyperparameters are the logarithm of each condition's scale, then each one's warp, then the
+    logarithm of the noise over the signal variance.
     """
 
     can_ring = True
+    traced = ("values", "_form", "_variance")
 
-    def __init__(self, u: Floats, values: Floats, kernel: str, settings: Floats | None) -> None:
+    def __init__(self, u: Floats, values: Floats, kernel: str, hyperparameters: Floats) -> None:
         super().__init__(u, values)
-        d = u.shape[1]
-        if settings is None:
-            scale, bend, self._noise = np.ones(d), None, 0.0
-            terms = np.arange(d + 1)[:, None]
-        else:
-            scale, bend = np.exp(settings[:d]), np.copysign(1e-9, settings[d:-1]) + settings[d:-1]
-            self._noise, terms = LEAST_NOISE + np.exp(settings[-1]), np.zeros((1, 0), int)
-        centres = u if bend is None else warp(u, bend, np)
-        self._form = Form.unfitted(kernel, scale, centres, terms, bend=bend)
+        log_scale, bend = hyperparameters[:-1].reshape(2, -1)
+        bend = bend + np.copysign(LEAST_WARP, bend)
+        constant = np.zeros((1, 0), int)
+        self._form = Form.unfitted(kernel, np.exp(log_scale), warp(u, bend, np), constant, bend)
+        self._noise = np.exp(hyperparameters[-1])
 
-    def weights(self, point: Floats, without: int | None = None) -> Floats:
-        n = len(self.u)
-        if without is not None:
-            return np.eye(1, n, without)[0] - self._inverse[without, :n] / self._precisions[without]
-        return np.asarray(self._solve(self._form.basis(point, np))[:n])
+    def weights(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cases"]:
+        factor = self._variance.factor
+        whitened = self._variance.signs * (factor @ self._form.basis(point, xp))
+        return -(whitened @ factor)[:-1]
 
-    def doubt(self, point: Floats) -> float:
-        """Kriging's variance at a condition, in units that `left_out_doubts` shares."""
-        basis = self._form.basis(point, np)
-        return float(self._noise + max(1 - basis @ self._solve(basis), 0.0))
+    def variance(self, point: Floats) -> float:
+        """Of the error at a condition, over the signal variance."""
+        return float(self._variance.at(self._form.basis(point, np)))
+
+    @cached_property
+    def left_out_weights(self) -> Float[np.ndarray, "cases cases"]:
+        return _left_out_weights(self._precision)
 
     @property
-    def left_out_doubts(self) -> Floats:
-        return 1 / np.abs(self._precisions)
+    def left_out_variances(self) -> Float[np.ndarray, " cases"]:
+        return 1 / np.abs(self._precision.diagonal())
 
     def cost(self) -> float:
         """The negative restricted log likelihood of a cell, each cell having its own variance."""
-        n = len(self.u)
-        basis = self._form.basis(self.u, np)
-        factor, failed = lapack.dpotrf(basis[:, :n] + self._noise * np.eye(n), lower=True)
-        if failed:
-            return 1e6
-        whitened = lapack.dtrtrs(factor, np.c_[basis[:, n], self.values], lower=True)[0]
-        ones, fields = whitened[:, 0], whitened[:, 1:]
-        misfit = np.sum((fields - np.outer(ones, ones @ fields) / (ones @ ones)) ** 2, axis=0)
-        determinant = 2 * np.log(factor.diagonal()).sum() + np.log(ones @ ones)
-        return float((n - 1) * np.log(misfit + 1e-300).mean() + determinant) / 2
+        try:
+            system = self._system(self._noise + NUGGETS[0], self.values)
+        except np.linalg.LinAlgError:
+            return SINGULAR_COST
+        log_misfit = np.log(system.misfit + np.finfo(float).tiny).mean()
+        return float(system.freedom * log_misfit / 2 + system.half_log_determinant)
+
+    def write(self, out: Floats, noise: Floats) -> None:
+        """Put the cases' covariance in the corner of `out`, as `System` asks."""
+        correlation = self._form.kernels(self._form.centres, np)
+        out[: len(noise), : len(noise)] = correlation + np.diag(noise)
+
+    def _system(self, noise: float, values: Floats) -> System:
+        return System(self, np.full(len(values), noise), np.ones((len(values), 1)), values)
 
     @cached_property
-    def _factors(self) -> tuple[Floats, Floats]:
-        n, basis = len(self.u), self._form.basis(self.u, np)
-        # A trace of ridge lets the trend be solved even where the cases do not determine it.
-        ridge = np.r_[np.full(n, self._noise), np.full(basis.shape[1] - n, -1e-12)]
-        matrix = np.vstack([basis, np.pad(basis[:, n:].T, ((0, 0), (0, len(ridge) - n)))])
-        return lapack.dgetrf(matrix + np.diag(ridge))[:2]
-
-    def _solve(self, sides: Floats) -> Floats:
-        return np.asarray(lapack.dgetrs(*self._factors, sides)[0])
-
-    @cached_property
-    def _inverse(self) -> Floats:
-        return self._solve(np.eye(len(self._factors[0]))).T
+    def _variance(self) -> Variance:
+        """Its factor F and signs s also give the equations' inverse, -Fᵀ diag(s) F."""
+        signs = np.r_[-np.ones(len(self.u)), 1.0]
+        for noise in self._noise + NUGGETS:
+            with suppress(np.linalg.LinAlgError):
+                factor = self._system(noise, self.values[:, 0]).inverse_factor(by_halves=False)
+                break
+        return Variance(factor, signs, prior=1.0, noise=noise, level=1.0)
 
     @cached_property
-    def _precisions(self) -> Floats:
-        return self._inverse.diagonal()[: len(self.u)]
+    def _precision(self) -> Float[np.ndarray, "cases cases"]:
+        factor = self._variance.factor[:, :-1]
+        return -(factor.T * self._variance.signs) @ factor
 
 
-def search(kernel: str, u: Floats, values: Floats, root: Floats) -> Floats:
-    """The most probable settings for a typical cell, among those that vary with the conditions.
+def _left_out_weights(precision: Float[np.ndarray, "cases cases"]) -> Floats:
+    """A case left out is missed by (Qy)ᵢ / Qᵢᵢ (Dubrule, 1983), so nothing is refitted."""
+    return np.eye(len(precision)) - precision / precision.diagonal()[:, None]
 
-    Pooling the cells would let the few that a shock passes make all the cases look noisy.
+
+def search(
+    kernel: str,
+    u: Float[np.ndarray, "cases d"],
+    values: Float[np.ndarray, "cases cells"],
+    sqrt_weights: Float[np.ndarray, " cells"],
+) -> Floats:
+    """The most probable hyperparameters for a typical cell, among those that vary between cases.
+
+    One variance for all cells would let the few that a shock passes make every case look noisy.
     """
-    spreads = np.cumsum(values.std(axis=0) * root)
-    cells = np.searchsorted(
-        spreads, spreads[-1] * (np.arange(SEARCHED_CELLS) + 0.5) / SEARCHED_CELLS
-    )
-    some = np.random.default_rng(0).permutation(len(u))[:SEARCHED_CASES]
-    u, states, d = u[some], (values[:, cells] - values[0, cells])[some], u.shape[1]
-    typical = np.r_[np.full(d, -np.log(2 * np.sqrt(d))), np.zeros(d), -14.0]
-    spread = np.r_[np.full(d, 1.75), np.full(d, 1.2), 12.0]
+    spreads = np.cumsum(values.std(axis=0) * sqrt_weights)
+    shares = (np.arange(SEARCHED_CELLS) + 0.5) / SEARCHED_CELLS
+    cells = np.searchsorted(spreads, spreads[-1] * shares)
+    cases = np.random.default_rng(0).permutation(len(u))[:SEARCHED_CASES]
+    changes = values[np.ix_(cases, cells)] - values[0, cells]
+    d = u.shape[1]
+    # The typical length scale is the diagonal of the cube of conditions.
+    typical = np.r_[np.full(d, -np.log(2 * np.sqrt(d))), np.zeros(d), TYPICAL_LOG_NOISE]
+    spread = np.repeat([LOG_SCALE_SPREAD, WARP_SPREAD, LOG_NOISE_SPREAD], [d, d, 1])
 
-    def cost(settings: Floats) -> float:
-        prior = np.sum(((settings - typical) / spread) ** 2) / 2
-        return Kernel(u, states, kernel, settings).cost() + float(prior)
+    def cost(hyperparameters: Floats) -> float:
+        prior = np.sum(((hyperparameters - typical) / spread) ** 2) / 2
+        return Kriging(u[cases], changes, kernel, hyperparameters).cost() + float(prior)
 
     starts = [
-        np.r_[typical[:d] + shorter, np.zeros(d), noise]
-        for shorter in (0.0, 1.0, 2.0, 3.0)
-        for noise in (-26.0, -18.0, -10.0, -4.0)
+        np.r_[typical[:d] + shortening, np.zeros(d), log_noise]
+        for shortening in START_SHORTENINGS
+        for log_noise in START_LOG_NOISES
     ]
-    # Wide differences, since rounding roughens the likelihood of nearly noise-free cases.
-    found = minimize(
-        cost,
-        min(starts, key=cost),
-        method="SLSQP",
-        bounds=[(-6, 5)] * d + [(-8, 8)] * d + [(-30, 2)],
-        options={"eps": 3e-3, "ftol": 0.02, "maxiter": 40},
-    )
-    return np.asarray(found.x)
+    bounds = [LOG_SCALE_BOUNDS] * d + [WARP_BOUNDS] * d + [LOG_NOISE_BOUNDS]
+    start = min(starts, key=cost)
+    return minimize(cost, start, method="SLSQP", bounds=bounds, options=SEARCH_OPTIONS).x

@@ -5,79 +5,92 @@ where they are. So a smooth displacement is fitted between neighbouring cases, a
 moved to the wanted condition before the spline sums them.
 """
 
-from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import pairwise
 
+import jax
 import numpy as np
+from jaxtyping import Float
 from scipy import ndimage
-from scipy.interpolate import BSpline
 
-from jaxsurr._types import Array, Floats, Indices
+from jaxsurr._namespace import AnyArray, Namespace
+from jaxsurr._types import Floats, Indices
 from jaxsurr.data import Grid
-from jaxsurr.field.mean._interpolators import Interpolator, Spline
-from jaxsurr.field.mean._thinning import Thinned
+from jaxsurr.field.mean._curves import Spline
+from jaxsurr.field.mean._displacement import KNOTS, displaced, register, spline_coefficients
+from jaxsurr.field.mean._interpolators import Interpolator, Point
 
+# With more cases, features move so little between them that fitting the motion does not pay.
 MOST_CASES = 24
-FEWEST_CELLS = 8  # along each axis
+# Along each axis: with fewer, a displacement would have a knot for every cell.
+FEWEST_CELLS = 8
+# Displacements are smooth, so they are fitted on coarser images of about this many cells.
 FITTED_CELLS = 6_000
-KNOTS = {1: 7, 2: 7, 3: 5}  # along each axis, by the number of axes
-# Penalties on a displacement's slope and size, beside a misfit that starts at 1.
-STIFFNESS, ANCHORING = 1.0, 10.0
-# Blurs of the images, as shares of their size: the first steps must see a feature's far position.
-BLURS = (0.06, 0.06, 0.03, 0.03, 0.015, 0, 0, 0, 0, 0)
+# The blur, in coarse cells, that keeps finer detail from aliasing.
+ANTI_ALIASING = 0.4
+# Only so many cases about a condition are moved. The spline gives the others under 0.001 each.
+MOVED_CASES = 12
 # Motion is believed only if it accounts for three quarters of the change between neighbours.
 MOST_UNEXPLAINED = 0.25
-MARGIN = 16
-# Of the part of a middle case that no sum of its neighbours makes: the correlation with which
-# motion foresees it, or else its size over their difference, that counts as evidence.
-LEAST_CORRELATION, LEAST_NOVELTY = 0.85, 1 / 6
+# Take the part of a middle case that no sum of the others makes. It is evidence of motion if motion
+# predicts it with this correlation, or if it is this large beside the neighbours' difference.
+LEAST_CORRELATION = 0.85
+LEAST_NOVELTY = 1 / 6
+# Motion that the user states is followed unless its error is this many times the spline's.
 STATED_ALLOWANCE = 1.05
 
 
 class Moving(Interpolator):
-    """`steps` holds the spline coefficients of the displacement from each case to the next."""
+    """`steps` holds the control values of the displacement from each case to the next."""
+
+    traced = ("u", "values", "_spline", "_steps", "_coefficients", "_pixels")
 
     def __init__(
         self, u: Floats, values: Floats, grid: Grid, steps: Floats, knots: Indices | None
     ) -> None:
         super().__init__(u, values)
-        self._grid, self._steps = grid, steps
-        # Interpolating the identity gives each case's weight.
-        each = np.eye(len(u))
-        self._spline = Spline(u, each) if knots is None else Thinned(u, each, Spline, knots)
+        self._grid = grid
+        self._steps = steps
+        self._spline = Spline(u, values, knots)
+        self._coefficients = np.array(list(map(spline_coefficients, _images(values, grid))))
+        self._pixels = np.flatnonzero(grid.valid)
 
-    def at(self, point: Floats) -> Floats:
-        return self._sum(self._spline.at(point), self._steps)
+    def at(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cells"]:
+        return self._sum(point, self._spline.weights(point, xp), self._steps, xp)
 
-    def left_out(self, cells: slice) -> Floats:
+    def left_out(self, cells: slice = slice(None)) -> Float[np.ndarray, "cases cells"]:
         return self._left_out[:, cells]
 
     @cached_property
     def _left_out(self) -> Floats:
-        images, predictions = _small(_images(self.values, self._grid)), []
-        for case, weights in enumerate(self._spline.left_out(slice(None))):
+        images = _coarse(_images(self.values, self._grid))
+        predicted = np.empty_like(self.values)
+        for case, weights in enumerate(self._spline.left_out_weights):
             steps = self._steps.copy()
-            if 0 < case < len(steps):
-                steps[case - 1], steps[case] = 0, _register(images[case - 1], images[case + 1])[0]
-            predictions.append(self._sum(weights, steps))
-        return np.array(predictions)
+            if 0 < case < len(steps):  # one step now leads from its neighbour to the other
+                steps[case - 1] = 0
+                steps[case] = register(images[case - 1], images[case + 1]).controls
+            predicted[case] = self._sum(self.u[case], weights, steps, np)
+        return predicted
 
-    def _sum(self, weights: Floats, steps: Floats) -> Floats:
-        places = np.cumsum([np.zeros_like(steps[0]), *steps], axis=0)
-        places -= np.tensordot(weights, places, 1)
-        moved = np.abs(weights) > 1e-3
-        total: Array = sum(
-            weights[case]
-            * _moved(self._smooth[case], _displacement(places[case], self._grid.space))
-            for case in np.flatnonzero(moved)
-        )
-        cells = self._grid.cells(np.moveaxis(total, 0, -1).reshape(self._grid.shape))
-        return np.asarray(cells + (weights * ~moved) @ self.values)
+    def _sum(self, point: Point, weights: AnyArray, steps: Floats, xp: Namespace) -> AnyArray:
+        """The weighted sum of the cases, each moved to the weighted sum of their positions."""
+        cases = len(weights)
+        positions = xp.tensordot(np.tri(cases, cases - 1, -1), steps, 1)
+        shifts = positions - xp.tensordot(weights, positions, 1)
+        count = min(MOVED_CASES, cases)
+        first = xp.clip(xp.count_nonzero(self.u < point) - count // 2, 0, cases - count)
+        near = first + xp.arange(count)
 
-    @cached_property
-    def _smooth(self) -> list[Floats]:
-        return [_coefficients(image) for image in _images(self.values, self._grid)]
+        def moved(case: AnyArray) -> AnyArray:
+            return weights[case] * displaced(self._coefficients[case], shifts[case], xp)
+
+        if xp is np:
+            image = sum(moved(case) for case in near if weights[case])
+        else:
+            image = jax.vmap(moved)(near).sum(axis=0)
+        is_far = (xp.arange(cases) < first) | (xp.arange(cases) >= first + count)
+        return xp.moveaxis(image, 0, -1).ravel()[self._pixels] + (weights * is_far) @ self.values
 
 
 def find_motion(u: Floats, values: Floats, grid: Grid) -> Floats | None:
@@ -85,9 +98,8 @@ def find_motion(u: Floats, values: Floats, grid: Grid) -> Floats | None:
     is_grid = len(grid.space) in KNOTS and min(grid.space) >= FEWEST_CELLS
     if not is_grid or u.shape[1] != 1 or not 2 <= len(u) <= MOST_CASES:
         return None
-    steps, before, after = zip(
-        *(_register(*pair) for pair in pairwise(_small(_images(values, grid)))), strict=True
-    )
+    found = [register(*pair) for pair in pairwise(_coarse(_images(values, grid)))]
+    steps, before, after = zip(*found, strict=True)
     return np.array(steps) if sum(after) < MOST_UNEXPLAINED * sum(before) else None
 
 
@@ -95,7 +107,7 @@ def is_borne_out(values: Floats, moved: Floats, in_place: Floats, *, is_stated: 
     """Whether up to four cases show motion, given each as the others predict it in both ways.
 
     Motion must predict the inner cases better. That can be luck, since any few cases also lie on a
-    polynomial. So it must foresee what is new in them, or else that must be as large as where a
+    polynomial. So it must predict what is new in them, or else that must be as large as where a
     feature has moved by about its own width. Stated motion need only not be clearly worse.
     """
     moved_error, plain_error = (np.linalg.norm((each - values)[1:-1]) for each in (moved, in_place))
@@ -104,25 +116,22 @@ def is_borne_out(values: Floats, moved: Floats, in_place: Floats, *, is_stated: 
     if moved_error >= plain_error:
         return False
     for case in range(1, len(values) - 1):
-        others = np.c_[np.delete(values, case, axis=0).T, np.ones(values.shape[1])]
+        basis = np.linalg.qr(np.c_[np.delete(values, case, axis=0).T, np.ones(values.shape[1])])[0]
         pair = np.c_[values[case], moved[case]]
-        basis = np.linalg.qr(others)[0]
-        new, foreseen = (pair - basis @ (basis.T @ pair)).T
+        new, predicted = (pair - basis @ (basis.T @ pair)).T
         size = np.linalg.norm(new)
-        is_foreseen = new @ foreseen > LEAST_CORRELATION * size * np.linalg.norm(foreseen)
-        if is_foreseen or size > LEAST_NOVELTY * np.linalg.norm(
-            values[case + 1] - values[case - 1]
-        ):
+        is_predicted = new @ predicted > LEAST_CORRELATION * size * np.linalg.norm(predicted)
+        is_large = size > LEAST_NOVELTY * np.linalg.norm(values[case + 1] - values[case - 1])
+        if is_predicted or is_large:
             return True
     return False
 
 
-def _images(values: Floats, grid: Grid) -> Floats:
-    """(cases, channels, *space). A masked cell takes the nearest value."""
+def _images(values: Floats, grid: Grid) -> Float[np.ndarray, "cases channels *space"]:
+    """The cases as images, in which a masked cell takes the nearest value."""
     masks = np.moveaxis(~grid.valid.reshape(*grid.space, -1), -1, 0)
-    images = np.moveaxis(
-        grid.fields(values, 0.0).reshape(len(values), *grid.space, -1), -1, 1
-    ).copy()
+    fields = grid.fields(values, 0.0).reshape(len(values), *grid.space, -1)
+    images = np.moveaxis(fields, -1, 1).copy()
     for channel, mask in enumerate(masks):
         if mask.any():
             nearest = ndimage.distance_transform_edt(mask, None, False, True)
@@ -130,96 +139,13 @@ def _images(values: Floats, grid: Grid) -> Floats:
     return images
 
 
-def _small(images: Floats) -> Floats:
+def _coarse(images: Floats) -> Floats:
     """With few enough cells to fit quickly, and channels of equal spread."""
     space = np.array(images.shape[2:])
     shrink = max(1.0, (space.prod() / FITTED_CELLS) ** (1 / len(space)))
     if shrink > 1:
         zoom = np.maximum(space / shrink, FEWEST_CELLS) / space
-        blurred = ndimage.gaussian_filter(images, (0, 0, *(0.4 / zoom)), mode="nearest")
+        blurred = ndimage.gaussian_filter(images, (0, 0, *(ANTI_ALIASING / zoom)), mode="nearest")
         images = ndimage.zoom(blurred, (1, 1, *zoom), order=1)
     spread = images.std(axis=(0, *range(2, images.ndim)), keepdims=True)
-    return np.asarray(images / np.where(spread > 0, spread, 1.0))
-
-
-def _register(first: Floats, second: Floats) -> tuple[Floats, float, float]:
-    """Gauss-Newton on first(x - d/2) ≈ gain × second(x + d/2) + offset.
-
-    Without the gain, a feature that only grows would pass for one that moves. Returns d's
-    coefficients, and the misfit without and with it.
-    """
-    space, knots = first.shape[1:], KNOTS[first.ndim - 1]
-    basis = _kron([_splines(size, knots) for size in space])
-    penalty = np.kron(np.eye(len(space)), _penalty(len(space), knots))
-    step = np.zeros((len(space), *[knots] * len(space)))
-    misfits, smooth, rounding = [], {}, 1e-24 * np.sum(first**2) + 1e-200
-    for blur in (0, *BLURS):
-        if blur not in smooth:
-            widths = (0, *(blur * np.array(space)))
-            pair = [ndimage.gaussian_filter(f, widths, mode="nearest") for f in (first, second)]
-            smooth[blur] = np.sum((pair[1] - pair[0]) ** 2) + rounding, *map(_coefficients, pair)
-        change, *pair = smooth[blur]
-        half = _displacement(step, space) / 2
-        products: Array = sum(
-            _normal_equations(a, b, basis)
-            for a, b in zip(_moved(pair[0], -half), _moved(pair[1], half), strict=True)
-        )
-        misfits.append(products[-1, -1])
-        if len(misfits) > 1:
-            pull = products[:-1, -1] / change + penalty @ step.ravel()
-            step -= 0.8 * np.linalg.solve(products[:-1, :-1] / change + penalty, pull).reshape(
-                step.shape
-            )
-    return step, misfits[0], misfits[-1]
-
-
-def _normal_equations(first: Floats, second: Floats, basis: Floats) -> Floats:
-    """[J r]ᵀ[J r] for one channel, with a gain and an offset projected out."""
-    middle = (first + second) / 2
-    slopes = [np.gradient(middle, axis=axis) * size for axis, size in enumerate(middle.shape)]
-    columns = np.hstack(
-        [*(s.reshape(-1, 1) * basis for s in slopes), (second - first).reshape(-1, 1)]
-    )
-    levels = np.linalg.qr(np.c_[np.ones(middle.size), middle.ravel()])[0].T @ columns
-    return np.asarray(columns.T @ columns - levels.T @ levels)
-
-
-def _penalty(axes: int, knots: int) -> Floats:
-    slope = np.diff(np.eye(knots), axis=0)
-    along = (
-        _kron([slope.T @ slope if axis == chosen else np.eye(knots) for axis in range(axes)])
-        for chosen in range(axes)
-    )
-    return (
-        np.asarray(STIFFNESS * knots**2 * sum(along) + ANCHORING * np.eye(knots**axes))
-        / knots**axes
-    )
-
-
-def _kron(factors: Sequence[Floats]) -> Array:
-    return reduce(lambda left, right: np.asarray(np.kron(left, right)), factors)
-
-
-def _splines(size: int, knots: int) -> Floats:
-    breaks = np.arange(-3, knots + 1) / (knots - 3)
-    return np.asarray(BSpline.design_matrix(np.linspace(0, 1, size), breaks, 3, True).toarray())
-
-
-def _displacement(coefficients: Floats, space: Sequence[int]) -> Floats:
-    """(axes, *space), in cells. The coefficients are shares of the grid's size."""
-    for size in space:
-        coefficients = np.tensordot(coefficients, _splines(size, coefficients.shape[1]), (1, 1))
-    return coefficients * np.reshape(space, (-1, *[1] * len(space)))
-
-
-def _coefficients(image: Floats) -> Floats:
-    """Of each channel's cubic spline, continued past the edges without a kink."""
-    padded = (np.pad(channel, MARGIN, "reflect", reflect_type="odd") for channel in image)
-    return np.array([ndimage.spline_filter(channel) for channel in padded])
-
-
-def _moved(coefficients: Floats, displacement: Floats) -> Floats:
-    where = np.indices(displacement.shape[1:]) + displacement + MARGIN
-    return np.array(
-        [ndimage.map_coordinates(c, where, mode="nearest", prefilter=False) for c in coefficients]
-    )
+    return images / np.where(spread > 0, spread, 1.0)

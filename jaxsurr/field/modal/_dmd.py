@@ -4,20 +4,32 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from jaxtyping import Complex, Float
 
 from jaxsurr import data
 from jaxsurr._blas import serial_blas
 from jaxsurr._display import Described, Facts, listing
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array, Floats
+from jaxsurr._types import Floats
 from jaxsurr.field._options import check_whole
-from jaxsurr.field._products import gram_matrix, scaled_bands
+from jaxsurr.field._products import Snapshots, gram_matrix, scaled_bands
 from jaxsurr.field.modal._eigenvalues import best_fit, orthonormal_states
 from jaxsurr.field.modal._time_steps import even_step, required_times
 
+# Enough for a mean and the harmonics of a few oscillations.
 DEFAULT_RANK = 20
-LARGEST_MEAN = 100  # over the fluctuation
-SERIAL_SNAPSHOTS, MOST_SNAPSHOTS = 1_500, 10_000
+# A mean more than this many times the fluctuation would cost the Gram matrix its digits.
+LARGEST_MEAN = 100
+# About so many cells are enough to tell.
+SAMPLED_CELLS = 500
+# Up to here, the idle threads of NumPy's and SciPy's BLAS cost more than they save.
+SERIAL_SNAPSHOTS = 1_500
+# The Gram matrix then takes 800 MB.
+MOST_SNAPSHOTS = 10_000
+# The logarithms of energies are compared to this many decimals, so that a pair stays in order.
+ENERGY_DECIMALS = 4
+MODES_PRINTED = 6
+TINY = np.finfo(float).tiny
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,16 +51,17 @@ class Modes(Described):
     frequency: Floats
     growth: Floats
     amplitude: Floats
-    shapes: Array
+    shapes: Complex[np.ndarray, " modes *space"]
     energy: Floats
     error: float
     delays: int
 
     def facts(self) -> Facts:
+        """The lines that printing the modes shows."""
         strongest = [
             f"frequency {self.frequency[j]:.4g}, growth {self.growth[j]:.3g}, "
             f"amplitude {self.amplitude[j]:.4g}"
-            for j in np.flatnonzero(self.frequency >= 0)[:6]
+            for j in np.flatnonzero(self.frequency >= 0)[:MODES_PRINTED]
         ]
         missed = f"{len(self.frequency)}, which leave {self.error:.1%} of the fluctuation out"
         return [("Modes", missed), *listing("Strongest", strongest)]
@@ -75,11 +88,17 @@ def dmd(
         rank: the most modes; 20 by default. Those that do not stand out of the noise are dropped.
         delays: how many consecutive snapshots to stack. A standing wave needs 2. By default 1,
             unless that fits poorly and 2, 4 or 8 fit clearly better.
-
-    The other arguments are those of `fit_field`.
+        times: of the snapshots, in place of `dt`.
+        coords: an array for each axis, by name; or the positions (n, d) of scattered points.
+        weights: the cells' areas or volumes. By default they follow from the coordinates.
+        channels: the names of the fields along a last axis, such as ["u", "v"].
 
     Returns:
         The `Modes`. Noise in the snapshots does not bias their growth or amplitude.
+
+    Raises:
+        InputError: if the time step is unknown or uneven, or the record is too short, too long or
+            zero everywhere.
 
     Example:
         >>> import numpy as np
@@ -97,7 +116,8 @@ def dmd(
         weights=weights,
         channels=channels,
     )
-    count, step = len(case.values), even_step(required_times(case.times))
+    count = len(case.values)
+    step = even_step(required_times(case.times))
     for name, value in (("rank", rank), ("delays", delays)):
         if value is not None:
             check_whole(name, value, 1, MOST_SNAPSHOTS)
@@ -106,52 +126,59 @@ def dmd(
             f"DMD takes {(delays or 1) + 2} to {MOST_SNAPSHOTS:,} snapshots, not {count:,}."
         )
 
-    cells, root = grid.cells(case.values), np.sqrt(grid.cell_areas / grid.cell_areas.mean())
+    cells = grid.cells(case.values)
+    sqrt_weights = np.sqrt(grid.cell_areas / grid.cell_areas.mean())
     offset = _excess_mean(cells)
     is_narrow = cells.shape[1] <= count
     if is_narrow:
-        states = (np.asarray(cells) - offset) * root
+        states = (np.asarray(cells) - offset) * sqrt_weights
     else:
-        states = gram_matrix([cells], root, np.float64, [offset] if offset.any() else None)
-    # NumPy and SciPy each have a BLAS, and on small matrices their idle threads fight.
+        states = gram_matrix([cells], sqrt_weights, np.float64, [offset] if offset.any() else None)
     with serial_blas(count <= SERIAL_SNAPSHOTS):
         states = states if is_narrow else orthonormal_states(states)
         best = best_fit(states, rank or DEFAULT_RANK, delays)
 
-    parts = np.vstack([best.mixtures.real, best.mixtures.imag])
-    parts, summed = parts.astype(cells.dtype), np.zeros((len(parts), cells.shape[1]))
-    if offset.any() or isinstance(cells, data.Spool):
-        for band, part in scaled_bands([cells], np.ones(len(root)), cells.dtype, [offset]):
-            summed[:, band] = parts @ part
-    else:
-        summed[:] = parts @ cells
-    real, imaginary = np.split(summed, 2)
-    terms = real + 1j * imaginary
+    terms = _mixed(best.mixtures, cells, offset)
     rates = best.rates / step
     if offset.any():  # the steady mode drifts as much as was fitted, but is now far larger
         steady = np.abs(rates).argmin()
         rates[steady] *= np.linalg.norm(terms[steady]) / np.linalg.norm(terms[steady] + offset)
         terms[steady] += offset
-    amplitude = np.linalg.norm(terms * root, axis=1)
+    amplitude = np.linalg.norm(terms * sqrt_weights, axis=1)
     energy = amplitude**2 * best.mean_squares
-    order = np.lexsort((-rates.imag, -np.log(energy + 1e-300).round(4)))
+    order = np.lexsort((-rates.imag, -np.log(energy + TINY).round(ENERGY_DECIMALS)))
     return Modes(
         frequency=rates.imag[order] / (2 * np.pi),
         growth=rates.real[order],
         amplitude=amplitude[order],
-        shapes=grid.fields(terms[order] / np.maximum(amplitude[order, None], 1e-300)),
+        shapes=grid.fields(terms[order] / np.maximum(amplitude[order, None], TINY)),
         energy=energy[order],
         error=best.error,
         delays=best.delays,
     )
 
 
-def _excess_mean(cells: Array) -> Array:
+def _mixed(
+    mixtures: Complex[np.ndarray, "modes time"], cells: Snapshots, offset: Floats
+) -> Complex[np.ndarray, "modes cells"]:
+    """mixtures @ (cells - offset) in real arithmetic, without a copy of the snapshots."""
+    parts = np.vstack([mixtures.real, mixtures.imag]).astype(cells.dtype)
+    summed = np.zeros((len(parts), len(offset)))
+    if isinstance(cells, data.Spool) or offset.any():
+        for band, part in scaled_bands([cells], np.ones(len(offset)), cells.dtype, [offset]):
+            summed[:, band] = parts @ part
+    else:
+        summed[:] = parts @ cells
+    return summed[: len(mixtures)] + 1j * summed[len(mixtures) :]
+
+
+def _excess_mean(cells: Snapshots) -> Float[np.ndarray, " cells"]:
     """The part of a huge mean, such as atmospheric pressure, that would drown the fluctuation.
 
     Taking a constant from every snapshot changes only the steady mode, which gets it back.
     """
-    some = cells[:, :: 1 + cells.shape[1] // 500].astype(float)
-    spread, size = np.linalg.norm(some.std(axis=0)), np.linalg.norm(some[0])
+    some = cells[:, :: 1 + cells.shape[1] // SAMPLED_CELLS].astype(float)
+    spread = np.linalg.norm(some.std(axis=0))
+    size = np.linalg.norm(some[0])
     share = 1 - LARGEST_MEAN * spread / size if size > LARGEST_MEAN * spread > 0 else 0.0
     return (share * cells[0].astype(float)).astype(cells.dtype)

@@ -11,12 +11,18 @@ from jaxsurr._types import Floats
 PADDING = 16
 # Of a signal's highest peak. It is above the Hann window's side lobes.
 LEAST_HEIGHT = 0.01
-MOST_PEAKS, MOST_CANDIDATES = 3, 40
-FALSE_ALARMS = 1e-4  # in a signal of pure noise
+# A fundamental and two harmonics are reported, from among the highest local maxima.
+MOST_PEAKS = 3
+MOST_CANDIDATES = 40
+# The chance that white noise shows a peak at one width. Coloured noise makes it about 1 in 100.
+FALSE_ALARMS = 1e-4
 # A peak is averaged over each of these numbers of bins in turn: a tone is narrow, and turbulent
 # shedding broad. Beside it, from twice that far off, lie the flanks that give the broadband level.
 WIDTHS = (1, 4, 16, 64, 256)
-FLANK_BINS, FLANK_WIDTHS = 24, 4
+# A flank spans at least so many bins, and so many widths, for its median to be steady.
+FLANK_BINS = 24
+FLANK_WIDTHS = 4
+# A broad hump passes the F test when it is barely there, so it must also be this many times higher.
 LEAST_RATIO = 3.0
 
 
@@ -25,24 +31,19 @@ def significant_peaks(density: Floats) -> list[int]:
     found = find_peaks(density, LEAST_HEIGHT * density.max(), distance=PADDING)[0]
     highest = found[np.argsort(-density[found])][:MOST_CANDIDATES]
     smoothed = {width: uniform_filter1d(density, (width - 1) * PADDING + 1) for width in WIDTHS}
-    return [
-        int(index)
-        for index in highest
-        if any(_stands_out(density, smoothed[width], index, width) for width in WIDTHS)
-    ][:MOST_PEAKS]
+    peaks = [i for i in highest if any(_stands_out(density, smoothed[w], i, w) for w in WIDTHS)]
+    return list(map(int, peaks[:MOST_PEAKS]))
 
 
 def _stands_out(density: Floats, smoothed: Floats, index: int, width: int) -> bool:
     """An F test of the power about `index` against that of the louder flank."""
     near = 2 * width * PADDING
-    if (
-        index < near - PADDING // 2
-        or density[max(index - near, 0) : index + near].max() > density[index]
-    ):
+    is_overshadowed = density[max(index - near, 0) : index + near].max() > density[index]
+    if is_overshadowed or index < near - PADDING // 2:
         return False
     offsets = near + PADDING * np.arange(max(FLANK_BINS, FLANK_WIDTHS * width))
-    below, above = index - offsets, index + offsets
-    below, above = below[below >= PADDING], above[above < len(density)]
+    below = index - offsets[index - offsets >= PADDING]
+    above = index + offsets[index + offsets < len(density)]
     if width > 1 and not (len(below) and len(above)):
         return False
     # With little on one side, a peak must rise above noise that grows as a square towards that end.

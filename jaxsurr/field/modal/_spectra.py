@@ -13,12 +13,16 @@ from scipy.signal import periodogram
 from jaxsurr import data
 from jaxsurr._display import Described, Facts
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array, Floats
+from jaxsurr._types import Floats
 from jaxsurr.field._fit import fit_field
 from jaxsurr.field._model import FieldModel
+from jaxsurr.field._products import Snapshots
 from jaxsurr.field.modal._dmd import Modes, dmd
 from jaxsurr.field.modal._peaks import PADDING, significant_peaks
 from jaxsurr.field.modal._time_steps import required_times, uneven_steps
+
+# With fewer, the Hann window's main lobe would fill the whole spectrum.
+FEWEST_SNAPSHOTS = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +46,7 @@ class Spectra(Described):
     time_scale: float = 1.0
 
     def facts(self) -> Facts:
+        """The lines that printing the spectra shows."""
         peaks = []
         for name in self.power:
             at = ", ".join(f"{s:.4g}" for s in self.peaks["strouhal"][self.peaks["signal"] == name])
@@ -67,11 +72,21 @@ def spectra(
 
     Args:
         snapshots: (time, *space). Uneven steps are resampled.
-        model: encodes the snapshots at `condition`. By default, two POD modes of the record do.
+        model: encodes the snapshots. By default, two POD modes of the record do.
+        condition: of the record, at which `model` encodes it.
         signals: further series by name, with a value for each snapshot.
         dt: the time step, unless `times` or a DataArray gives the times.
-        length, speed: the reference scales of the Strouhal number.
-        rank: of the DMD.
+        times: of the snapshots, in place of `dt`.
+        length: the reference length of the Strouhal number.
+        speed: its reference speed.
+        rank: the most modes of the DMD.
+
+    Returns:
+        The `Spectra`: each signal's power, and its peaks beside the DMD modes that they match.
+
+    Raises:
+        InputError: if the time step is unknown, the record is steady or too short, or a signal
+            does not have a number for each snapshot.
 
     Example:
         >>> import numpy as np
@@ -86,8 +101,10 @@ def spectra(
     snapshots = data.opened(snapshots)
     grid, (case,) = data.on_one_grid([snapshots], ["The record"], times=times, dt=dt)
     clock = required_times(case.times)
-    if len(clock) < 8:
-        raise InputError(f"A spectrum needs at least 8 snapshots, not {len(clock)}.")
+    if len(clock) < FEWEST_SNAPSHOTS:
+        raise InputError(
+            f"A spectrum needs at least {FEWEST_SNAPSHOTS} snapshots, not {len(clock)}."
+        )
     if model is None:  # from the values in hand, so that a file is not read again
         options: Any = {"weights": grid.areas, "channels": grid.channels, "times": clock}
         model = fit_field([case.values], {"case": [0]}, latents=2, discard=0, **options)
@@ -104,17 +121,17 @@ def spectra(
         if name in series:
             raise InputError(f"Signal {name!r} has the name of a latent. Rename it.")
         series[name] = values = np.asarray(values)
-        if (
-            values.shape != clock.shape
-            or values.dtype.kind not in "fiu"
-            or not np.isfinite(values).all()
-        ):
+        is_numeric = values.dtype.kind in "fiu" and np.isfinite(values).all()
+        if values.shape != clock.shape or not is_numeric:
             raise InputError(f"Signal {name!r} needs a number for each of {len(clock)} snapshots.")
 
-    table, fields = np.column_stack(list(series.values())), case.values
+    table = np.column_stack(list(series.values()))
+    fields = case.values
     if len(uneven_steps(clock)):
-        table, fields = _resampled(table, clock), grid.fields(_resampled(grid.cells(fields), clock))
-    step, scale = np.ptp(clock) / (len(clock) - 1), length / speed
+        table = _resampled(table, clock)
+        fields = grid.fields(_resampled(grid.cells(fields), clock))
+    step = np.ptp(clock) / (len(clock) - 1)
+    scale = length / speed
     modes = dmd(fields, dt=step, rank=rank, weights=grid.areas, channels=grid.channels)
     strouhal, density = periodogram(table, scale / step, "hann", PADDING * len(clock), axis=0)
     power = pd.DataFrame(density, pd.Index(strouhal, name="strouhal"), list(series))
@@ -122,18 +139,21 @@ def spectra(
     return Spectra(power, _peaks(power, modes, scale, resolution), modes, resolution, scale)
 
 
-def _resampled(values: Array, clock: Floats) -> Array:
+def _resampled(values: Snapshots, clock: Floats) -> Floats:
+    """Interpolated linearly at as many even times."""
     even = np.linspace(clock[0], clock[-1], len(clock))
     return make_interp_spline(clock, np.asarray(values), k=1)(even)
 
 
 def _peaks(power: pd.DataFrame, modes: Modes, scale: float, resolution: float) -> pd.DataFrame:
-    rows, theirs = [], scale * modes.frequency
+    """Each signal's significant peaks, beside the strongest DMD mode that lies at each."""
+    of_modes = scale * modes.frequency
+    rows = []
     for name, density in power.items():
         found = density.iloc[significant_peaks(density.to_numpy())]
         for strouhal, height in found.items():
-            near = np.flatnonzero((theirs > 0) & (np.abs(theirs - strouhal) <= resolution))
-            match = (theirs[near[0]], modes.amplitude[near[0]]) if len(near) else (np.nan, np.nan)
+            near = np.flatnonzero((of_modes > 0) & (np.abs(of_modes - strouhal) <= resolution))
+            match = (of_modes[near[0]], modes.amplitude[near[0]]) if len(near) else (np.nan, np.nan)
             rows.append((name, strouhal, height / found.max(), *match))
     numbers = ["strouhal", "height", "dmd", "dmd_amplitude"]
     return pd.DataFrame(rows, columns=["signal", *numbers]).astype(dict.fromkeys(numbers, float))

@@ -3,13 +3,16 @@
 import numpy as np
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Array, Floats
+from jaxsurr._types import Floats, Indices
 
-# In steps: how far one step may be off, and how far any time from an even clock's.
-ROUNDING, MOST_DRIFT = 0.02, 0.25
+# Files round their times, so a step may differ from the usual one by this share of it.
+ROUNDING = 0.02
+# Such differences must not add up: no time may be further than this many steps from an even clock.
+MOST_DRIFT = 0.25
 
 
 def required_times(times: Floats | None) -> Floats:
+    """The times, or an `InputError` that asks for them."""
     if times is None:
         raise InputError(
             "Frequencies need the time step. Pass dt (--dt), or data that carry times."
@@ -18,6 +21,7 @@ def required_times(times: Floats | None) -> Floats:
 
 
 def even_step(times: Floats) -> float:
+    """The time step, or an `InputError` that names the first uneven one."""
     if len(uneven := uneven_steps(times)):
         steps = np.diff(times)
         raise InputError(
@@ -27,10 +31,10 @@ def even_step(times: Floats) -> float:
     return float(np.ptp(times) / max(len(times) - 1, 1))
 
 
-def uneven_steps(times: Floats) -> Array:
+def uneven_steps(times: Floats) -> Indices:
     """Those further from the usual step than rounded times would be, alone or by adding up."""
     if not len(steps := np.diff(times)):
-        return steps
+        return np.zeros(0, int)
     departures = np.abs(steps / np.median(steps) - 1)
     drift = np.abs(times - np.linspace(times[0], times[-1], len(times))).max() / np.median(steps)
     if departures.max() <= ROUNDING and drift > MOST_DRIFT:

@@ -1,118 +1,151 @@
-"""Trained VAEs between cells and latents. Like `Pod`, they are given the condition and its mean."""
+"""Trained VAEs between cells and latents. Like `Pod`, they are given the condition and its mean.
+
+`decode` takes NumPy's arrays or JAX's, and returns the same kind.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import Float
 
-from jaxsurr._types import Array, Floats
+from jaxsurr._namespace import AnyArray
+from jaxsurr._types import Floats, Indices
 from jaxsurr.data import Grid, runs
-from jaxsurr.field.unsteady._pod import Pod
+from jaxsurr.field._products import Snapshots
+from jaxsurr.field._traced import Traced
+from jaxsurr.field.unsteady import vae
+from jaxsurr.field.unsteady._pod import Latents, Pod
 
-if TYPE_CHECKING:
-    from jaxsurr.field.unsteady.vae import Network
-
+# Whole snapshots are large, so their statistics are summed this many at a time.
 DECODED_AT_ONCE = 32
+# The convolutional network halves an image five times.
+PIXEL_MULTIPLE = 2**5
 
 
 @dataclass(frozen=True, eq=False)
-class Vae:
-    """Flax is imported when the network is first run."""
+class Vae(Traced):
+    """A trained network. Flax is imported when it is first run."""
 
     kind: str  # "modal" or "convolutional"
     latents: int
-    shape: tuple[int, ...]
+    shape: tuple[int, ...]  # of one example
     variables: dict[str, Any]
 
-    def encode(self, x: Array, point: Floats) -> Floats:
-        from jaxsurr.field.unsteady.vae import encoded
+    traced = ("variables",)
+    static = ("kind", "latents", "shape")
 
-        return np.asarray(encoded(*self._ready, x, np.tile(point, (len(x), 1)))[:, 0], float)
+    def encode(self, x: Float[np.ndarray, " time *shape"], point: Floats) -> Floats:
+        """The encoder's mean."""
+        conditions = np.tile(point, (len(x), 1))
+        return vae.encoded(self._network, self._on_device, x, conditions)[:, 0].astype(float)
 
-    def decode(self, z: Floats, point: Floats) -> Array:
-        from jaxsurr.field.unsteady.vae import decoded
-
-        return decoded(*self._ready, z, np.tile(point, (len(z), 1)))
+    def decode(self, z: Latents, point: AnyArray) -> Float[AnyArray, " time *shape"]:
+        conditions = point + np.zeros((len(z), 1), np.float32)
+        if isinstance(z, jax.Array):
+            return vae.decode(self._network, self.variables, z, conditions)
+        return vae.decoded(self._network, self._on_device, z, conditions)
 
     @cached_property
-    def _ready(self) -> tuple["Network", dict[str, Any]]:
-        from jaxsurr.field.unsteady.vae import ConvolutionalVae, ModalVae
+    def _network(self) -> "vae.Network":
+        network = vae.ModalVae if self.kind == "modal" else vae.ConvolutionalVae
+        return network(self.latents, self.shape)
 
-        network = ModalVae if self.kind == "modal" else ConvolutionalVae
-        return network(self.latents, self.shape), jax.device_put(self.variables)
+    @cached_property
+    def _on_device(self) -> dict[str, Any]:
+        with jax.core.eval_context():  # or a caller's `jit` would leave its tracers here
+            return jax.device_put(self.variables)
 
 
 @dataclass(frozen=True, eq=False)
-class ModalCoder:
+class ModalCoder(Traced):
     """A VAE of the fluctuation's POD coefficients, in units of `size`."""
 
     pod: Pod
     size: Floats
     vae: Vae
 
-    def encode(self, cells: Array, mean: Floats, point: Floats) -> Floats:
+    traced = ("pod", "size", "vae")
+
+    def encode(self, cells: Snapshots, mean: Floats, point: Floats) -> Floats:
         return self.vae.encode(self.pod.encode(cells, mean, point) / self.size, point)
 
-    def decode(self, z: Floats, mean: Floats, point: Floats) -> Array:
+    def decode(self, z: Latents, mean: AnyArray, point: AnyArray) -> Float[AnyArray, "time cells"]:
         return self.pod.decode(self.vae.decode(z, point) * self.size, mean, point)
 
-    def spread(self, z: Floats, point: Floats) -> tuple[Floats, Floats]:
-        return self.pod.spread(np.asarray(self.vae.decode(z, point) * self.size), point)
+    def moments(self, z: Floats, point: Floats) -> tuple[AnyArray, Floats]:
+        """Each cell's mean and standard deviation over the fluctuations that `z` decode to."""
+        return self.pod.moments(np.asarray(self.vae.decode(z, point) * self.size), point)
 
 
 @dataclass(frozen=True, eq=False)
-class Canvas:
+class Canvas(Traced):
     """A 2-D field as an image: standardised, and zero where it is masked or padded."""
 
     grid: Grid
-    middle: Floats  # for each cell, its channel's
-    spread: Floats
+    middle: Floats  # for each cell, its channel's mean
+    spread: Floats  # and standard deviation
+
+    traced = ("middle", "spread", "_pixels")
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return *(size + -size % 32 for size in self.grid.space), len(self.grid.channels) or 1
+        padded = (size + -size % PIXEL_MULTIPLE for size in self.grid.space)
+        return *padded, len(self.grid.channels) or 1
 
-    def placed(self, cells: Array) -> Array:
+    def placed(self, cells: Float[np.ndarray, "n cells"]) -> Float[np.ndarray, " n *shape"]:
+        """The cells' values in their pixels, as they are."""
+        return self._padded(self.grid.fields(np.asarray(cells, np.float32), 0.0))
+
+    def images(self, cells: Float[np.ndarray, "n cells"]) -> Float[np.ndarray, " n *shape"]:
+        centred = cells - self.middle.astype(cells.dtype)
+        return self.placed(centred / self.spread.astype(cells.dtype))
+
+    def cells(self, images: Float[AnyArray, " n *shape"]) -> Float[AnyArray, "n cells"]:
+        standardised = images.reshape(len(images), -1).take(self._pixels, axis=1)
+        return standardised * self.spread.astype(np.float32) + self.middle.astype(np.float32)
+
+    def _padded(self, fields: np.ndarray) -> np.ndarray:
         height, width = self.grid.space
-        fields = self.grid.fields(np.asarray(cells, np.float32), 0.0)
-        images = fields.reshape(len(cells), height, width, -1)
-        return np.pad(images, ((0, 0), (0, -height % 32), (0, -width % 32), (0, 0)))
+        images = np.zeros((len(fields), *self.shape), fields.dtype)
+        images[:, :height, :width] = fields.reshape(len(fields), height, width, -1)
+        return images
 
-    def images(self, cells: Array) -> Array:
-        return self.placed(
-            (cells - self.middle.astype(cells.dtype)) / self.spread.astype(cells.dtype)
-        )
-
-    def cells(self, images: Array) -> Array:
-        height, width = self.grid.space
-        fields = images[:, :height, :width].reshape(len(images), *self.grid.shape)
-        return self.grid.cells(fields) * np.float32(self.spread) + np.float32(self.middle)
+    @cached_property
+    def _pixels(self) -> Indices:
+        """Each cell's place in the flattened image."""
+        return np.flatnonzero(self._padded(self.grid.valid[None]))
 
 
 @dataclass(frozen=True, eq=False)
-class ImageCoder:
-    """A VAE of whole snapshots, mean and all."""
+class ImageCoder(Traced):
+    """A VAE of whole snapshots. These include their mean, so the one that it is given is unused."""
 
     canvas: Canvas
     vae: Vae
 
-    def encode(self, cells: Array, mean: Floats, point: Floats) -> Floats:
+    traced = ("canvas", "vae")
+
+    def encode(self, cells: Snapshots, mean: Floats | None, point: Floats) -> Floats:
         parts = (np.asarray(cells[rows]) for rows in runs(cells))
         return np.vstack([self.vae.encode(self.canvas.images(part), point) for part in parts])
 
-    def decode(self, z: Floats, mean: Floats, point: Floats) -> Array:
+    def decode(
+        self, z: Latents, mean: AnyArray | None, point: AnyArray
+    ) -> Float[AnyArray, "time cells"]:
         return self.canvas.cells(self.vae.decode(z, point))
 
-    def spread(self, z: Floats, point: Floats) -> tuple[Floats, Floats]:
-        origin = self.decode(z[:1], np.zeros(0), point)[0]
+    def moments(self, z: Floats, point: Floats) -> tuple[AnyArray, Floats]:
+        """Each cell's mean and standard deviation over the snapshots that `z` decode to."""
+        origin = self.decode(z[:1], None, point)[0]
         shift, square = np.zeros((2, len(origin)))
-        for part in np.array_split(z, -(-len(z) // DECODED_AT_ONCE)):
-            offsets = self.decode(part, np.zeros(0), point) - origin
+        for start in range(0, len(z), DECODED_AT_ONCE):
+            offsets = self.decode(z[start : start + DECODED_AT_ONCE], None, point) - origin
             shift += offsets.sum(axis=0) / len(z)
             square += np.sum(offsets**2, axis=0) / len(z)
         return origin + shift, np.sqrt(np.maximum(square - shift**2, 0.0))
 
 
-Coder = Pod | ModalCoder | ImageCoder
+type Coder = Pod | ModalCoder | ImageCoder

@@ -2,71 +2,97 @@
 
 import math
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, SupportsIndex
 
 import jax
 import numpy as np
+from jaxtyping import Float
 
-from jaxsurr._types import Array, Floats, Indices, Progress
+from jaxsurr._types import Floats, Indices, Progress
 from jaxsurr.data import Grid
 from jaxsurr.field._options import Options
+from jaxsurr.field._products import Snapshots
 from jaxsurr.field._statistics import channel_moments
+from jaxsurr.field.unsteady import vae
 from jaxsurr.field.unsteady._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
-from jaxsurr.field.unsteady._pod import Decomposition, fit_pod, held_out
+from jaxsurr.field.unsteady._pod import fit_pod, held_out
 
-if TYPE_CHECKING:
-    from jaxsurr.field.unsteady.vae import Plan
-
-MOST_MODES = 256
-# The default VAE trains for about this many steps, however many snapshots there are.
-STEPS = 20_000
-BATCH_SIZE, KL_WEIGHT = 32, 1e-3
+# POD takes modes until they keep this share of the variance, but no more than are quick to decode.
+POD_VARIANCE = 0.99
+POD_MOST_MODES = 64
+# The default VAE can keep no more than the modes that it is given, so it is given nearly all.
+VAE_VARIANCE = 0.999
+VAE_MOST_MODES = 256
+# It trains for about this many steps however many snapshots there are, within limits on the epochs.
+VAE_STEPS = 20_000
+VAE_EPOCHS = (10, 1_000)
+VAE_LEARNING_RATE = 3e-3
+# It waits this share of its epochs for a better validation loss, as the decay brings late gains.
+VAE_PATIENCE = 1 / 4
+# The paper's own settings. It does not give a patience.
+PAPER_EPOCHS = 300
+PAPER_LEARNING_RATE = 5e-4
+PAPER_DECAY = 1e-4
+PAPER_HELD_OUT_ONE_IN = 5
+PAPER_PATIENCE = 30
+BATCH_SIZE = 32
+# A latent costs a few nats, so it pays for itself once it explains about 0.5% of the variance.
+KL_WEIGHT = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Flow:
-    """Every case's snapshots, as cells."""
+    """Every case's snapshots, with their statistics and scaled conditions."""
 
     grid: Grid
-    records: Sequence[Array]
-    means: Floats
-    rms: Floats
-    u: Floats
-    root: Floats
+    records: list[Snapshots]
+    means: Float[np.ndarray, "cases cells"]
+    rms: Float[np.ndarray, "cases cells"]
+    u: Float[np.ndarray, "cases d"]
+    sqrt_weights: Float[np.ndarray, " cells"]
 
     @property
     def case(self) -> Indices:
-        """Of each snapshot."""
+        """The case that each snapshot belongs to."""
         return np.repeat(np.arange(len(self.records)), list(map(len, self.records)))
 
     def fingerprint(self) -> str:
+        """Tells a checkpoint of these data from one of others."""
         # The weights' last digits depend on the machine.
-        arrays = (*self.records, self.u, [self.root.astype(np.float32)])
-        rows = (row for array in arrays for row in array)
+        arrays: tuple[Snapshots, ...] = (
+            *self.records,
+            self.u,
+            self.sqrt_weights[None].astype("f4"),
+        )
+        rows = (array[row] for array in arrays for row in range(len(array)))
         return str([zlib.crc32(np.ascontiguousarray(row).data) for row in rows])
 
 
 class Unsteady(NamedTuple):
     coder: Coder
-    latents: Floats  # of every snapshot
+    latents: Float[np.ndarray, "snapshots latents"]
     explained: float  # the share of the held-out fluctuation's variance
     history: Floats | None
 
 
 def by_pod(flow: Flow, options: Options, progress: Progress) -> Unsteady:
-    found = _modes(flow, options.least_latents, options.latents or 64, 0.99, progress)
+    """Linear modes."""
+    progress("finding the POD modes")
+    counts = options.least_latents, options.latents or POD_MOST_MODES
+    found = fit_pod(flow.records, list(flow.means), flow.sqrt_weights, *counts, POD_VARIANCE)
     return Unsteady(found.pod, found.coefficients, found.explained, None)
 
 
 def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
-    from jaxsurr.field.unsteady import vae
-
+    """A dense VAE of the POD coefficients, which is told the condition."""
+    progress("finding the POD modes")
     latents = options.least_latents
-    most = max(latents, MOST_MODES)
-    pod, z, energies, _ = _modes(flow, latents, most, 0.999, progress, from_all=False)
+    counts = latents, max(latents, VAE_MOST_MODES)
+    pod, z, energies, _ = fit_pod(
+        flow.records, list(flow.means), flow.sqrt_weights, *counts, VAE_VARIANCE, from_all=False
+    )
     size = np.sqrt(np.mean(z[:, 0] ** 2))
     is_held = held_out(flow.records)
     coefficients = (z / size).astype(np.float32)
@@ -80,13 +106,15 @@ def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
         coefficients=coefficients,
     )
     steps = max(1, len(examples.training) // (options.batch_size or BATCH_SIZE))
-    epochs = options.epochs or int(np.clip(STEPS // steps, 10, 1_000))
-    rates = (options.learning_rate or 3e-3) * np.cos(np.pi / 2 * np.arange(epochs) / epochs) ** 2
+    epochs = options.epochs or int(np.clip(VAE_STEPS // steps, *VAE_EPOCHS))
+    decay = np.cos(np.pi / 2 * np.arange(epochs) / epochs) ** 2
+    patience = max(min(VAE_EPOCHS), int(VAE_PATIENCE * epochs))
+    plan = _plan(options, (options.learning_rate or VAE_LEARNING_RATE) * decay, patience)
     network = vae.ModalVae(latents, z.shape[1:], _dtype(options))
-    trained = vae.train(network, examples, _plan(options, rates, max(10, epochs // 4)), progress)
+    trained = vae.train(network, examples, plan, progress)
 
     if not np.array_equal(trained.coefficients, coefficients):
-        pod = pod.turned(coefficients, trained.coefficients)
+        pod = pod.rotated(coefficients, trained.coefficients)
     coder = ModalCoder(pod, size, Vae("modal", latents, network.shape, trained.variables))
     missed = trained.squared_error * energies.mean()
     kept = (np.sum(z[is_held] ** 2, axis=1).mean() - missed) / (energies[is_held].mean() or 1.0)
@@ -94,25 +122,31 @@ def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
 
 
 def by_image_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
-    from jaxsurr.field.unsteady import vae
+    """The paper preset: a convolutional VAE of whole snapshots.
 
-    grid, case, latents = flow.grid, flow.case, options.least_latents
-    middle, variance = channel_moments(grid, flow.means, flow.rms)
-    canvas = Canvas(grid, middle, np.sqrt(np.where(variance > 0, variance, 1.0)))
+    After "Toward the Usage of Deep Learning Surrogate Models in Ground Vehicle Aerodynamics".
+    """
+    case = flow.case
+    middle, variance = channel_moments(flow.grid, flow.means, flow.rms)
+    canvas = Canvas(flow.grid, middle, np.sqrt(np.where(variance > 0, variance, 1.0)))
     rows = [(each, time) for each in (*flow.records, flow.means) for time in range(len(each))]
 
-    def take(chosen: Indices) -> Array:
+    def cells(row: SupportsIndex) -> Float[np.ndarray, " cells"]:
+        record, time = rows[row]
+        return record[time]
+
+    def take(chosen: Indices) -> Float[np.ndarray, "chosen height width channels"]:
         images = np.empty((len(chosen), *canvas.shape), np.float32)
         for image, row in zip(images, chosen, strict=True):
-            record, time = rows[row]
-            image[:] = canvas.images(record[time][None])[0]
+            image[:] = canvas.images(cells(row)[None])[0]
         return images
 
-    # The same numbers from every case, four fifths to train on, and each case's mean field too.
-    random, fewest = np.random.default_rng(options.seed), min(map(len, flow.records))
+    # As many snapshots from every case, and each case's mean field too.
+    random = np.random.default_rng(options.seed)
+    fewest = min(map(len, flow.records))
     drawn = np.array([random.choice(np.flatnonzero(case == c), fewest, False) for c in set(case)])
-    held, trained_on = np.split(drawn, [math.ceil(fewest / 5)], axis=1)
-    shares = grid.cell_areas / grid.cell_areas.sum()
+    held, trained_on = np.split(drawn, [math.ceil(fewest / PAPER_HELD_OUT_ONE_IN)], axis=1)
+    shares = flow.grid.cell_areas / flow.grid.cell_areas.sum()
     examples = vae.Examples(
         take=take,
         conditions=np.vstack([flow.u[case], flow.u]),
@@ -121,30 +155,19 @@ def by_image_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
         weights=canvas.placed(shares[None])[0],
         fingerprint=flow.fingerprint() if options.checkpoint else "",
     )
-    decay = np.cumprod(1 + 1e-4 * np.arange(options.epochs or 300))
-    plan = _plan(options, (options.learning_rate or 5e-4) / decay, 30)
-    network = vae.ConvolutionalVae(latents, canvas.shape, _dtype(options))
+    decay = np.cumprod(1 + PAPER_DECAY * np.arange(options.epochs or PAPER_EPOCHS))
+    plan = _plan(options, (options.learning_rate or PAPER_LEARNING_RATE) / decay, PAPER_PATIENCE)
+    network = vae.ConvolutionalVae(options.least_latents, canvas.shape, _dtype(options))
     trained = vae.train(network, examples, plan, progress)
 
-    coder = ImageCoder(canvas, Vae("convolutional", latents, canvas.shape, trained.variables))
-    fluctuations = (rows[row][0][rows[row][1]] - flow.means[case[row]] for row in held.ravel())
-    fluctuating = np.mean([(each / canvas.spread) ** 2 @ shares for each in fluctuations])
-    kept = float(1 - trained.squared_error / fluctuating)
-    return Unsteady(coder, trained.latents[: len(case)], kept, trained.history)
+    saved = Vae("convolutional", network.latents, canvas.shape, trained.variables)
+    fluctuations = ((cells(row) - flow.means[case[row]]) / canvas.spread for row in held.ravel())
+    kept = float(1 - trained.squared_error / np.mean([each**2 @ shares for each in fluctuations]))
+    return Unsteady(ImageCoder(canvas, saved), trained.latents[: len(case)], kept, trained.history)
 
 
-def _modes(
-    flow: Flow, least: int, most: int, kept: float, progress: Progress, from_all: bool = True
-) -> Decomposition:
-    progress("finding the POD modes")
-    most = min(most, len(flow.root))
-    return fit_pod(flow.records, list(flow.means), flow.root, least, most, kept, from_all=from_all)
-
-
-def _plan(options: Options, rates: Floats, patience: int) -> "Plan":
-    from jaxsurr.field.unsteady.vae import Plan
-
-    return Plan(
+def _plan(options: Options, rates: Floats, patience: int) -> "vae.Plan":
+    return vae.Plan(
         rates=tuple(rates.tolist()),
         batch_size=options.batch_size or BATCH_SIZE,
         patience=options.patience or patience,

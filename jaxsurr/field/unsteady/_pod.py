@@ -1,76 +1,88 @@
-"""Proper orthogonal decomposition of the fluctuations, by the method of snapshots."""
+"""Proper orthogonal decomposition of the fluctuations, by Sirovich's (1987) method of snapshots."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 from scipy.linalg import eigh
 
 from jaxsurr._blas import serial_blas
-from jaxsurr._types import Array, Floats, Mask
+from jaxsurr._namespace import AnyArray
+from jaxsurr._types import Floats, Mask
 from jaxsurr.data import runs
-from jaxsurr.field._products import gram_matrix, scaled_bands
+from jaxsurr.field._products import Snapshots, gram_matrix, scaled_bands
+from jaxsurr.field._traced import Traced
 
-# The modes are learnt from at most about this many snapshots, drawn at random.
+# The modes are learnt from at most about this many snapshots, since the cost grows as their square.
 MOST_SNAPSHOTS = 2_000
+# A mode's sign is that of its first cell above this share of its peak.
+NEAR_PEAK = 0.9
+
+type Latents = Float[AnyArray, "time latents"]
 
 
 @dataclass(frozen=True, eq=False)
-class Pod:
-    """snapshot ≈ mean + z @ modes / root, the modes being orthonormal."""
+class Pod(Traced):
+    """snapshot ≈ mean + z @ modes / sqrt_weights. The modes are the same at every condition."""
 
-    modes: Array  # (latents, cells)
-    root: Floats  # of each cell's weight
+    modes: Float[np.ndarray, "latents cells"]  # orthonormal
+    sqrt_weights: Float[np.ndarray, " cells"]
 
-    def encode(self, cells: Array, mean: Floats, point: Floats) -> Floats:
+    traced = ("modes", "sqrt_weights")
+
+    def encode(self, cells: Snapshots, mean: Floats, point: Floats) -> Floats:
         return self.project(cells, mean)[0]
 
-    def project(self, cells: Array, mean: Floats) -> tuple[Floats, Floats]:
+    def project(self, cells: Snapshots, mean: Floats) -> tuple[Floats, Floats]:
         """Each snapshot's coefficients, and its whole squared distance from the mean."""
-        z, energies = np.zeros((len(cells), len(self.modes))), np.zeros(len(cells))
+        z = np.zeros((len(cells), len(self.modes)))
+        energies = np.zeros(len(cells))
         for rows in runs(cells):
-            for band, part in scaled_bands([cells[rows]], self.root, self.modes.dtype, [mean]):
+            parts = scaled_bands([cells[rows]], self.sqrt_weights, self.modes.dtype, [mean])
+            for band, part in parts:
                 z[rows] += part @ self.modes[:, band].T
                 energies[rows] += np.vecdot(part, part)
         return z, energies
 
-    def decode(self, z: Floats, mean: Floats, point: Floats) -> Array:
-        dtype = self.modes.dtype
-        cells = z.astype(dtype) @ self.modes
-        cells /= self.root.astype(dtype)
-        cells += mean.astype(dtype)
+    def decode(self, z: Latents, mean: AnyArray, point: AnyArray) -> Float[AnyArray, "time cells"]:
+        cells = z.astype(self.modes.dtype) @ self.modes
+        cells /= self.sqrt_weights.astype(cells.dtype)
+        cells += mean.astype(cells.dtype)
         return cells
 
-    def spread(self, z: Floats, point: Floats) -> tuple[Floats, Floats]:
+    def moments(self, z: Floats, point: Floats) -> tuple[AnyArray, Floats]:
         """Each cell's mean and standard deviation over the fluctuations that `z` decode to."""
-        middle, zero = z.mean(axis=0, keepdims=True), np.zeros_like(self.root)
-        axes = self.decode(np.asarray(np.linalg.qr(z - middle, mode="r")), zero, point)
-        return self.decode(middle, zero, point)[0], np.linalg.norm(axes, axis=0) / np.sqrt(len(z))
+        middle = z.mean(axis=0, keepdims=True)
+        # The triangle of a QR factorisation has the latents' covariance in far fewer rows.
+        rows = np.vstack([middle, np.linalg.qr(z - middle, mode="r")])
+        decoded = self.decode(rows, np.zeros_like(self.sqrt_weights), point)
+        return decoded[0].copy(), np.linalg.norm(decoded[1:], axis=0) / np.sqrt(len(z))
 
-    def turned(self, z: Floats, wanted: Floats) -> "Pod":
-        """The basis of the same span in which snapshots with coefficients `z` have `wanted`."""
+    def rotated(self, z: Floats, wanted: Floats) -> "Pod":
+        """The basis of the same span in which coefficients `z` become `wanted`, by Procrustes."""
         left, _, right = np.linalg.svd(wanted.T.astype(float) @ z)
-        return Pod((left @ right).astype(self.modes.dtype) @ self.modes, self.root)
+        return Pod((left @ right).astype(self.modes.dtype) @ self.modes, self.sqrt_weights)
 
 
 class Decomposition(NamedTuple):
     pod: Pod
-    coefficients: Floats  # of every snapshot
+    coefficients: Float[np.ndarray, "snapshots latents"]
     energies: Floats  # each snapshot's squared distance from its mean
     explained: float  # of the held-out snapshots' energy, by as many modes of the others
 
 
-def held_out(records: Sequence[Array]) -> Mask:
+def held_out(records: Sequence[Snapshots]) -> Mask:
     """The second and seventh tenth of each record: a snapshot between two known ones is no test."""
     tenths = [np.arange(len(r)) * min(len(r), 10) // len(r) for r in records]
     return np.concatenate(tenths) % 5 == 1
 
 
 def fit_pod(
-    records: Sequence[Array],
+    records: Sequence[Snapshots],
     means: Sequence[Floats],
-    root: Floats,
+    sqrt_weights: Float[np.ndarray, " cells"],
     least: int,
     most: int,
     kept: float,
@@ -82,70 +94,67 @@ def fit_pod(
     The modes are learnt from the held-out snapshots too if `from_all`, unless there are enough
     without them.
     """
-    whole, is_held = records, held_out(records)
-    is_learnt = ~is_held
-    if len(is_held) > (enough := max(MOST_SNAPSHOTS, 2 * most)):
-        records = _drawn(records, enough)
-        is_learnt = np.ones(sum(map(len, records)), bool)
-    dtype = np.result_type(*{record.dtype for record in records})
-    gram = gram_matrix(records, root, dtype, means)
-    is_refitted = records is whole and (from_all or is_learnt.sum() < least)
-    sizes, axes = _leading(gram, is_learnt | is_refitted, most)
-    total = gram.diagonal()[is_learnt | is_refitted].sum()
-    count = np.clip(1 + np.searchsorted(np.cumsum(sizes), kept * total), least, len(sizes))
-    sizes, axes = sizes[:count], axes[:, :count]
+    most = min(most, len(sqrt_weights))
+    is_held = held_out(records)
+    enough = max(MOST_SNAPSHOTS, 2 * most)
+    is_whole = len(is_held) <= enough
+    used = records if is_whole else _drawn(records, enough)
+    dtype = np.result_type(*{record.dtype for record in used})
+    gram = gram_matrix(used, sqrt_weights, dtype, means)
+    uses_held = is_whole and (from_all or np.count_nonzero(~is_held) < least)
+    is_learnt = ~is_held if is_whole and not uses_held else np.ones(len(gram), bool)
+    eigenvalues, vectors = _leading(gram, is_learnt, most)
+    needed = 1 + np.searchsorted(np.cumsum(eigenvalues), kept * gram.diagonal()[is_learnt].sum())
+    eigenvalues = eigenvalues[: max(needed, least)]
+    vectors = vectors[:, : len(eigenvalues)]
 
-    modes, mixtures = np.empty((count, len(root)), dtype, order="C"), axes.T.astype(dtype)
-    for band, part in scaled_bands(records, root, dtype, means):
-        modes[:, band] = mixtures @ part
-    if is_exact := sizes[-1] > np.finfo(dtype).eps ** 0.5 * sizes[0]:
-        modes /= np.sqrt(sizes[:, None])
+    modes = np.empty((len(eigenvalues), len(sqrt_weights)), dtype)
+    for band, part in scaled_bands(used, sqrt_weights, dtype, means):
+        modes[:, band] = vectors.T.astype(dtype) @ part
+    if is_exact := eigenvalues[-1] > np.finfo(dtype).eps ** 0.5 * eigenvalues[0]:
+        modes /= np.sqrt(eigenvalues[:, None])
     else:  # the Gram matrix leaves weak modes inexact
         modes = np.linalg.qr(modes.T)[0].T
     signs = _signs(modes)
-    pod = Pod(np.ascontiguousarray(modes * signs), root)
-    if is_exact and records is whole:  # the Gram matrix has it already
-        z, energies = gram @ axes / np.sqrt(sizes) * signs.T, gram.diagonal()
+    pod = Pod(np.ascontiguousarray(modes * signs), sqrt_weights)
+    if is_exact and is_whole:  # the Gram matrix has the projections already
+        z = gram @ vectors / np.sqrt(eigenvalues) * signs.T
+        energies = gram.diagonal()
     else:
-        z, energies = map(np.concatenate, zip(*map(pod.project, whole, means), strict=True))
+        z, energies = map(np.concatenate, zip(*map(pod.project, records, means), strict=True))
 
     tested = z[is_held]
-    if is_refitted:
-        sizes, axes = _leading(gram, is_learnt, count)
-        real = sizes > np.finfo(dtype).eps * len(gram) ** 0.5 * sizes[0]
-        tested = gram[is_held] @ axes[:, real] / np.sqrt(sizes[real])
+    if uses_held:
+        eigenvalues, vectors = _leading(gram, ~is_held, len(modes))
+        is_resolved = eigenvalues > np.finfo(dtype).eps * len(gram) ** 0.5 * eigenvalues[0]
+        tested = gram[is_held] @ vectors[:, is_resolved] / np.sqrt(eigenvalues[is_resolved])
     explained = np.sum(tested**2) / (energies[is_held].sum() or 1.0)
     return Decomposition(pod, z, energies, min(float(explained), 1.0))
 
 
-def _drawn(records: Sequence[Array], count: int) -> list[Array]:
+def _drawn(records: Sequence[Snapshots], count: int) -> list[Snapshots]:
     """At most about `count` of the snapshots that are not held out."""
     rows = [np.flatnonzero(~held_out([record])) for record in records]
-    share, random = min(1, count / sum(map(len, rows))), np.random.default_rng(0)
-    return [
-        record[random.choice(own, int(np.ceil(share * len(own))), False)]
-        for record, own in zip(records, rows, strict=True)
-    ]
+    share = min(1, count / sum(map(len, rows)))
+    random = np.random.default_rng(0)
+    chosen = (random.choice(own, int(np.ceil(share * len(own))), replace=False) for own in rows)
+    return [record[own] for record, own in zip(records, chosen, strict=True)]
 
 
-def _leading(gram: Floats, used: Mask, count: int) -> tuple[Floats, Floats]:
-    """The largest eigenvalues among the `used` snapshots, and eigenvectors over all of them."""
-    size = np.count_nonzero(used)
-    # SciPy has a BLAS of its own, whose threads would compete with NumPy's.
-    with serial_blas():
-        sizes, vectors = eigh(
-            gram[np.ix_(used, used)].T,
-            subset_by_index=[max(size - count, 0), size - 1],
-            overwrite_a=True,
-            check_finite=False,
-        )
-    axes = np.zeros((len(gram), len(sizes)))
-    axes[used] = vectors[:, ::-1]
-    return sizes[::-1], axes
+def _leading(gram: Floats, is_used: Mask, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues among some snapshots, and eigenvectors that are 0 for the rest."""
+    size = np.count_nonzero(is_used)
+    among = gram[np.ix_(is_used, is_used)].T
+    wanted = [max(size - count, 0), size - 1]
+    with serial_blas():  # SciPy has a BLAS of its own, whose threads would compete with NumPy's
+        values, found = eigh(among, subset_by_index=wanted, overwrite_a=True, check_finite=False)
+    vectors = np.zeros((len(gram), len(values)))
+    vectors[is_used] = found[:, ::-1]
+    return values[::-1], vectors
 
 
-def _signs(modes: Array) -> Array:
-    """Of each mode's first cell near its peak. A symmetric flow has equal peaks of both signs."""
+def _signs(modes: Float[np.ndarray, "latents cells"]) -> Float[np.ndarray, "latents 1"]:
+    """Not those of the peaks themselves: a symmetric flow has equal peaks of both signs."""
     sizes = np.abs(modes)
-    first = np.argmax(sizes > 0.9 * sizes.max(axis=1, keepdims=True), axis=1, keepdims=True)
+    first = np.argmax(sizes > NEAR_PEAK * sizes.max(axis=1, keepdims=True), axis=1, keepdims=True)
     return np.sign(np.take_along_axis(modes, first, axis=1))

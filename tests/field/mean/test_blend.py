@@ -11,8 +11,9 @@ from scipy.interpolate import (
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import jaxsurr as js
-from jaxsurr.field.mean._interpolators import Linear, Monotone, Spline
-from jaxsurr.field.mean._kriging import Kernel
+from jaxsurr.field.mean._curves import Monotone, Spline
+from jaxsurr.field.mean._interpolators import Linear
+from jaxsurr.field.mean._kriging import Kriging, ThinPlate
 from tests.flows import relative
 
 X, Y = np.meshgrid(np.linspace(0, 1, 40), np.linspace(-1, 1, 30), indexing="ij")
@@ -36,7 +37,7 @@ def steady(function, conditions, **options):
         (Spline, lambda u, v: CubicSpline(u[:, 0], v), 1),
         (Monotone, lambda u, v: PchipInterpolator(u[:, 0], v), 1),
         (Linear, LinearNDInterpolator, 2),
-        (lambda u, v: Kernel(u, v, "thinplate", None), RBFInterpolator, 3),
+        (ThinPlate, RBFInterpolator, 3),
     ],
 )
 def test_interpolators_and_their_folds_equal_scipys(ours, scipys, d):
@@ -52,12 +53,12 @@ def test_interpolators_and_their_folds_equal_scipys(ours, scipys, d):
 
 def test_kriging_equals_scikit_learns():
     u, values = sample(30, 2)
-    ours = Kernel(u, values, "matern52", np.r_[np.log([2, 3]), 0, 0, np.log(0.01)])
+    ours = Kriging(u, values, "matern52", np.r_[np.log([2, 3]), 0, 0, np.log(0.01)])
     kernel = kernels.Matern(np.sqrt(5) / [2, 3], nu=2.5) + 1e7
     theirs = GaussianProcessRegressor(kernel, alpha=0.01, optimizer=None).fit(u, values)
     mean, std = theirs.predict([[0.1, 0.2]], return_std=True)
     np.testing.assert_allclose(ours.at(np.array([0.1, 0.2])), mean[0], atol=1e-5)
-    assert ours.doubt(np.array([0.1, 0.2])) == pytest.approx(std[0, 0] ** 2 + 0.01, rel=1e-4)
+    assert ours.variance(np.array([0.1, 0.2])) == pytest.approx(std[0, 0] ** 2 + 0.01, rel=1e-4)
 
 
 @pytest.mark.parametrize("masked", [False, True])

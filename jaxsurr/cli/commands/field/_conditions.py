@@ -28,26 +28,30 @@ def stated(options: Sequence[str]) -> dict[str, list[float]]:
 
 def resolved(
     conditions: dict[str, list[float]], paths: Sequence[Path], files: Sequence["xr.Dataset"]
-) -> dict[str, list[float]]:
-    """Bare names are looked up. Stated values are checked, since a shell puts 10 before 2.5."""
+) -> dict[str, Any]:
+    """Each condition's values: as stated, or else from the files, with the unit that those give."""
     result = {}
     for name, values in conditions.items():
         columns = [key for key in files[0] if re.fullmatch(rf"{re.escape(name)}_\d+", str(key))]
         for key in map(str, columns if columns and not values else [name]):
-            if values:
-                _check_order(key, values, paths, files)
-            result[key] = values or _found(key, paths, files)
+            result[key] = (
+                _checked(key, values, paths, files) if values else _found(key, paths, files)
+            )
     return result
 
 
-def _found(name: str, paths: Sequence[Path], files: Sequence["xr.Dataset"]) -> list[float]:
-    """From inside each file, in the unit of the first, or else from its name."""
+def _found(name: str, paths: Sequence[Path], files: Sequence["xr.Dataset"]) -> "xr.DataArray":
+    """From inside each file, in the first unit that they state, or else from its name."""
     import numpy as np
+    import xarray as xr
 
     inside = [_inside(name, file, is_stack=len(files) == 1) for file in files]
     named = iter(in_names(name, paths, [each is None for each in inside]))
-    values = [next(named) if each is None else each for each in inside]
-    return np.hstack(data.in_one_unit(values, name)).astype(float).tolist()
+    values = data.in_one_unit([next(named) if each is None else each for each in inside], name)
+    units = (each.attrs["units"] for each in inside if each is not None)
+    return xr.DataArray(
+        np.hstack(values, dtype=float), attrs={"units": next(filter(None, units), "")}
+    )
 
 
 def _inside(name: str, file: "xr.Dataset", is_stack: bool) -> Any:
@@ -71,15 +75,20 @@ def _names(key: Any) -> tuple[str, str]:
     return str(key), data.split_unit(key)[0]
 
 
-def _check_order(
+def _checked(
     name: str, values: list[float], paths: Sequence[Path], files: Sequence["xr.Dataset"]
-) -> None:
+) -> Any:
+    """Stated values, unless the files have them in another order: a shell puts 10 before 2.5."""
     try:
-        shown = _found(name, paths, files)
+        found = _found(name, paths, files)
+        shown = found.values.tolist()
     except js.InputError:
+        found = None
         shown = last_numbers(paths)
     if data.is_reordering(values, shown):
         raise js.InputError(
             f"The values of {name!r} are not in the order of the files, which is "
             f"{', '.join(path.name for path in paths)}."
         )
+    # The files' unit is that of the stated values only if they are the same numbers.
+    return found if found is not None and shown == values else values

@@ -30,8 +30,8 @@ def in_names(name: str, paths: Sequence[Path], wanted: Sequence[bool]) -> list[f
     advice = f"Give the values in the order of the files, as in --condition {name}=2.5,5,10."
     found = []
     for path, labels in compress(zip(paths, _labels(paths), strict=True), wanted):
-        label, tails = next(((x, t) for x in labels if (t := _tails(name, x))), ("", []))
-        if not tails:
+        label = next((each for each in labels if _tails(name, each)), "")
+        if not (tails := _tails(name, label)):
             raise js.InputError(f"{path.name} has no {name!r}, inside or in its name. {advice}")
         if len(tails) > 1 or not (value := VALUE.match(tails[0])):
             raise js.InputError(f"{label!r} does not give {name!r} as one plain number. {advice}")
@@ -48,7 +48,7 @@ def in_names(name: str, paths: Sequence[Path], wanted: Sequence[bool]) -> list[f
 
 
 def last_numbers(paths: Sequence[Path]) -> list[float]:
-    """Of the names that have one, whatever it stands for."""
+    """The last number in each name that has one, whatever it stands for."""
     found = (re.findall(r"\d+(?:\.\d+)?", _label(path)) for path in paths)
     return [float(numbers[-1]) for numbers in found if numbers]
 

@@ -101,6 +101,7 @@ def fit(
 
 
 def _counts(discard: str | None) -> int | list[int] | None:
+    """From --discard: one count for all the cases, or one for each."""
     if discard is None:
         return None
     if not re.fullmatch(r"\d+(,\d+)*", discard):
@@ -112,10 +113,11 @@ def _counts(discard: str | None) -> int | list[int] | None:
 def _spectra_of(
     model: "js.FieldModel", files: list[Any], dt: float | None
 ) -> dict[str, "js.Spectra"]:
-    """Of the first, the middle and the last case."""
+    """The spectra of the first, the middle and the last case, by their labels."""
     found = {}
     for case in sorted({0, len(files) // 2, len(files) - 1}):
-        label, condition = model.cases.labels()[case], model.cases.values[case]
+        label = model.cases.labels()[case]
+        condition = model.cases.values[case]
         try:
             found[label] = js.spectra(files[case], model=model, condition=condition, dt=dt)
         except js.InputError as error:
@@ -140,8 +142,9 @@ def predict(
     points = model.cases.points(given)
     if not len(points):
         raise js.InputError("--at needs values, as in --at yaw=7.5.")
-    is_one, name = len(points) == 1, model.grid.name
-    where, along = (points[0], ()) if is_one else (points, ("case",))
+    name = model.grid.name
+    where = points[0] if len(points) == 1 else points
+    along = () if len(points) == 1 else ("case",)
     fields = {name: model.predict(where), f"{name}_std": model.std(where)}
     if model.latents:
         fields[f"{name}_rms"] = model.rms(where)
@@ -152,7 +155,8 @@ def predict(
     inside = model.inside(where)
     taken = {*model.grid.coords, *model.grid.dims, *result}
     keys = [f"{key}_condition" if key in taken else key for key in model.conditions]
-    coords = {key: (along, values) for key, values in zip(keys, where.T, strict=True)}
+    columns = zip(keys, where.T, model.schema.units, strict=True)
+    coords = {key: (along, at, {"units": unit} if unit else {}) for key, at, unit in columns}
     data.write_field(xr.Dataset(result | {"inside": (along, inside)}, coords), model.grid.dims, out)
     if outside := np.size(inside) - np.count_nonzero(inside):
         tell(f"Warning: {outside} of {len(points)} condition(s) are outside the model's cases.")

@@ -14,6 +14,7 @@ from jaxsurr.cli.commands.field._conditions import resolved, stated
 
 
 def _with_forces(file: Any, table: Any, names: list[str]) -> Any:
+    """The file with some of the table's columns added, interpolated at its snapshots' times."""
     import numpy as np
 
     time, *columns = data.numbers(table, [table.columns[0], *names]).T
@@ -23,9 +24,8 @@ def _with_forces(file: Any, table: Any, names: list[str]) -> Any:
             f"{data.where(table)}its times, {span(time[0], time[-1])}, must rise and cover "
             "those of the snapshots."
         )
-    return file.assign(
-        {n: ("time", np.interp(wanted, time, c)) for n, c in zip(names, columns, strict=True)}
-    )
+    pairs = zip(names, columns, strict=True)
+    return file.assign({name: ("time", np.interp(wanted, time, column)) for name, column in pairs})
 
 
 def spectra(

@@ -1,17 +1,6 @@
-"""Variational autoencoders in flax.linen, and their training."""
+"""Variational autoencoders (Kingma and Welling, 2014) in flax.linen, and their training."""
 
-from jaxsurr.field.unsteady.vae._networks import ConvolutionalVae, ModalVae, Network
-from jaxsurr.field.unsteady.vae._steps import decoded, encoded
-from jaxsurr.field.unsteady.vae._training import Examples, Plan, Trained, train
+import lazy_loader
 
-__all__ = [
-    "ConvolutionalVae",
-    "Examples",
-    "ModalVae",
-    "Network",
-    "Plan",
-    "Trained",
-    "decoded",
-    "encoded",
-    "train",
-]
+# The names are listed in __init__.pyi. Flax is imported only when one of them is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

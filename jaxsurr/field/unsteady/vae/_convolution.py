@@ -10,7 +10,8 @@ from functools import reduce
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
+from jaxtyping import Array, Float
 
 LAYOUT = ("NHWC", "HWIO", "NHWC")
 CORNERS = [(0, 0), (0, 1), (1, 0), (1, 1)]
@@ -19,34 +20,41 @@ GROUP_VALUES = 2**20
 # With no more channels than this, pixels make better vectors than channels do.
 THIN = 4
 
+type Fine = Float[Array, "batch 2*height 2*width channels"]
+type Coarse = Float[Array, "batch height width filters"]
+type Kernel = Float[Array, "4 4 channels filters"]
 
-def halve(fine: Array, kernel: Array) -> Array:
+
+def halve(fine: Fine, kernel: Kernel) -> Coarse:
     return lax.platform_dependent(fine, kernel, cpu=_halve_on_cpu, default=stock_halve)
 
 
-def double(coarse: Array, kernel: Array) -> Array:
-    return lax.platform_dependent(coarse, kernel, cpu=_double_on_cpu, default=stock_double)
+def double(coarse: Coarse, kernel: Kernel, training: bool = True) -> Fine:
+    """Outside training the gradient is JAX's own, which unlike ours has a forward mode too."""
+    on_cpu = _double_on_cpu if training else _double_on_cpu.fun
+    return lax.platform_dependent(coarse, kernel, cpu=on_cpu, default=stock_double)
 
 
-def stock_halve(fine: Array, kernel: Array) -> Array:
+def stock_halve(fine: Fine, kernel: Kernel) -> Coarse:
     return lax.conv_general_dilated(fine, kernel, (2, 2), "SAME", dimension_numbers=LAYOUT)
 
 
-def stock_double(coarse: Array, kernel: Array) -> Array:
+def stock_double(coarse: Coarse, kernel: Kernel) -> Fine:
     return lax.conv_transpose(coarse, kernel, (2, 2), "SAME", None, LAYOUT, transpose_kernel=True)
 
 
 @jax.custom_vjp
-def _halve_on_cpu(fine: Array, kernel: Array) -> Array:
+def _halve_on_cpu(fine: Fine, kernel: Kernel) -> Coarse:
     if fine.shape[3] > THIN:
         return stock_halve(fine, kernel)
+    blocks = _blocks(fine)
     return lax.conv_general_dilated(
-        _blocks(fine), _over_blocks(kernel), (1, 1), "VALID", dimension_numbers=LAYOUT
+        blocks, _over_blocks(kernel), (1, 1), "VALID", None, None, LAYOUT
     )
 
 
 @jax.custom_vjp
-def _double_on_cpu(coarse: Array, kernel: Array) -> Array:
+def _double_on_cpu(coarse: Coarse, kernel: Kernel) -> Fine:
     n, height, width, filters = coarse.shape
     if kernel.shape[2] > THIN:
         flipped = _over_blocks(kernel)[::-1, ::-1].swapaxes(2, 3)
@@ -61,16 +69,15 @@ def _double_on_cpu(coarse: Array, kernel: Array) -> Array:
     return pixels.reshape(n, 2 * height + 2, 2 * width + 2, -1)[:, 1:-1, 1:-1]
 
 
-def _kernel_gradient(fine: Array, coarse: Array) -> Array:
+def _kernel_gradient(fine: Fine, coarse: Coarse) -> Kernel:
     shape = (4, 4, fine.shape[3], coarse.shape[3])
     most = max(1, GROUP_VALUES // max(fine[0].size, coarse[0].size))
     size = max(size for size in range(1, most + 1) if len(fine) % size == 0)
     product = _thick_product if fine.shape[3] > THIN else _thin_product
 
     def add(group: Array, total: Array) -> Array:
-        return total + product(
-            *(lax.dynamic_slice_in_dim(x, group * size, size) for x in (fine, coarse))
-        )
+        images = (lax.dynamic_slice_in_dim(x, group * size, size) for x in (fine, coarse))
+        return total + product(*images)
 
     # By the block's row and column, then the pixel's within it.
     zero = jnp.zeros((2, 2, 2, 2, *shape[2:]), jnp.float32)
@@ -78,10 +85,11 @@ def _kernel_gradient(fine: Array, coarse: Array) -> Array:
     return total.swapaxes(1, 2).reshape(shape).astype(fine.dtype)
 
 
-def _thick_product(fine: Array, coarse: Array) -> Array:
+def _thick_product(fine: Fine, coarse: Coarse) -> Array:
     """Each pixel of the blocks, against the coarse image shifted four ways."""
     shifted = [jnp.pad(coarse, ((0, 0), (i, 1 - i), (j, 1 - j), (0, 0))) for i, j in CORNERS]
-    patches, products = _rows(jnp.concatenate(shifted, axis=-1)), []
+    patches = _rows(jnp.concatenate(shifted, axis=-1))
+    products = []
     for i, j in CORNERS:
         every_other = lax.slice(fine, (0, 1 - i, 1 - j, 0), fine.shape, (1, 2, 2, 1))
         pixels = jnp.pad(every_other, ((0, 0), (1 - i, i), (1 - j, j), (0, 0)))
@@ -89,26 +97,29 @@ def _thick_product(fine: Array, coarse: Array) -> Array:
     return jnp.stack(products).reshape(2, 2, -1, 2, 2, coarse.shape[3]).transpose(3, 4, 0, 1, 2, 5)
 
 
-def _thin_product(fine: Array, coarse: Array) -> Array:
+def _thin_product(fine: Fine, coarse: Coarse) -> Array:
     """The blocks shifted four ways, against the coarse image."""
-    (_, height, width, filters), planes = coarse.shape, jnp.moveaxis(_blocks(fine), -1, 0)
+    _, height, width, filters = coarse.shape
+    planes = jnp.moveaxis(_blocks(fine), -1, 0)
     patches = jnp.concatenate([planes[..., i : i + height, j : j + width] for i, j in CORNERS])
     flat = patches.reshape(len(patches), -1)
     product = jnp.dot(flat, _rows(coarse), preferred_element_type=jnp.float32)
     return product.reshape(2, 2, 2, 2, -1, filters)
 
 
-_halve_on_cpu.defvjp(
-    lambda fine, kernel: (_halve_on_cpu(fine, kernel), (fine, kernel)),
-    lambda saved, pull: (_double_on_cpu(pull, saved[1]), _kernel_gradient(saved[0], pull)),
-)
-_double_on_cpu.defvjp(
-    lambda coarse, kernel: (_double_on_cpu(coarse, kernel), (coarse, kernel)),
-    lambda saved, pull: (_halve_on_cpu(pull, saved[1]), _kernel_gradient(pull, saved[0])),
-)
+def _halve_backward(inputs: tuple[Fine, Kernel], cotangent: Coarse) -> tuple[Fine, Kernel]:
+    return _double_on_cpu(cotangent, inputs[1]), _kernel_gradient(inputs[0], cotangent)
 
 
-def _blocks(fine: Array) -> Array:
+def _double_backward(inputs: tuple[Coarse, Kernel], cotangent: Fine) -> tuple[Coarse, Kernel]:
+    return _halve_on_cpu(cotangent, inputs[1]), _kernel_gradient(cotangent, inputs[0])
+
+
+_halve_on_cpu.defvjp(lambda *inputs: (_halve_on_cpu(*inputs), inputs), _halve_backward)
+_double_on_cpu.defvjp(lambda *inputs: (_double_on_cpu(*inputs), inputs), _double_backward)
+
+
+def _blocks(fine: Fine) -> Array:
     """Padded by a pixel, with each block of 2 × 2 pixels as channels."""
     n, height, width, channels = fine.shape
     padded = jnp.pad(fine, ((0, 0), (1, 1), (1, 1), (0, 0)))
@@ -116,7 +127,7 @@ def _blocks(fine: Array) -> Array:
     return lines.swapaxes(2, 3).reshape(n, height // 2 + 1, width // 2 + 1, 4 * channels)
 
 
-def _over_blocks(kernel: Array) -> Array:
+def _over_blocks(kernel: Kernel) -> Array:
     """The kernel as one of 2 × 2 over blocks."""
     channels, filters = kernel.shape[2:]
     split = kernel.reshape(2, 2, 2, 2, channels, filters)

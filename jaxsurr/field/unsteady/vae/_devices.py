@@ -13,8 +13,11 @@ from jaxsurr._types import Floats, Indices
 
 
 class Devices:
+    """As many devices as share a batch equally, and the random key that they all hold."""
+
     def __init__(self, batch_size: int, seed: int) -> None:
-        self.batch_size, self._hosts = batch_size, jax.process_count()
+        self.batch_size = batch_size
+        self._hosts = jax.process_count()
         devices = jax.devices()
         if self._hosts > 1 and batch_size % len(devices):
             raise InputError(f"batch_size must be a multiple of the {len(devices)} devices.")
@@ -26,12 +29,15 @@ class Devices:
         self.key = jax.random.wrap_key_data(self.replicated(bits))
 
     def replicated(self, tree: Any) -> Any:
+        """A whole copy of each leaf on every device."""
+
         def place(leaf: Any) -> jax.Array:
             return jax.make_array_from_process_local_data(self._whole, np.array(leaf))
 
         return jax.tree.map(place, tree)
 
     def local(self, tree: Any) -> Any:
+        """This host's copy of replicated leaves."""
         return jax.tree.map(lambda leaf: leaf.addressable_data(0), tree)
 
     def split(self, rows: Indices, take: Callable[[Indices], Any]) -> jax.Array:
@@ -46,13 +52,11 @@ class Devices:
 
     def agreed(self, values: Floats) -> Floats:
         """The first host's, so that rounding cannot set the hosts apart."""
-        return np.asarray(
-            multihost_utils.broadcast_one_to_all(values) if self._hosts > 1 else values
-        )
+        is_shared = self._hosts > 1
+        return np.asarray(multihost_utils.broadcast_one_to_all(values) if is_shared else values)
 
     def check_alike(self, *counts: int) -> None:
-        if (
-            self._hosts > 1
-            and np.ptp(multihost_utils.process_allgather(np.array(counts)), axis=0).any()
-        ):
+        """Raise an `InputError` unless every host has the same counts."""
+        gather = multihost_utils.process_allgather
+        if self._hosts > 1 and np.ptp(gather(np.array(counts)), axis=0).any():
             raise InputError("Every host needs the same cases, and must see the same checkpoint.")

@@ -1,18 +1,21 @@
-"""Batch normalisation followed by tanh, with a gradient that takes two passes over the batch."""
+"""Batch normalisation (Ioffe and Szegedy, 2015) and tanh, with a gradient in two passes."""
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jaxtyping import Array, Float
 
-MOMENTUM, EPSILON = 0.9, 1e-5
+# The running statistics remember about ten batches, so they keep up with a short training.
+MOMENTUM = 0.9
+# Added to a variance, as in Flax and PyTorch, so that a constant channel stays finite.
+EPSILON = 1e-5
 
 
 class NormalisedTanh(nn.Module):
     """tanh(BatchNorm(x)) over the last axis. The statistics are float32 whatever x's type."""
 
     @nn.compact
-    def __call__(self, x: Array, training: bool) -> Array:
+    def __call__(self, x: Float[Array, "*batch c"], training: bool) -> Float[Array, "*batch c"]:
         shape = x.shape[-1:]
         scale = self.param("scale", nn.initializers.ones, shape, jnp.float32)
         bias = self.param("bias", nn.initializers.zeros, shape, jnp.float32)
@@ -42,14 +45,15 @@ def _forward(*inputs: Array) -> tuple[Array, tuple[Array, ...]]:
     return y, (y, *inputs)
 
 
-def _backward(saved: tuple[Array, ...], pull: Array) -> tuple[Array | None, ...]:
+def _backward(saved: tuple[Array, ...], cotangent: Array) -> tuple[Array | None, ...]:
     """Includes the way that the batch's statistics depend on x."""
     y, x, scale, _, mean, variance = saved
-    inverse, count = jax.lax.rsqrt(variance + EPSILON), x.size // x.shape[-1]
-    pull = pull * (1 - jnp.square(y.astype(jnp.float32)))
-    by_bias = _average(pull)
-    by_scale = (_average(pull * x) - mean * by_bias) * inverse
-    by_x = (pull - by_bias - (x - mean) * (inverse * by_scale)) * (inverse * scale)
+    inverse_std = jax.lax.rsqrt(variance + EPSILON)
+    count = x.size // x.shape[-1]
+    by_output = cotangent * (1 - jnp.square(y.astype(jnp.float32)))
+    by_bias = _average(by_output)
+    by_scale = (_average(by_output * x) - mean * by_bias) * inverse_std
+    by_x = (by_output - by_bias - (x - mean) * (inverse_std * by_scale)) * (inverse_std * scale)
     return by_x.astype(x.dtype), count * by_scale, count * by_bias, None, None
 
 

@@ -2,8 +2,7 @@
 
 import hashlib
 import time
-from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -11,26 +10,22 @@ import numpy as np
 from jaxsurr import store
 from jaxsurr._errors import InputError
 
-if TYPE_CHECKING:
-    from jaxsurr.field.unsteady.vae._training import Plan
-
-Tree = TypeVar("Tree")
 # Training runs this many times as long as the last save took before it saves again.
 WORK_PER_SAVE = 20
 
 
 class Journal:
-    """Does nothing unless the plan names a checkpoint. `identity` is what else decides a run."""
+    """Does nothing without a path. The `repr` of `identity` holds all that decides the run."""
 
-    def __init__(self, plan: "Plan", identity: object) -> None:
-        self._path, self._due = plan.checkpoint, 0.0
-        decisive = repr((replace(plan, checkpoint=None), identity))
-        self._metadata = {"kind": "training", "run": hashlib.sha256(decisive.encode()).hexdigest()}
+    def __init__(self, path: Path | None, identity: object) -> None:
+        self._path = path
+        self._due = 0.0
+        digest = hashlib.sha256(repr(identity).encode()).hexdigest()
+        self._metadata = {"kind": "training", "run": digest}
 
-    def restore(self, fresh: Tree) -> Tree:
-        if self._path is None:
-            return fresh
-        if not store.check_destination(self._path):
+    def restore[Tree](self, fresh: Tree) -> Tree:
+        """The saved run, or `fresh` if there is none."""
+        if self._path is None or not store.check_destination(self._path):
             return fresh
         checkpoint = store.Checkpoint(self._path)
         if checkpoint.metadata != self._metadata:
@@ -38,13 +33,13 @@ class Journal:
             what = "a run on other data or settings" if is_run else "a saved model"
             raise InputError(f"{self._path} holds {what}. Move it away to start afresh.")
         with checkpoint.reporting_damage():
-            arrays, structure = checkpoint.read("run"), jax.tree.structure(fresh)
+            arrays = checkpoint.read("run")
             leaves = [arrays[f"leaf_{i}"] for i in range(len(arrays))]
-            restored: Tree = jax.tree.unflatten(structure, leaves)
-        return restored
+            return jax.tree.unflatten(jax.tree.structure(fresh), leaves)
 
-    def record(self, run: object, surely: bool) -> None:
-        is_due = surely or time.monotonic() >= self._due
+    def record(self, run: object, *, is_last: bool) -> None:
+        """Save the run from the first host, if enough work has been done since the last save."""
+        is_due = is_last or time.monotonic() >= self._due
         if self._path is not None and is_due and jax.process_index() == 0:
             start = time.monotonic()
             leaves = {f"leaf_{i}": np.array(leaf) for i, leaf in enumerate(jax.tree.leaves(run))}

@@ -5,19 +5,23 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jax import Array
+from jaxtyping import Array, Float
 
-from jaxsurr._compiled import jit
-from jaxsurr.field.unsteady.vae._networks import Network
+from jaxsurr._compiled import jit, with_numpy_rules
+from jaxsurr.field.unsteady.vae._networks import Conditions, Latents, Network
 
-Variables = dict[str, Any]
+type Variables = dict[str, Any]
 ADAM = optax.scale_by_adam()
 # Inference runs in tiles of about this many values, so any number of examples shares one program.
 TILE_VALUES = 2**19
+MOST_IN_TILE = 256
+# A GPU multiplies float32 with 10 bits unless asked, so a prediction would depend on its tile.
+PRECISION = "highest"
 
 
 class State(NamedTuple):
@@ -31,7 +35,11 @@ class Loss(NamedTuple):
     weights: Any
     kl_weight: Any
 
-    def terms(self, x: Array, decoded: Array, mean: Array, log_variance: Array) -> Array:
+    def terms(
+        self, x: Array, decoded: Array, mean: Latents, log_variance: Latents
+    ) -> Float[Array, "batch 3"]:
+        """The loss, its squared error, and its KL divergence from a standard normal prior."""
+        chex.assert_equal_shape([x, decoded])
         # Flat, because XLA does not vectorise over a last axis of one channel.
         errors = decoded.reshape(len(x), -1) - x.reshape(len(x), -1)
         missed = jnp.square(errors) @ jnp.ravel(self.weights)
@@ -39,28 +47,47 @@ class Loss(NamedTuple):
         return jnp.stack([missed + self.kl_weight * divergence, missed, divergence], axis=1)
 
 
-@partial(jit, static_argnums=(0, 1))
 def initial_state(network: Network, conditions: int, key: Array) -> State:
+    """Drawn in NumPy, since XLA takes up to a second to compile the draw of each kernel."""
+    random = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+
     def both(module: Network, x: Array, condition: Array) -> Array:
         return module.decode(module.encode(x, condition, False)[0], condition, False)
 
-    example = jnp.zeros((1, *network.shape), jnp.float32), jnp.zeros((1, conditions), jnp.float32)
-    variables = dict(network.init(key, *example, method=both))
-    return State(variables, ADAM.init(variables["params"]))
+    def shapes() -> State:
+        x = jnp.zeros((1, *network.shape), jnp.float32)
+        variables = dict(network.init(key, x, jnp.zeros((1, conditions), x.dtype), method=both))
+        return State(variables, ADAM.init(variables["params"]))
+
+    def first(keys: Any, leaf: jax.ShapeDtypeStruct) -> np.ndarray:
+        path = jax.tree_util.keystr(keys, simple=True, separator="/")
+        if path.startswith("variables") and leaf.ndim > 1:
+            return network.first_kernel(path, leaf.shape, random).astype(leaf.dtype)
+        is_one = path.startswith("variables") and path.endswith(("/scale", "/var"))
+        return np.full(leaf.shape, is_one, leaf.dtype)
+
+    return jax.device_put(jax.tree.map_with_path(first, jax.eval_shape(with_numpy_rules(shapes))))
 
 
 def _step(
-    network: Network, loss: Loss, rate: Array, state: State, x: Array, condition: Array, key: Array
+    network: Network,
+    loss: Loss,
+    rate: Array,
+    state: State,
+    x: Array,
+    condition: Conditions,
+    key: Array,
 ) -> tuple[State, Array]:
+    """One step of Adam on one batch, with the latents sampled by reparameterisation."""
+
     def sampled(module: Network) -> Array:
         mean, log_variance = module.encode(x, condition, True)
         z = mean + jnp.exp(log_variance / 2) * jax.random.normal(key, mean.shape, mean.dtype)
         return loss.terms(x, module.decode(z, condition, True), mean, log_variance)[:, 0].mean()
 
     def objective(params: Any) -> Any:
-        return network.apply(
-            state.variables | {"params": params}, method=sampled, mutable="batch_stats"
-        )
+        variables = state.variables | {"params": params}
+        return network.apply(variables, method=sampled, mutable="batch_stats")
 
     params = state.variables["params"]
     (value, statistics), gradient = jax.value_and_grad(objective, has_aux=True)(params)
@@ -80,6 +107,7 @@ def train_steps(
     key: Array,
 ) -> tuple[State, Array]:
     """Take the first `count` batches, and sum their losses. Each call pays for fresh memory."""
+    chex.assert_equal_shape_prefix(batches, 2)
 
     def body(index: Array, carried: tuple[State, Array]) -> tuple[State, Array]:
         state, total = carried
@@ -97,9 +125,13 @@ def _encode(network: Network, variables: Variables, x: Array, condition: Array) 
     return jnp.stack(code, axis=1)
 
 
-@partial(jit, static_argnums=0)
-def _decode(network: Network, variables: Variables, z: Array, condition: Array) -> Any:
-    return network.apply(variables, z, condition, False, method="decode")
+def decode(network: Network, variables: Variables, z: Any, condition: Any) -> Any:
+    """The decoder as a pure function, for a caller's own transforms."""
+    with jax.default_matmul_precision(PRECISION):
+        return network.apply(variables, z, condition, False, method="decode")
+
+
+_decode = jit(decode, static_argnums=0)
 
 
 @partial(jit, static_argnums=0)
@@ -119,6 +151,7 @@ def encoded(network: Network, variables: Variables, x: Any, conditions: Any) -> 
 
 
 def decoded(network: Network, variables: Variables, z: Any, conditions: Any) -> Any:
+    """(examples, *shape), in NumPy."""
     return _in_tiles(partial(_decode, network, variables), network, z, conditions)
 
 
@@ -127,13 +160,13 @@ def assessed(network: Network, variables: Variables, loss: Loss, x: Any, conditi
     return _in_tiles(partial(_assess, network, variables, loss), network, x, conditions)
 
 
-def _in_tiles(program: Callable[..., Array], network: Network, *arrays: Any) -> Any:
-    tile, count = int(np.clip(TILE_VALUES // math.prod(network.shape), 1, 256)), len(arrays[0])
+def _in_tiles(program: Callable[..., Array], network: Network, *arrays: Any) -> np.ndarray:
+    """Run a program on equal tiles of the examples, the last one padded with copies."""
+    count = len(arrays[0])
+    tile = int(np.clip(TILE_VALUES // math.prod(network.shape), 1, MOST_IN_TILE))
     tile = 1 if count == 1 else tile  # a control loop should not wait for the padding
-    rows = (
-        np.minimum(np.arange(start, start + tile), count - 1) for start in range(0, count, tile)
-    )
-    # A GPU multiplies float32 with 10 bits unless asked, so a prediction would depend on its tile.
-    with jax.default_matmul_precision("highest"):
+    rows = np.minimum(np.arange(count + -count % tile), count - 1).reshape(-1, tile)
+    # The results are wanted now, even while a caller's `jit` is tracing.
+    with jax.default_matmul_precision(PRECISION), jax.core.eval_context():
         parts = [np.asarray(program(*(np.float32(array[r]) for array in arrays))) for r in rows]
     return np.concatenate(parts)[:count]

@@ -4,7 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -30,12 +30,18 @@ from jaxsurr.field.unsteady.vae._steps import (
 
 # The batches sent to the device at once hold at most about this many values.
 CHUNK_VALUES = 2**26
+# Those fetched for validation hold a quarter as many, as they lie beside the training's.
+FETCHED_VALUES = CHUNK_VALUES // 4
+# Training has diverged once its validation loss is this many times 1 + that before training.
+DIVERGENCE = 100
 # A latent is idle if under this share of its variance comes from the examples.
 IDLE = 0.05
 
 
 @dataclass(frozen=True)
 class Plan:
+    """How to train."""
+
     rates: tuple[float, ...]  # the learning rate of each epoch
     batch_size: int
     patience: int
@@ -59,6 +65,8 @@ class Examples(NamedTuple):
 
 
 class Run(NamedTuple):
+    """All that a checkpoint keeps."""
+
     state: State
     best: Variables
     history: Floats  # for each epoch from 0: training loss; validation loss, squared error and KL
@@ -85,7 +93,8 @@ def train(network: Network, examples: Examples, plan: Plan, progress: Progress) 
 
     progress("compiling the network")
     state = initial_state(network, examples.conditions.shape[1], jax.random.key(plan.seed))
-    journal = Journal(plan, (network, examples.fingerprint))
+    identity = replace(plan, checkpoint=None), (network, examples.fingerprint)
+    journal = Journal(plan.checkpoint, identity)
     run = Run(state, _copy(state.variables), np.empty((0, 4)), examples.coefficients)
     run = journal.restore(run)
     devices.check_alike(len(run.history), len(examples.conditions))
@@ -105,13 +114,13 @@ def train(network: Network, examples: Examples, plan: Plan, progress: Progress) 
         history = np.vstack([run.history, np.r_[training_loss, validate(state)]])
         best = _copy(state.variables) if _best_epoch(history) == epoch else run.best
         run = Run(state, best, history, run.coefficients)
-        journal.record(run, surely=_is_over(history, plan))
+        journal.record(run, is_last=_is_over(history, plan))
         ends.append(time.monotonic())
         progress(_status(history, ends, len(plan.rates)))
 
     _report_divergence(run.history)
-    variables, everything = jax.device_put(run.best), np.arange(len(examples.conditions))
-    codes = _over(partial(encoded, network, variables), network, examples, everything)
+    encoder = partial(encoded, network, jax.device_put(run.best))
+    codes = _over(encoder, network, examples, np.arange(len(examples.conditions)))
     _report_collapse(codes, run.history)
     squared_error = run.history[_best_epoch(run.history), 2]
     return Trained(run.best, run.history, codes[:, 0], squared_error, run.coefficients)
@@ -132,12 +141,12 @@ def _epoch(
     steps = len(order) // size
     chunks = math.ceil(steps / max(1, CHUNK_VALUES // (size * math.prod(network.shape))))
     each = math.ceil(steps / chunks)
-    rate, total = np.float32(plan.rates[epoch - 1]), 0.0
+    rate = np.float32(plan.rates[epoch - 1])
+    total = 0.0
     for done in range(0, steps, each):
         rows = np.resize(order[done * size :], (each, size))
-        batches = [
-            devices.split(rows, take) for take in (examples.take, examples.conditions.__getitem__)
-        ]
+        sources = examples.take, examples.conditions.__getitem__
+        batches = [devices.split(rows, take) for take in sources]
         count = min(each, steps - done)
         state, part = train_steps(network, loss, rate, state, batches, count, devices.key)
         total += float(part)
@@ -145,17 +154,16 @@ def _epoch(
 
 
 def _over(program: Callable[..., Any], network: Network, examples: Examples, rows: Indices) -> Any:
-    parts = np.array_split(
-        rows, min(len(rows), 1 + 4 * len(rows) * math.prod(network.shape) // CHUNK_VALUES)
-    )
-    return np.concatenate(
-        [program(examples.take(part), examples.conditions[part]) for part in parts]
-    )
+    """Run a program over some of the examples, fetching a part of them at a time."""
+    count = min(len(rows), 1 + len(rows) * math.prod(network.shape) // FETCHED_VALUES)
+    parts = np.array_split(rows, count)
+    return np.concatenate([program(examples.take(p), examples.conditions[p]) for p in parts])
 
 
 def _status(history: Floats, ends: list[float], epochs: int) -> str:
     """The pace is taken from the second epoch on, since the first also compiles."""
-    epoch, (training, validation) = len(history) - 1, history[-1, :2]
+    epoch = len(history) - 1
+    training, validation = history[-1, :2]
     status = f"epoch {epoch} of {epochs}: loss {training:.4g}, validation {validation:.4g}"
     if len(ends) == 1:
         return status
@@ -173,7 +181,7 @@ def _best_epoch(history: Floats) -> int:
 
 
 def _has_diverged(history: Floats) -> bool:
-    return not history[-1, 1] < 100 * history[0, 1] + 100
+    return not history[-1, 1] < DIVERGENCE * (1 + history[0, 1])
 
 
 def _is_over(history: Floats, plan: Plan) -> bool:
@@ -191,7 +199,8 @@ def _report_divergence(history: Floats) -> None:
 
 
 def _report_collapse(codes: Floats, history: Floats) -> None:
-    signal, noise = codes[:, 0].var(axis=0), np.exp(codes[:, 1]).mean(axis=0)
+    signal = codes[:, 0].var(axis=0)
+    noise = np.exp(codes[:, 1]).mean(axis=0)
     if (signal < IDLE * (signal + noise)).all():
         warnings.warn(
             f"The VAE has collapsed: after {len(history) - 1} epoch(s) its latents barely depend "

@@ -49,11 +49,11 @@ def test_a_resumed_run_keeps_its_basis_when_rounding_turns_the_modes(tmp_path, m
         if stage.startswith("epoch 5 "):
             raise Interrupted
 
-    def turned(*arguments):
-        pod, z, energies = fit_pod(*arguments)
+    def turned(*arguments, **options):
+        pod, z, *rest = fit_pod(*arguments, **options)
         turn = np.eye(z.shape[1])
         turn[1:3, 1:3] = [[0.6, 0.8], [0.8, -0.6]]
-        return Pod(turn @ pod.modes, pod.root), z @ turn, energies
+        return Pod(turn @ pod.modes, pod.sqrt_weights), z @ turn, *rest
 
     whole = fit(**SHORT)
     with pytest.raises(Interrupted):
