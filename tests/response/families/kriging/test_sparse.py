@@ -1,6 +1,7 @@
 import gpjax as gpx
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 
 import jaxsurr as js
@@ -53,7 +54,7 @@ def test_tiles_change_nothing(name, options, size, monkeypatch):
     whole = fit(rows, name, groups=rows.index // size, **options)
     monkeypatch.setattr(_left_out, "TILE_VALUES", 1)
     tiled = fit(rows, name, groups=rows.index // size, **options)
-    np.testing.assert_allclose(tiled.residuals, whole.residuals, atol=1e-5)
+    pd.testing.assert_frame_equal(tiled.residuals, whole.residuals, rtol=0, atol=1e-5)
 
 
 def test_exact_data_stay_accurate():
