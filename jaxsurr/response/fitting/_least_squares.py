@@ -1,84 +1,81 @@
-"""Ridge regression on a form's basis: the solve that networks and polynomials share."""
+"""Least squares on a polynomial's terms, and the solution that any linear regression gives."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, cholesky, lapack, qr, solve_triangular
+from jaxtyping import Float
+from scipy.linalg import blas, lapack, qr, solve_triangular
 
 from jaxsurr._types import Floats, Indices
 from jaxsurr.response.fitting._learner import Sample, Solution
 from jaxsurr.response.fitting._left_out import RegressionSmoother, tiles
 from jaxsurr.response.model._form import Form, Variance
 
-# Keeps a term finite when the only rows that determine it are held out.
+# For each row. It keeps a term finite when the only rows that determine it are held out.
 LEAST_RIDGE = 1e-16
 
 
-class Penalty(NamedTuple):
-    """The weights of the centres and the terms are `mixing` @ a, at a cost of aᵀ `matrix` a."""
+def least_squares(form: Form, sample: Sample, description: str) -> Solution:
+    """Minimise |y - Φw|² over the form's terms, by a QR factorisation of Φ.
 
-    mixing: Floats
-    matrix: Floats
-    # The variance, on the rows that the centres were chosen from. They are met more closely than
-    # others, so a fold would have another noise than the whole if it counted all the rows.
-    noise: float
-
-
-def least_squares(
-    form: Form, sample: Sample, description: str, penalty: Penalty | None = None
-) -> Solution:
-    """Minimise |y - Φw|² and the penalty, over the weights of the centres and the terms."""
-    n, centres = len(sample), len(form.centres)
-    matrix = penalty.matrix if penalty else np.zeros((len(form.terms),) * 2)
-    size = len(matrix)
-    ridges = cholesky(matrix * sample.redundancy + LEAST_RIDGE * n * np.eye(size))
-
-    def basis(rows: Indices) -> Floats:
-        columns = form.basis(sample.u[rows], np)
-        return np.asarray(columns @ penalty.mixing if penalty else columns)
-
-    parts = tiles(np.arange(n), size)
+    It runs in NumPy, since compiling would take many times as long as a polynomial's whole fit.
+    """
+    n = len(sample)
+    identity = np.eye(len(form.terms))
+    ridges = np.sqrt(LEAST_RIDGE * n) * identity
+    parts = tiles(np.arange(n), len(identity))
     if len(parts) == 1:  # the orthogonal factor itself keeps leverages exact
-        stacked = np.vstack([basis(parts[0]), ridges])
-        orthogonal, triangle = _tall_qr(stacked)
-        smoother = RegressionSmoother(
-            sample.y, orthogonal.__getitem__, overlaps := sample.y @ orthogonal[:n]
-        )
+        orthogonal, triangle = _tall_qr(np.vstack([form.basis(sample.u, np), ridges]))
+        overlaps = sample.y @ orthogonal[:n]
+        smoother = RegressionSmoother(sample.y, orthogonal.__getitem__, overlaps)
     else:
-        both = np.pad(ridges, (0, 1))
+        both = np.pad(ridges, (0, 1))  # the triangle of [Φ y], updated by each tile
         for rows in parts:
-            columns = np.c_[basis(rows), sample.y[rows]]
+            columns = np.c_[form.basis(sample.u[rows], np), sample.y[rows]]
             both = qr(np.vstack([columns, both]), mode="raw")[1]
-        triangle, overlaps = both[:-1, :-1], both[:-1, -1]
+        triangle = both[:-1, :-1]
+        overlaps = both[:-1, -1]
 
-        def root(rows: Indices) -> Floats:
-            return np.asarray(solve_triangular(triangle, basis(rows).T, trans="T").T)
+        def whitened(rows: Indices) -> Floats:
+            basis = form.basis(sample.u[rows], np)
+            return np.asarray(solve_triangular(triangle, basis.T, trans="T").T)
 
-        smoother = RegressionSmoother(sample.y, root, overlaps)
-    solved, factor = solve_triangular(triangle, overlaps), solve_triangular(triangle, np.eye(size))
-    residuals, freedom = smoother.weights, float(smoother.diagonal.sum())
-    noise = penalty.noise if penalty else residuals @ residuals / max(freedom, 1.0)
-    if penalty:
-        solved, factor = penalty.mixing @ solved, penalty.mixing @ factor
-    weights, coefficients = np.split(solved, [centres])
+        smoother = RegressionSmoother(sample.y, whitened, overlaps)
+    noise = smoother.weights @ smoother.weights / max(smoother.diagonal.sum(), 1.0)
+    weights = solve_triangular(triangle, overlaps)
+    factor = solve_triangular(triangle, identity).T
+    return regression_solution(form, weights, factor, smoother, noise, description)
+
+
+def regression_solution(
+    form: Form,
+    weights: Float[np.ndarray, " m"],
+    factor: Float[np.ndarray, "k m"],
+    smoother: RegressionSmoother,
+    noise: float,
+    description: str,
+) -> Solution:
+    """The form with these weights on its basis, whose covariance is `noise` × FᵀF."""
 
     def left_out(labels: Indices, rows: Indices) -> tuple[Floats, Floats]:
         errors, variances = smoother.left_out(labels, rows)
         return errors, noise * variances
 
+    of_centres, of_terms = np.split(weights, [len(form.centres)])
     return Solution(
-        form=replace(form, weights=weights, coefficients=coefficients),
-        variance=Variance(factor.T, np.ones(size), prior=0.0, noise=1.0, level=noise),
-        target=sample.y,
-        residuals=residuals,
-        parameters=n - freedom,
+        form=replace(form, weights=of_centres, coefficients=of_terms),
+        variance=Variance(factor, np.ones(len(factor)), prior=0.0, noise=1.0, level=noise),
+        target=smoother.target,
+        residuals=smoother.weights,
+        parameters=len(smoother.target) - float(smoother.diagonal.sum()),
         left_out=left_out,
         description=description,
     )
 
 
-def _tall_qr(matrix: Floats) -> tuple[Floats, Floats]:
+def _tall_qr(
+    matrix: Float[np.ndarray, "n m"],
+) -> tuple[Float[np.ndarray, "n m"], Float[np.ndarray, "m m"]]:
     """As one block reflection I - V T Vᵀ, which for a tall matrix takes half of SciPy's time."""
     size = matrix.shape[1]
     vectors, block, _ = lapack.dgeqrt(size, matrix)

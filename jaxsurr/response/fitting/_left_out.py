@@ -1,37 +1,49 @@
 """Closed-form cross-validation of a linear smoother with precision Q and weights α = Qy.
 
-With a set B of rows left out, their residuals are (Q_BB)⁻¹ α_B, of covariance (Q_BB)⁻¹.
+With a set B of rows left out, their residuals are (Q_BB)⁻¹ α_B, of covariance (Q_BB)⁻¹. For one
+row, see Rasmussen and Williams (2006), "Gaussian Processes for Machine Learning", equation 5.12.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
+from jaxtyping import Float
 
 from jaxsurr._types import Floats, Indices
 
+# A part of a long table's basis takes 32 MiB, in whole multiples of the compiled programs' rows.
 TILE_VALUES = 2**22
+ROW_MULTIPLE = 256
+# Keeps an error finite where the rows left out were the only ones to determine a term.
+LEAST_PRECISION = 1e-14
+LEAST_DIAGONAL = 1e-3  # what that floor is relative to, in a block of Q that is all zeros
+# Keeps a variance positive after an exact fit. It is far below rounding in a response of size one.
+LEAST_VARIANCE = 1e-24
 
 
 def tiles(rows: Indices, width: int) -> list[Indices]:
-    """The rows, a few megabytes of their basis at a time."""
-    size = 256 * max(1, TILE_VALUES // (256 * max(width, 1)))
+    """The rows in parts whose basis, of so many columns, takes a bounded amount of memory."""
+    size = ROW_MULTIPLE * max(1, TILE_VALUES // (ROW_MULTIPLE * max(width, 1)))
     return np.split(rows, range(size, len(rows), size))
 
 
 class Smoother(ABC):
-    def __init__(self, weights: Floats, diagonal: Floats) -> None:
-        self.weights, self.diagonal = weights, np.maximum(diagonal, 1e-14)
+    """Holds α as `weights`, and the `diagonal` of Q."""
+
+    def __init__(self, weights: Float[np.ndarray, " n"], diagonal: Float[np.ndarray, " n"]) -> None:
+        self.weights = weights
+        self.diagonal = np.maximum(diagonal, LEAST_PRECISION)
 
     def left_out(self, labels: Indices, rows: Indices) -> tuple[Floats, Floats]:
         """The residual and its variance at `rows`, with the rows of equal label left out."""
-        residuals, variances = self.weights / self.diagonal, 1 / self.diagonal
+        residuals = self.weights / self.diagonal
+        variances = 1 / self.diagonal
         order = np.argsort(labels, kind="stable")
-        wanted, sizes = np.unique(labels[rows]), np.bincount(labels)
+        sizes = np.bincount(labels)
         ends = np.cumsum(sizes)
-        blocks = [
-            order[ends[label] - sizes[label] : ends[label]] for label in wanted[sizes[wanted] > 1]
-        ]
+        wanted = np.unique(labels[rows])
+        blocks = [order[ends[k] - sizes[k] : ends[k]] for k in wanted[sizes[wanted] > 1]]
         for members, found in zip(blocks, self._blocks(blocks), strict=True):
             residuals[members], variances[members] = found
         return residuals[rows], np.abs(variances[rows])
@@ -42,10 +54,11 @@ class Smoother(ABC):
 
 
 class KernelSmoother(Smoother):
-    """Q = -Fᵀ diag(signs) F, from a variance factor with a centre at every row."""
+    """Q = -Fᵀ diag(signs) F, from a variance factor F with a centre at every row."""
 
-    def __init__(self, weights: Floats, factor: Floats, signs: Floats) -> None:
-        self._factor, self._signs = factor[:, : len(weights)], signs
+    def __init__(self, weights: Floats, factor: Float[np.ndarray, "k n+p"], signs: Floats) -> None:
+        self._factor = factor[:, : len(weights)]
+        self._signs = signs
         super().__init__(weights, -np.einsum("ij,ij,i->j", self._factor, self._factor, signs))
 
     def _blocks(self, blocks: list[Indices]) -> Iterator[tuple[Floats, Floats]]:
@@ -56,20 +69,22 @@ class KernelSmoother(Smoother):
 
 
 class RegressionSmoother(Smoother):
-    """Q = I - RRᵀ, where `root` makes a tall R's rows on demand. The weights are the residuals."""
+    """Q = I - WWᵀ, where WWᵀ is the hat matrix. The weights are then the residuals."""
 
-    def __init__(self, y: Floats, root: Callable[[Indices], Floats], overlaps: Floats) -> None:
-        """`overlaps` is Rᵀy."""
-        self._root, self._width = root, len(overlaps)
-        parts = map(root, tiles(np.arange(len(y)), self._width))
+    def __init__(self, y: Floats, whitened: Callable[[Indices], Floats], overlaps: Floats) -> None:
+        """`whitened` makes rows of the tall matrix W on demand, and `overlaps` is Wᵀy."""
+        self.target = y
+        self._whitened = whitened
+        self._width = len(overlaps)
+        parts = map(whitened, tiles(np.arange(len(y)), self._width))
         sums = [(np.einsum("ij,j->i", p, overlaps), np.einsum("ij,ij->i", p, p)) for p in parts]
         fitted, leverage = np.hstack(sums)
         super().__init__(y - fitted, 1 - leverage)
 
     def _blocks(self, blocks: list[Indices]) -> Iterator[tuple[Floats, Floats]]:
         short = [rows for rows in blocks if len(rows) <= self._width]
-        # Many short blocks share one call of `root`.
-        ready = map(self._root, tiles(np.concatenate(short), self._width) if short else [])
+        # Many short blocks share one call of `whitened`.
+        ready = map(self._whitened, tiles(np.concatenate(short), self._width) if short else [])
         waiting = np.empty((0, self._width))
         for rows in blocks:
             if len(rows) > self._width:
@@ -77,24 +92,25 @@ class RegressionSmoother(Smoother):
                 continue
             while len(waiting) < len(rows):
                 waiting = np.vstack([waiting, next(ready)])
-            root, waiting = waiting[: len(rows)], waiting[len(rows) :]
-            inverse = _inverse(np.eye(len(rows)) - root @ root.T)
+            part, waiting = waiting[: len(rows)], waiting[len(rows) :]
+            inverse = _inverse(np.eye(len(rows)) - part @ part.T)
             yield inverse @ self.weights[rows], inverse.diagonal()
 
     def _long_block(self, rows: Indices) -> tuple[Floats, Floats]:
-        """Woodbury's identity makes it as cheap as the basis is small."""
-        rest, pull, parts = np.eye(self._width), np.zeros(self._width), tiles(rows, self._width)
-        for part in parts:
-            root = self._root(part)
-            rest, pull = rest - root.T @ root, pull + self.weights[part] @ root
-        inverse, found = _inverse(rest), []
-        for root in map(self._root, parts):
-            spread = root @ inverse
-            found.append((spread @ pull, np.vecdot(spread, root)))
-        shifts, excess = np.hstack(found)
+        """By Woodbury's identity, (I - WWᵀ)⁻¹ = I + W (I - WᵀW)⁻¹ Wᵀ, whose inverse is small."""
+        parts = tiles(rows, self._width)
+        inner = np.eye(self._width)
+        projected = np.zeros(self._width)  # Wᵀα
+        for members, part in zip(parts, map(self._whitened, parts), strict=True):
+            inner -= part.T @ part
+            projected += self.weights[members] @ part
+        inverse = _inverse(inner)
+        pairs = ((part, part @ inverse) for part in map(self._whitened, parts))
+        shifts, excess = np.hstack([(b @ projected, np.vecdot(a, b)) for a, b in pairs])
         return self.weights[rows] + shifts, 1 + excess
 
 
-def _inverse(block: Floats) -> Floats:
-    """Finite even if the rows left out were the only ones to determine a term."""
-    return np.asarray(np.linalg.inv(block + 1e-14 * np.diag(np.abs(block.diagonal()) + 1e-3)))
+def _inverse(block: Float[np.ndarray, "b b"]) -> Float[np.ndarray, "b b"]:
+    """Finite even if the block is singular, or all zeros."""
+    sizes = np.maximum(np.abs(block.diagonal()), LEAST_DIAGONAL)
+    return np.linalg.inv(block + np.diag(LEAST_PRECISION * sizes))

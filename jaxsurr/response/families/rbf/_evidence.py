@@ -1,21 +1,47 @@
-"""A network's widths and ridges, by the marginal likelihood of its rows."""
+"""A network's widths and ridges, by the marginal likelihood (the evidence) of its rows.
 
+The penalty is read as a normal prior on the weights, as in MacKay (1992), "Bayesian interpolation",
+and Orr (1999), "Recent advances in radial basis function networks". With penalty S, A = ΦᵀΦ + S
+and (n - 1) σ² the least of |y - Φw|² + wᵀSw, minus the log evidence is, up to a constant,
+
+    ½ (n - 1) log σ² + ½ log |A| - ½ log |S|.
+
+The formula takes a namespace, and runs under `jax.jit`. A search runs it in NumPy: on matrices
+this small, compiling it would double a first fit, and each evaluation would take twice as long.
+"""
+
+import chex
 import numpy as np
-from scipy.linalg import block_diag, lapack
+from jaxtyping import Float
+from scipy.linalg import block_diag
 
+from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats, Indices
-from jaxsurr.response.families.rbf._relevance import softened
-from jaxsurr.response.families.rbf._roughness import Centres
+from jaxsurr.response.families.rbf._basis import expansion, powers, radial
+from jaxsurr.response.families.rbf._ridge import inverse_cholesky
+from jaxsurr.response.families.rbf._roughness import LEAST_RIDGE, Centres, penalty_matrix
 from jaxsurr.response.fitting._learner import Sample
 from jaxsurr.response.fitting._quasi_newton import FAILED, Optimum, descend
-from jaxsurr.response.model._form import Form
 from jaxsurr.response.model._monomials import monomials
 
+LEAST_VARIANCE = 1e-20  # keeps the logarithm of an exact fit finite
+# The prior's mean. Over √d, this scale makes a kernel about as wide as the data.
+TYPICAL_SCALE = 0.7
 # The logarithms of the ridges to expect: on the roughness, then on terms of degree 1, 2 and 3.
 TYPICAL_RIDGES = np.array([-5.0, -4.0, -2.0, 0.0])
-# Over the trace of the centres' Gram matrix, whose rounding it must exceed.
-LEAST_RIDGE = 1e-12
-MANY_INPUTS = 10
+RIDGES = len(TYPICAL_RIDGES)
+# The prior's variances of the logarithms. Scales vary more together than apart, and so do ridges.
+SCALES_TOGETHER = 2.0**2
+RIDGES_TOGETHER = 6.0**2
+RIDGES_APART = 1.5**2
+# How far a logarithm may go from the prior's mean. Further out, a kernel is a constant or a spike.
+MOST_FALL = 25.0
+MOST_SCALE_RISE = 6.0
+MOST_RIDGE_RISE = 20.0
+# BFGS's first guess at the curvature: by a scale, so much a row up to a limit; and by a ridge.
+CURVATURE_PER_ROW = 1 / 8
+MOST_INFORMATIVE_ROWS = 400
+RIDGE_CURVATURE = 2.0
 # dk / d(r²), from k and r².
 SLOPES = {
     "gaussian": lambda k, squared: -k,
@@ -25,109 +51,100 @@ SLOPES = {
 
 
 class Evidence:
-    """A vector is the logarithm of each input's scale, then of the four ridges.
+    """The evidence for given terms, and for centres that are the sample's first rows."""
 
-    With centred columns F, penalty S and A = FᵀF + S, the cost is ½ (n - 1) log σ² + ½ log |A| -
-    ½ log |S|, where (n - 1) σ² is the least of |y - Fw|² + wᵀSw.
-    """
-
-    def __init__(
-        self, kernel: str, centres: Centres, terms: Indices, sample: Sample, scale: float | None
-    ) -> None:
-        """Given a `scale` for every input, only the ridges are free."""
-        self._kernel, self._centres = kernel, centres
-        self._rows, d = sample.u.shape
-        self._inputs = d
-        self._points = np.concatenate([sample.u, centres.points])
-        self._degrees = (terms[1:] < d).sum(axis=1)
+    def __init__(self, kernel: str, centres: Centres, terms: Indices, sample: Sample) -> None:
+        self.rows, self.inputs = sample.u.shape
+        self._kernel = kernel
+        self._centres = centres
+        self._powers = powers(sample.u)
+        # Centring the columns and y integrates out the constant, which is the first term.
         self._y = sample.y - sample.y.mean()
         polynomial = monomials(sample.u, terms[1:], np)
         self._polynomial = polynomial - polynomial.mean(axis=0)
-        self._free = np.eye(d + 4)[:, 0 if scale is None else d :]
-        self.typical = np.r_[np.full(d, np.log(scale or 0.7 / np.sqrt(d))), TYPICAL_RIDGES]
-        # The scales vary more together than apart, and so do the ridges.
-        self._precision = np.linalg.inv(block_diag(2.0**2 + np.eye(d), 6.0**2 + 1.5**2 * np.eye(4)))
-        self._limits = self.typical - 25, self.typical + np.r_[np.full(d, 6), np.full(4, 20)]
+        self._ridge_of_term = np.eye(RIDGES)[(terms[1:] < self.inputs).sum(axis=1)]
 
-    def search(self, effects: Floats) -> Optimum:
-        """From inputs that count nearly alike; and, among many, from the few with main effects."""
-        d, relevances = self._inputs, [softened(effects)]
-        if d >= MANY_INPUTS:
-            relevances.append(np.maximum(effects**2, 0.05 / np.sqrt(d)))
-        optima = []
-        for relevance in relevances:
-            shift = np.r_[np.log(relevance / np.sqrt(np.mean(relevance**2))), np.zeros(4)]
-            vector = self.typical + self._free @ (shift @ self._free)
-            optima.append(self.descend(Optimum(vector, np.inf, self._rows)))
-        return min(optima, key=lambda optimum: optimum.cost)
+    def cost_and_gradient(
+        self, vector: Float[AnyArray, " d+4"], xp: Namespace
+    ) -> tuple[Float[AnyArray, ""], Float[AnyArray, " d+4"]]:
+        """Minus the log evidence at the log scales and log ridges; NaN if a matrix is singular."""
+        chex.assert_shape(vector, (self.inputs + RIDGES,))
+        centres = self._centres
+        m = len(centres.points)
+        ridges = xp.exp(vector[-RIDGES:])
+        expanded = expansion(centres, xp.exp(vector[:-RIDGES]), xp)
+        squared, kernels = radial(self._kernel, self._powers @ expanded, xp)
+        level = kernels.mean(axis=0)
+        columns = xp.concatenate([centres.tied(kernels - level), self._polynomial], axis=1)
+        gram = columns.T @ columns
+        roughness = centres.roughness(columns[:m, :m] + level, xp)
+        penalty = penalty_matrix(gram, ridges[0] * roughness, self._ridge_of_term @ ridges, xp)
+
+        factor = inverse_cholesky(gram + penalty, xp)
+        prior_factor = inverse_cholesky(penalty, xp)
+        weights = factor @ (self._y @ columns) @ factor
+        residuals = self._y - columns @ weights
+        misfit = residuals @ residuals + weights @ penalty @ weights
+        variance = misfit / (self.rows - 1) + LEAST_VARIANCE
+        cost = (self.rows - 1) / 2 * xp.log(variance)
+        cost += xp.log(prior_factor.diagonal() / factor.diagonal()).sum()
+
+        # `by_x` is the cost's gradient by x, taken backwards through the lines above.
+        inverse = factor.T @ factor
+        by_penalty = inverse + xp.outer(weights, weights / variance) - prior_factor.T @ prior_factor
+        by_roughness = by_penalty[:m, :m] / 2
+        by_ridges = by_penalty.diagonal()[m:] @ self._ridge_of_term / 2
+        by_ridges += xp.eye(RIDGES)[0] * xp.vdot(by_roughness, roughness)
+        # The least ridge grows with the columns.
+        by_gram = inverse[:m] + LEAST_RIDGE * by_penalty.trace() * xp.eye(m, len(gram))
+        by_kernels = columns @ centres.untied(by_gram, xp).T
+        by_kernels -= xp.outer(residuals / variance, centres.untied(weights[:m], xp))
+        slopes = SLOPES[self._kernel](kernels, squared)
+        by_expanded = self._powers.T @ (by_kernels * slopes)
+        if not centres.is_plain:
+            by_among = ridges[0] * centres.untied(centres.untied(by_roughness, xp).T, xp)
+            by_expanded += self._powers[:m].T @ (by_among * slopes[:m])
+        by_scales = 2 * (by_expanded * expanded).reshape(3, self.inputs, m).sum(axis=(0, 2))
+        return cost, xp.concatenate([by_scales, ridges * by_ridges])
+
+
+class Posterior:
+    """The evidence under weak normal priors, inside soft limits.
+
+    A vector holds the logarithm of each input's scale, then of the four ridges.
+    """
+
+    def __init__(self, evidence: Evidence, scale: float | None) -> None:
+        """Given a `scale` for every input, only the ridges are free."""
+        self._evidence = evidence
+        self._rows = evidence.rows
+        d = evidence.inputs
+        self._free = np.eye(d + RIDGES)[:, 0 if scale is None else d :]
+        self._typical = np.r_[np.full(d, np.log(scale or TYPICAL_SCALE / d**0.5)), TYPICAL_RIDGES]
+        of_ridges = RIDGES_TOGETHER + RIDGES_APART * np.eye(RIDGES)
+        self._precision = np.linalg.inv(block_diag(SCALES_TOGETHER + np.eye(d), of_ridges))
+        self._highest = self._typical + np.repeat([MOST_SCALE_RISE, MOST_RIDGE_RISE], [d, RIDGES])
+
+    def start(self, relevance: Float[np.ndarray, " d"]) -> Optimum:
+        """The prior's mean, with the scales in proportion to each input's relevance."""
+        shift = np.r_[np.log(relevance / np.sqrt(np.mean(relevance**2))), np.zeros(RIDGES)]
+        return Optimum(self._typical + self._free @ (shift @ self._free), np.inf, self._rows)
 
     def descend(self, start: Optimum) -> Optimum:
         # The rows say the less about a scale, the less its input adds to the distances.
-        shares = np.exp(2 * (start.vector[:-4] - start.vector[:-4].max()))
-        known = np.r_[min(self._rows, 400) / 8 * shares, np.full(4, 2)]
-        guess = np.linalg.inv(self._precision + np.diag(known))
+        log_scale = start.vector[:-RIDGES]
+        shares = np.exp(2 * (log_scale - log_scale.max()))
+        by_scales = min(self._rows, MOST_INFORMATIVE_ROWS) * CURVATURE_PER_ROW * shares
+        curvature = np.r_[by_scales, np.full(RIDGES, RIDGE_CURVATURE)]
+        guess = np.linalg.inv(self._precision + np.diag(curvature))
         return descend(self.cost_and_gradient, start, self._free, guess, self._rows)
 
-    def cost_and_gradient(self, vector: Floats) -> tuple[float, Floats]:
-        safe = np.clip(vector, *self._limits)
-        beyond, pull = vector - safe, self._precision @ (vector - self.typical)
-        try:
-            value, gradient = self._likelihood(safe)
-        except np.linalg.LinAlgError:
-            return FAILED, pull
-        value += (vector - self.typical) @ pull / 2 + beyond @ beyond
-        return value, gradient * (beyond == 0) + pull + 2 * beyond
-
-    def _likelihood(self, vector: Floats) -> tuple[float, Floats]:
-        n, centres = self._rows, self._centres
-        scale, ridges = np.split(np.exp(vector), [self._inputs])
-        form = Form.unfitted(self._kernel, scale, centres.points, np.empty((0, 0), int))
-        squared = form.squared_distances(self._points, np)
-        kernels = form.radial(squared, np)
-        tied = centres.tied(kernels[:n] - kernels[:n].mean(axis=0))
-        columns, m = np.hstack([tied, self._polynomial]), tied.shape[1]
-        gram, roughness = columns.T @ columns, centres.roughness(kernels[n:])
-        penalty = penalty_matrix(gram, roughness, self._degrees, ridges)
-
-        root, half_log_determinant = _inverse_root(gram + penalty)
-        prior_root, prior_half_log_determinant = _inverse_root(penalty)
-        weights = root @ (self._y @ columns) @ root
-        residuals = self._y - columns @ weights
-        variance = (residuals @ residuals + weights @ penalty @ weights) / (n - 1) + 1e-20
-        value = (n - 1) / 2 * np.log(variance) + half_log_determinant - prior_half_log_determinant
-
-        inverse = root.T @ root
-        spread = inverse + np.outer(weights, weights / variance)
-        by_penalty = (spread - prior_root.T @ prior_root) / 2
-        by_ridges = np.r_[0.0, np.bincount(self._degrees, by_penalty.diagonal()[m:], 4)[1:]]
-        by_ridges[0] = np.vdot(by_penalty[:m, :m], roughness)
-        # The least ridge grows with the columns.
-        inverse[:m, :m] += 2 * LEAST_RIDGE * np.trace(by_penalty) * np.eye(m)
-        by_kernels = np.empty_like(kernels)
-        by_kernels[:n] = columns @ centres.untied(inverse[:m]).T
-        by_kernels[:n] -= np.outer(residuals / variance, centres.untied(weights[:m]))
-        by_among = centres.untied(centres.untied(by_penalty[:m, :m]).T)
-        by_kernels[n:] = 0.0 if centres.is_plain else ridges[0] * by_among
-        by_squared = by_kernels * SLOPES[self._kernel](kernels, squared)
-        a, b = self._points * scale, centres.points * scale
-        by_scale = by_squared.sum(axis=1) @ a**2 + by_squared.sum(axis=0) @ b**2
-        by_scale -= 2 * np.sum(a * (by_squared @ b), axis=0)
-        return float(value), np.r_[2 * by_scale, ridges * by_ridges]
-
-
-def penalty_matrix(gram: Floats, roughness: Floats, degrees: Indices, ridges: Floats) -> Floats:
-    """On the free weights, then on terms of the given degrees."""
-    m = len(roughness)
-    penalty = np.diag(np.r_[np.zeros(m), ridges[degrees]] + LEAST_RIDGE * np.trace(gram[:m, :m]))
-    penalty[:m, :m] += ridges[0] * roughness
-    return penalty
-
-
-def _inverse_root(matrix: Floats) -> tuple[Floats, float]:
-    """L⁻¹ and log |L|, where the matrix is LLᵀ."""
-    if not len(matrix):
-        return matrix, 0.0
-    lower, failed = lapack.dpotrf(matrix, lower=True)
-    if failed:
-        raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    return lapack.dtrtri(lower, lower=True)[0], float(np.log(lower.diagonal()).sum())
+    def cost_and_gradient(self, vector: Float[np.ndarray, " d+4"]) -> tuple[float, Floats]:
+        safe = np.clip(vector, self._typical - MOST_FALL, self._highest)
+        beyond = vector - safe
+        prior_gradient = self._precision @ (vector - self._typical)
+        cost, gradient = self._evidence.cost_and_gradient(safe, np)
+        if not np.isfinite(cost):
+            return FAILED, prior_gradient
+        cost += (vector - self._typical) @ prior_gradient / 2 + beyond @ beyond
+        return float(cost), np.where(beyond, 0.0, gradient) + prior_gradient + 2 * beyond

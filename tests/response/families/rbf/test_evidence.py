@@ -1,12 +1,15 @@
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy.interpolate import RBFInterpolator
 from scipy.stats import multivariate_normal
 
+from jaxsurr._compiled import jit
 from jaxsurr.response.families.rbf import Network
-from jaxsurr.response.families.rbf._evidence import Evidence
+from jaxsurr.response.families.rbf._evidence import Evidence, Posterior
 from jaxsurr.response.families.rbf._relevance import likely_terms
-from jaxsurr.response.families.rbf._roughness import Centres
+from jaxsurr.response.families.rbf._roughness import take_centres
 from jaxsurr.response.fitting._learner import Sample
 from jaxsurr.response.model._form import Form
 from tests.tables import KERNELS, NETWORKS, fit, frame, points
@@ -18,11 +21,25 @@ SAMPLE = Sample(U, Y, None, *[np.arange(40)] * 3)
 VECTOR = np.array([0.3, -0.2, 0.1, -3, -1, 0.5, 1])
 
 
+def evidence(kernel, most, terms):
+    centres, sample = take_centres(kernel, SAMPLE, 15, most)
+    return Evidence(kernel, centres, likely_terms(np.ones(3), min(terms, 4), terms), sample)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_evidence_compiles_and_its_gradient_is_that_of_autodiff(kernel):
+    at = evidence(kernel, 100, 12).cost_and_gradient
+    with jax.enable_x64(True):
+        both = jit(jax.value_and_grad(lambda vector: at(vector, jnp), has_aux=True))
+        (cost, by_hand), by_autodiff = jax.device_get(both(VECTOR))
+    np.testing.assert_allclose(np.r_[cost, by_hand], np.hstack(at(VECTOR, np)), atol=1e-7)
+    np.testing.assert_allclose(by_hand, by_autodiff, atol=1e-4)
+
+
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("most", [2, 100])
 def test_the_gradient_equals_finite_differences(kernel, most):
-    centres, terms = Centres(kernel, U[:15], most), likely_terms(np.ones(3), 4, 12)
-    at = Evidence(kernel, centres, terms, SAMPLE, None).cost_and_gradient
+    at = Posterior(evidence(kernel, most, 12), None).cost_and_gradient
     slopes = [(at(VECTOR + step)[0] - at(VECTOR - step)[0]) / 2e-5 for step in 1e-5 * np.eye(7)]
     np.testing.assert_allclose(at(VECTOR)[1], slopes, atol=1e-4)
 
@@ -36,9 +53,8 @@ def test_the_likelihood_is_that_of_a_gaussian_process_of_low_rank():
         variance = (z := contrasts @ Y) @ np.linalg.solve(shape, z) / 39
         return -multivariate_normal(cov=variance * shape).logpdf(z)
 
-    centres, terms = Centres("gaussian", U[:15], 100), likely_terms(np.ones(3), 1, 0)
-    ours = Evidence("gaussian", centres, terms, SAMPLE, None)._likelihood
-    change = ours(VECTOR)[0] - ours(VECTOR / 3)[0]
+    ours = evidence("gaussian", 100, 1).cost_and_gradient
+    change = ours(VECTOR, np)[0] - ours(VECTOR / 3, np)[0]
     assert change == pytest.approx(theirs(VECTOR) - theirs(VECTOR / 3), abs=1e-6)
 
 
@@ -60,9 +76,10 @@ def test_a_network_with_every_centre_is_scipys_smoothing_spline(kernel, monkeypa
 def test_roughness_is_positive_even_for_centres_in_a_plane(kernel, seed):
     spots = np.random.default_rng(seed).uniform(-1, 1, (20, 3))
     spots[:, 2] = spots[:, 0] if seed else spots[:, 2]
-    centres = Centres(kernel, spots, 100)
+    centres = take_centres(kernel, Sample(spots, Y[:20], None, *[np.arange(20)] * 3), 20, 100)[0]
     form = Form.unfitted(kernel, np.ones(3), centres.points, np.empty((0, 0), int))
-    assert np.linalg.eigvalsh(centres.roughness(form.kernels(centres.points, np))).min() > 1e-9
+    roughness = centres.roughness(centres.tied(form.kernels(centres.points, np)), np)
+    assert np.linalg.eigvalsh(roughness).min() > 1e-9
 
 
 @pytest.mark.filterwarnings("ignore:the model predicts")

@@ -1,10 +1,13 @@
-import jax
+import chex
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.interpolate import RBFInterpolator
 
+from jaxsurr._compiled import jit
+from jaxsurr.response.families.rbf import Network, _basis, _interpolation, _ridge, _selection
 from jaxsurr.response.families.rbf._selection import forward_selection
+from jaxsurr.response.fitting._learner import Sample
 from tests.tables import KERNELS, NETWORKS, error, fit, frame, points, table, truth
 
 
@@ -64,9 +67,8 @@ def test_forward_selection_equals_brute_force():
     for _ in range(7):
         expected.append(min(set(range(30)) - set(expected), key=lambda j: cost([*expected, j])))
     both, allowed = np.c_[columns, y], np.ones(30, bool)
-    with jax.enable_x64(True):
-        gram = both.T @ both + np.diag(np.r_[np.full(30, ridge), 0])
-        order, count, misfit = forward_selection(gram, allowed, 0, 0.05, 8, 8)
+    gram = both.T @ both + np.diag(np.r_[np.full(30, ridge), 0])
+    order, count, misfit = forward_selection(gram, allowed, 0, 0.05, 8, 8)
     assert order.tolist() == expected
     assert set(expected[: int(count)]) == {0, 4, 9, 17}
     assert float(misfit) == pytest.approx(y @ y + cost([0, 4, 9, 17]))
@@ -121,3 +123,49 @@ def test_a_given_width_is_kept():
 
 def test_a_network_takes_a_long_table():
     assert error(fit(table(20_000, noise=0.2), "hrbf-multiquadric"), truth) < 0.02
+
+
+def limit_compilations(monkeypatch, module, name, most, **options):
+    counted = chex.assert_max_traces(getattr(module, name).__wrapped__, n=most)
+    monkeypatch.setattr(module, name, jit(counted, **options))
+
+
+@pytest.mark.parametrize("lengths", [(30, 47, 64), (130, 700, 2100)])
+def test_folds_and_other_lengths_compile_nothing_new(lengths, monkeypatch):
+    chex.clear_trace_counter()
+    limit_compilations(monkeypatch, _basis, "_columns", 2)  # the candidates', and the network's
+    limit_compilations(monkeypatch, _selection, "_select", 1)
+    limit_compilations(monkeypatch, _ridge, "_compiled_inverse_cholesky", 1)
+    for rows in lengths:
+        assert error(fit(table(rows), "hrbf-thinplate")) < 0.1
+
+
+def test_interpolants_of_similar_length_share_their_programs(monkeypatch):
+    chex.clear_trace_counter()
+    limit_compilations(monkeypatch, _interpolation, "_matrix", 1, static_argnums=0)
+    limit_compilations(monkeypatch, _interpolation, "_left_out_errors", 1)
+    limit_compilations(monkeypatch, _interpolation, "_solve", 1)
+    for rows in (70, 95, 127):
+        assert error(fit(table(rows, noise=0), "rbf-gaussian", interpolate=True)) < 0.01
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_weights_and_left_out_errors_equal_a_direct_ridge_regression(kernel, noise):
+    x, rows = points(300), np.arange(300)
+    y = truth(x) + noise * np.random.default_rng(0).standard_normal(300)
+    sample, network = Sample(2 * x - 1, y, None, rows, rows, rows), Network(kernel, hybrid=True)
+    layout = network.search(sample)
+    solution, chosen = network.solve(sample, layout), layout.regression
+    columns = chosen.form.basis(sample.u, np) @ chosen.mixing
+    values, vectors = np.linalg.eigh(chosen.penalty)
+    ridges = (vectors * np.sqrt(np.abs(values))).T
+
+    def predicted(kept):
+        sides = np.pad(y[kept], (0, len(ridges)))
+        return columns @ np.linalg.lstsq(np.vstack([columns[kept], ridges]), sides)[0]
+
+    tolerance = 1e-3 * np.abs(solution.residuals).max()
+    np.testing.assert_allclose(solution.form.mean(sample.u, np), predicted(rows), atol=tolerance)
+    errors, _ = solution.left_out(rows // 3, rows[:3])
+    np.testing.assert_allclose(errors, (y - predicted(rows[3:]))[:3], atol=tolerance)
