@@ -105,6 +105,18 @@ def test_every_interpolator_has_the_value_and_the_gradient_of_predict(name):
         assert_close(gradient, expected, 1e-4)
 
 
+def test_motion_is_followed_among_more_cases_than_are_moved_at_once():
+    def front(s):
+        return np.tanh(15 * (np.linspace(-1, 1, 200) - 1.2 * s + 0.6))
+
+    at = np.linspace(0, 1, 16)
+    field = js.fit_field(list(map(front, at)), {"s": at}, steady=True)
+    assert "moving spline" in field.blend.shares
+    points = np.float32([[0.02], [0.5], [0.97]])
+    assert_close(field(points), field.predict(points), 1e-6)
+    assert_close(field(points), front(points), 2e-3)
+
+
 def test_the_gradient_at_a_case_is_whole():
     expected = differences(lambda c: np.nansum(jet(c[0]) ** 2), np.array([0.5]), 1e-4)[0]
     assert jax.grad(lambda s: energy(steady("moving")(s)))(0.5) == pytest.approx(expected, rel=0.02)
