@@ -96,7 +96,7 @@ def _step(
     return State({**statistics, "params": params}, optimiser), value
 
 
-@partial(jit, static_argnums=0, donate_argnums=3)
+@partial(jit, convolves=True, static_argnums=0, donate_argnums=3)
 def train_steps(
     network: Network,
     loss: Loss,
