@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import jax
 import numpy as np
 
+from jaxsurr._errors import InputError
 from jaxsurr._float64 import on_device, on_host
 from jaxsurr._surrogate import Record, SavedParts
 from jaxsurr._types import Floats
@@ -23,6 +24,9 @@ from jaxsurr.response.model._details import Details, Residuals, Summary
 from jaxsurr.response.model._form import Form, Formula
 from jaxsurr.response.model._interface import Posterior, ResponseSurrogate
 from jaxsurr.response.model._metrics import fit_metrics
+
+if TYPE_CHECKING:
+    import gpjax
 
 COMPRESSED = ", plus the loss to compression"
 
@@ -85,6 +89,44 @@ class ResponseModel(ResponseSurrogate, kind="response"):
         if lost := self.summary.compression_error:
             stds = np.hypot(stds, lost)
         return float(stds) if x.ndim == 1 else stds.reshape(x.shape[:-1])
+
+    def to_gpjax(self) -> "gpjax.conditioning.Posterior":
+        """A Kriging model as a GPJax posterior, to be called inside `jax.enable_x64(True)`.
+
+        Returns:
+            An `ExactPosterior`, or a `SparsePosterior` for inducing points. Its mean at
+            `to_latent(points)`, passed through `from_latent`, is `predict(points)`.
+
+        Raises:
+            InputError: The model is not Kriging, or has been compressed.
+        """
+        if not self.description.startswith("Kriging") or self.details.original:
+            raise InputError(
+                f"to_gpjax takes uncompressed Kriging, and this is: {self.description}. "
+                "Fit with model='auto', 'matern32' or 'matern52'."
+            )
+        from jaxsurr.response.model._gpjax import gpjax_posterior  # GPJax is slow to import
+
+        return gpjax_posterior(self.formula, self.details.variance)
+
+    def to_latent(self, points: Any) -> Floats:
+        """Points as the kernel sees them. It takes and raises what `predict` does.
+
+        Returns:
+            (n, d): the inputs that varied in the data, scaled to [-1, 1] and perhaps warped.
+        """
+        return np.atleast_2d(self.formula.coordinates(as_points(points, self.schema), np))
+
+    def from_latent(self, values: Any) -> Floats:
+        """Undo the response's scaling and any logarithm, and apply its bounds.
+
+        Args:
+            values: Means, quantiles or samples of the latent function, of any shape.
+
+        Returns:
+            The same in the response's own units.
+        """
+        return np.asarray(self.formula.untransformed(np.asarray(values, float), np))
 
     def posterior(self, x: Floats) -> Posterior:
         form = self.details.original or self.formula
