@@ -1,4 +1,4 @@
-"""Covariance matrices from GPJax, a tile at a time.
+"""Correlation matrices from GPJax's kernels, a tile at a time.
 
 Tiles of one size need one compilation whatever the number of rows, stay in cache, and let the
 upper triangle be skipped. Points come already divided by their length scales.
@@ -12,99 +12,95 @@ import gpjax as gpx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jaxtyping import Array, Float
 
 from jaxsurr._compiled import jit
 from jaxsurr._types import Floats
+from jaxsurr.response.fitting._padding import padded
+from jaxsurr.response.model._gpjax import GPJAX_KERNELS
 from jaxsurr.response.model._kernels import TINY
 
-SMALL_TILE, TILE, CROSS_TILE = 64, 160, 256
-GPJAX_KERNELS = {
-    "matern32": gpx.kernels.Matern32,
-    "matern52": gpx.kernels.Matern52,
-    "gaussian": gpx.kernels.RBF,
-}
+# The side of a tile. A larger one saves calls, and wastes more on padding and the upper triangle.
+SMALL_TILE = 64  # for a table that fits in one
+TILE = 160
+CROSS_TILE = 256  # between a long table and its inducing points
 
-
-def _at_distances(kernel: gpx.kernels.AbstractKernel, distances: Array) -> Array:
-    return jax.vmap(jax.vmap(lambda r: kernel(r[None], jnp.zeros(1))))(distances)
+type Shares = Float[Array, " d"] | None  # of a product kernel; None for a radial one
+type Points = Float[Array, "d tile"]  # a row for each input, which vectorises better
 
 
 class _ByDistance(gpx.kernels.computations.AbstractKernelComputation):
     """A stationary kernel's matrix, with the distances from one matrix product."""
 
-    def _cross_covariance(self, kernel: gpx.kernels.AbstractKernel, x: Array, y: Array) -> Array:
-        def lengths(points: Array) -> Array:
-            return jnp.sum(points * points, axis=1, keepdims=True)
-
-        left = jnp.hstack([-2 * x, lengths(x), jnp.ones((len(x), 1))])
-        right = jnp.hstack([y, jnp.ones((len(y), 1)), lengths(y)])
-        return _at_distances(kernel, jnp.sqrt(jnp.abs(left @ right.T) + TINY))
+    def _cross_covariance(
+        self, kernel: gpx.kernels.AbstractKernel, x: Float[Array, "n d"], y: Float[Array, "m d"]
+    ) -> Float[Array, "n m"]:
+        left = jnp.hstack([-2 * x, jnp.sum(x * x, 1, keepdims=True), jnp.ones((len(x), 1))])
+        right = jnp.hstack([y, jnp.ones((len(y), 1)), jnp.sum(y * y, 1, keepdims=True)])
+        distances = jnp.sqrt(jnp.abs(left @ right.T) + TINY)
+        return jax.vmap(jax.vmap(lambda r: kernel(r[None], jnp.zeros(1))))(distances)
 
 
 class _ProductOverInputs(gpx.kernels.AbstractKernel):
     """Π (1 - shareⱼ + shareⱼ k(xⱼ, yⱼ)): nearly additive in the inputs whose share is small."""
 
     factor: gpx.kernels.AbstractKernel
-    share: Array
+    share: Float[Array, " d"]
 
-    def __init__(self, factor: gpx.kernels.AbstractKernel, share: Array) -> None:
+    def __init__(self, factor: gpx.kernels.AbstractKernel, share: Float[Array, " d"]) -> None:
         super().__init__()
-        self.factor, self.share = factor, share
+        self.factor = factor
+        self.share = share
 
-    def __call__(self, x: Array, y: Array) -> Array:
+    def __call__(self, x: Float[Array, " d"], y: Float[Array, " d"]) -> Float[Array, ""]:
         each = (1 - s + s * self.factor(x[j, None], y[j, None]) for j, s in enumerate(self.share))
         return reduce(operator.mul, each)
 
 
-def _prior(kernel: str, share: Array | None) -> gpx.gps.Prior:
+def _correlations(kernel: str, share: Shares, a: Points, b: Points) -> Float[Array, "tile tile"]:
+    chex.assert_equal_shape([a, b])
     stationary = GPJAX_KERNELS[kernel](compute_engine=_ByDistance())
     chosen = stationary if share is None else _ProductOverInputs(stationary, share)
-    return gpx.gps.Prior(kernel=chosen, mean_function=gpx.mean_functions.Zero())
+    return chosen.cross_covariance(a.T, b.T)
 
 
-@partial(jit, static_argnums=0)
-def _tile(kernel: str, share: Array | None, a: Array, b: Array, noise: Array) -> Array:
-    chex.assert_equal_shape([a, b])
-    model = _prior(kernel, share) * gpx.likelihoods.Gaussian(obs_stddev=jnp.sqrt(noise))
-    covariance = model.prior.kernel.cross_covariance(a.T, b.T)
-    return covariance + jnp.diag(model.likelihood.noise_vector(len(noise)))
+_tile = jit(_correlations, static_argnums=0)
 
 
 @partial(jit, static_argnums=0)
 def _tile_gradient(
-    kernel: str, share: Array | None, a: Array, b: Array, weights: Array
-) -> tuple[Array, Array, Array | None]:
-    def weighted(a: Array, b: Array, share: Array | None) -> Array:
-        return jnp.sum(weights * _prior(kernel, share).kernel.cross_covariance(a.T, b.T))
-
-    return jax.grad(weighted, argnums=(0, 1, 2))(a, b, share)
+    kernel: str, share: Shares, a: Points, b: Points, cotangent: Float[Array, "tile tile"]
+) -> tuple[Shares, Points, Points]:
+    """The gradient of Σ cotangentᵢⱼ Rᵢⱼ by the shares and by both sets of points."""
+    return jax.vjp(partial(_correlations, kernel), share, a, b)[1](cotangent)
 
 
-@partial(jit, static_argnums=0)
-def _cross_tile(kernel: str, share: Array | None, a: Array, b: Array) -> Array:
-    return _prior(kernel, share).kernel.cross_covariance(a.T, b.T)
+def _tiled(points: Float[np.ndarray, "n d"], size: int) -> list[tuple[slice, Floats]]:
+    """Each tile's rows, and their points, transposed and padded."""
+    spans = [slice(i, min(i + size, len(points))) for i in range(0, len(points), size)]
+    return [(span, padded(points[span].T, points.shape[1], size)) for span in spans]
 
 
-def cross_covariance(kernel: str, share: Floats | None, a: Floats, b: Floats) -> Floats:
-    """Between any two sets of points."""
-
-    def split(points: Floats) -> list[Floats]:
-        padded = np.pad(points, ((0, -len(points) % CROSS_TILE), (0, 0)))
-        return [part.T.copy() for part in np.split(padded, len(padded) // CROSS_TILE)]
-
-    matrix, columns = np.empty((len(a), len(b))), split(b)
+def _fill(strip: Floats, kernel: str, share: Floats | None, a: Floats, others: list) -> None:
+    """Write the correlations of tile `a` with the `others`. All start before any is awaited."""
     with jax.enable_x64(True):
-        for i, down in enumerate(split(a)):
-            for j, tile in enumerate(
-                [_cross_tile(kernel, share, down, across) for across in columns]
-            ):
-                target = matrix[i * CROSS_TILE :, j * CROSS_TILE :][:CROSS_TILE, :CROSS_TILE]
-                target[:] = np.asarray(tile)[: target.shape[0], : target.shape[1]]
+        results = [(span, _tile(kernel, share, a, b)) for span, b in others]
+    for span, values in results:
+        strip[:, span] = np.asarray(values)[: len(strip), : span.stop - span.start]
+
+
+def cross_covariance(
+    kernel: str, share: Floats | None, a: Float[np.ndarray, "n d"], b: Float[np.ndarray, "m d"]
+) -> Float[np.ndarray, "n m"]:
+    """The correlations between any two sets of points."""
+    matrix = np.empty((len(a), len(b)))
+    columns = _tiled(b, CROSS_TILE)
+    for span, points in _tiled(a, CROSS_TILE):
+        _fill(matrix[span], kernel, share, points, columns)
     return matrix
 
 
-def compile_ahead(kernel: str, product: bool, points: Floats) -> None:
+def compile_ahead(kernel: str, product: bool, points: Float[np.ndarray, "n d"]) -> None:
     """Run both programs once, so that a spare core can compile them before they are needed."""
     points = points[: SMALL_TILE + 1]
     covariance = Covariance(kernel, np.ones(points.shape[1]) if product else None, points)
@@ -116,46 +112,33 @@ def compile_ahead(kernel: str, product: bool, points: Floats) -> None:
 class Covariance:
     """The correlation matrix R of some points under one kernel."""
 
-    def __init__(self, kernel: str, share: Floats | None, points: Floats) -> None:
-        rows = len(points)
-        self._kernel, self._share, self._shape = kernel, share, points.shape
-        self._size = size = SMALL_TILE if rows <= SMALL_TILE else TILE
-        self._spans = [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
-        self._points = [
-            self._padded(points[span].T, (points.shape[1], size)) for span in self._spans
-        ]
+    def __init__(self, kernel: str, share: Floats | None, points: Float[np.ndarray, "n d"]) -> None:
+        self._kernel = kernel
+        self._share = share
+        self._shape = points.shape
+        self._size = SMALL_TILE if len(points) <= SMALL_TILE else TILE
+        self._tiles = _tiled(points, self._size)
 
-    def write(self, out: Floats, noise: Floats) -> None:
+    def write(self, out: Floats, noise: Float[np.ndarray, " n"]) -> None:
         """Put R + diag(noise) on and below the diagonal of `out`, a column-major array."""
-        silent = np.zeros(self._size)
-        with jax.enable_x64(True):
-            for i, across in enumerate(self._spans):
-                tile = partial(_tile, self._kernel, self._share, self._points[i])
-                tiles = [tile(self._points[i], self._padded(noise[across], silent.shape))]
-                tiles += [tile(points, silent) for points in self._points[i + 1 :]]
-                for down, values in zip(self._spans[i:], tiles, strict=True):
-                    target = out.T[across, down]
-                    target[:] = np.asarray(values)[: target.shape[0], : target.shape[1]]
+        for i, (span, points) in enumerate(self._tiles):
+            _fill(out.T[span], self._kernel, self._share, points, self._tiles[i:])
+        out[np.diag_indices(len(noise))] += noise
 
-    def gradient(self, lower: Floats) -> tuple[Floats, Floats]:
+    @jax.enable_x64(True)
+    def gradient(self, lower: Float[np.ndarray, "n n"]) -> tuple[Floats, Floats]:
         """The gradient of Σ lowerᵢⱼ Rᵢⱼ by the points and by the shares."""
-        by_points, by_share = np.zeros(self._shape), np.zeros(self._shape[1])
-        with jax.enable_x64(True):
-            for i, across in enumerate(self._spans):
-                tile = partial(_tile_gradient, self._kernel, self._share, self._points[i])
-                tiles = [
-                    tile(points, self._padded(lower.T[across, down], (self._size, self._size)))
-                    for points, down in zip(self._points[i:], self._spans[i:], strict=True)
-                ]
-                for down, (by_a, by_b, by_s) in zip(self._spans[i:], tiles, strict=True):
-                    for span, part in ((across, by_a), (down, by_b)):
-                        by_points[span] += np.asarray(part).T[: span.stop - span.start]
-                    if by_s is not None:
-                        by_share += np.asarray(by_s)
+        by_points = np.zeros(self._shape)
+        by_share = np.zeros(self._shape[1])
+        for i, (across, a) in enumerate(self._tiles):
+            pullback = partial(_tile_gradient, self._kernel, self._share, a)
+            results = [
+                (down, pullback(b, padded(lower.T[across, down], self._size, self._size)))
+                for down, b in self._tiles[i:]
+            ]
+            for down, (by_s, by_a, by_b) in results:
+                for span, part in ((across, by_a), (down, by_b)):
+                    by_points[span] += np.asarray(part).T[: span.stop - span.start]
+                if by_s is not None:
+                    by_share += np.asarray(by_s)
         return by_points, by_share
-
-    @staticmethod
-    def _padded(values: Floats, shape: tuple[int, ...]) -> Floats:
-        padded = np.zeros(shape)
-        padded[tuple(map(slice, values.shape))] = values
-        return padded

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
 from jaxsurr._types import Floats, Indices
 from jaxsurr.response.families.kriging._likelihood import NUGGET, Evaluation, Likelihood, nonzero
@@ -19,10 +20,16 @@ from jaxsurr.response.model._kernels import DISTANCE_FACTORS
 
 KERNEL_NAMES = {"matern32": "Matérn 3/2", "matern52": "Matérn 5/2", "gaussian": "Gaussian"}
 TRENDS = ("constant", "linear", "quadratic")
+# A transform with less bend is a straight line to 1%, which exp would only round.
+LEAST_RESPONSE_BEND = 0.01
+# Tried in turn until K can be factorised, before a last resort of one.
+NUGGETS = NUGGET * 10.0 ** np.arange(10)
 
 
 @dataclass(frozen=True)
 class Kriging:
+    """Exact Kriging, with a centre at every row."""
+
     structure: Structure
     search_rows: int = 1500
     takes_weights = True
@@ -31,29 +38,31 @@ class Kriging:
         return search(self.structure, sample, start)
 
     def solve(self, sample: Sample, settings: Optimum) -> Solution:
-        theta, n = Parameters.of(settings.vector), len(sample)
+        theta = Parameters.of(settings.vector)
         likelihood = Likelihood(straightened(self.structure, theta), sample)
         at = _evaluate_surely(likelihood, theta)
-        weights, factor, level = at.system.weights, at.system.inverse_factor(), at.signal_variance
-        signs = np.where(np.arange(len(factor)) < n, -1.0, 1.0)
-        smoother = KernelSmoother(weights, factor, signs)
+        factor = at.system.inverse_factor()
+        level = at.signal_variance
+        signs = np.where(np.arange(len(factor)) < len(sample), -1.0, 1.0)
+        smoother = KernelSmoother(at.system.weights, factor, signs)
         new_noise = NUGGET + np.exp(theta.log_noise) if sample.noise is None else at.noise.mean()
 
         def left_out(labels: Indices, rows: Indices) -> tuple[Floats, Floats]:
             errors, variances = smoother.left_out(labels, rows)
+            # The variance wanted is that of a new observation, not of a row with its own noise.
             surplus = (at.noise - new_noise)[rows] if sample.noise is None else 0.0
             return errors, level * np.maximum(variances - surplus, NUGGET)
 
         solved = Weights(
             centres=at.u,
             share=at.share,
-            weights=weights,
+            weights=smoother.weights,
             terms=likelihood.terms,
             coefficients=at.system.coefficients,
             variance=Variance(factor, signs, prior=1.0, noise=new_noise, level=level),
             z=at.z,
-            residuals=at.noise * weights,
-            parameters=n - float(at.noise @ smoother.diagonal),
+            residuals=at.noise * smoother.weights,
+            parameters=len(sample) - float(at.noise @ smoother.diagonal),
             left_out=left_out,
             noise_share=min(1.0, new_noise * np.median(smoother.diagonal)),
         )
@@ -63,27 +72,33 @@ class Kriging:
 class Weights(NamedTuple):
     """Kriging equations solved for z, the response as the likelihood sees it."""
 
-    centres: Floats
-    share: Floats | None
-    weights: Floats
+    centres: Float[np.ndarray, "m d"]
+    share: Float[np.ndarray, " d"] | None
+    weights: Float[np.ndarray, " m"]
     terms: Indices
-    coefficients: Floats
+    coefficients: Float[np.ndarray, " p"]
     variance: Variance
-    z: Floats
-    residuals: Floats
+    z: Float[np.ndarray, " n"]
+    residuals: Float[np.ndarray, " n"]
     parameters: float
     left_out: Callable[[Indices, Indices], tuple[Floats, Floats]]
     noise_share: float  # of a held-out error's variance
 
 
 def straightened(structure: Structure, theta: Parameters) -> Structure:
-    """Without a transform that is a straight line, which exp would only round."""
-    return replace(structure, transformed=False) if abs(theta.response_bend) < 0.01 else structure
+    """The structure, without its transform if that came out a straight line."""
+    return (
+        replace(structure, transformed=False)
+        if abs(theta.response_bend) < LEAST_RESPONSE_BEND
+        else structure
+    )
 
 
 def solution(structure: Structure, theta: Parameters, sample: Sample, solved: Weights) -> Solution:
+    """The fitted form of solved equations."""
     # The likelihood saw the logarithm rescaled to [-1, 1]; the form holds the logarithm itself.
-    unit, origin = (theta.response_bend / 2, 1.0) if structure.transformed else (1.0, 0.0)
+    unit = theta.response_bend / 2 if structure.transformed else 1.0
+    origin = 1.0 if structure.transformed else 0.0
 
     def left_out(labels: Indices, rows: Indices) -> tuple[Floats, Floats]:
         errors, variances = solved.left_out(labels, rows)
@@ -117,7 +132,7 @@ def _evaluate_surely(likelihood: Likelihood, theta: Parameters) -> Evaluation:
     """Rows that the search never saw can make K singular; more noise always cures that."""
     sample = likelihood.sample
     evaluate = partial(likelihood.evaluate, theta, sample.copies() * sample.redundancy)
-    for nugget in NUGGET * 10.0 ** np.arange(10):
+    for nugget in NUGGETS:
         try:
             return evaluate(nugget)
         except np.linalg.LinAlgError:

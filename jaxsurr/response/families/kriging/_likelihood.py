@@ -1,8 +1,14 @@
-"""The restricted likelihood of a Kriging model, and its gradient in closed form."""
+"""The restricted likelihood of a Kriging model, and its gradient in closed form.
+
+See Rasmussen and Williams (2006), "Gaussian Processes for Machine Learning": equation 2.45 for the
+likelihood with the trend integrated out, and 5.9 for the gradient. The response's transform adds
+its Jacobian, as in Snelson, Rasmussen and Ghahramani (2004), "Warped Gaussian processes".
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
 from scipy.special import expit
 
 from jaxsurr._types import Floats
@@ -10,15 +16,18 @@ from jaxsurr.response.families.kriging._covariance import Covariance
 from jaxsurr.response.families.kriging._parameters import Parameters, Structure
 from jaxsurr.response.families.kriging._system import System
 from jaxsurr.response.fitting._learner import Sample
+from jaxsurr.response.fitting._left_out import LEAST_VARIANCE
 from jaxsurr.response.model._kernels import warp
 from jaxsurr.response.model._monomials import monomials, terms_up_to
 
 # The least noise over signal variance: far enough above rounding for Cholesky to succeed.
 NUGGET = 1e-10
+# The warp divides by its bend, and one this small is a straight line.
+LEAST_BEND = 1e-6
 
 
 def nonzero(bend: Floats | float) -> Floats:
-    return np.where(np.abs(bend) < 1e-6, 1e-6, bend)
+    return np.where(np.abs(bend) < LEAST_BEND, LEAST_BEND, bend)
 
 
 def warped(
@@ -35,7 +44,7 @@ def log_slope(bend: Floats, z: Floats) -> float:
     return float(np.log(np.expm1(bend) / bend) - bend * np.mean(z + 1) / 2)
 
 
-def _by_bend(t: Floats, bend: Floats, value: Floats) -> Floats:
+def _warp_by_bend(t: Floats, bend: Floats, value: Floats) -> Floats:
     """∂ warp(t, bend) / ∂ bend within [-1, 1], given warp's value."""
     return ((t + 1) * np.exp(bend - bend * (value + 1) / 2) - (value + 1)) / bend
 
@@ -44,10 +53,10 @@ def _by_bend(t: Floats, bend: Floats, value: Floats) -> Floats:
 class Evaluation:
     """A sample's Kriging equations at some hyperparameters."""
 
-    u: Floats
-    share: Floats | None
-    z: Floats
-    noise: Floats  # over the signal variance
+    u: Float[np.ndarray, "n d"]
+    share: Float[np.ndarray, " d"] | None
+    z: Float[np.ndarray, " n"]
+    noise: Float[np.ndarray, " n"]  # over the signal variance
     signal_variance: float
     covariance: Covariance
     system: System
@@ -62,22 +71,24 @@ class Likelihood:
     """
 
     def __init__(self, structure: Structure, sample: Sample) -> None:
-        self.structure, self.sample = structure, sample
+        self.structure = structure
+        self.sample = sample
         self.terms = terms_up_to(structure.trend_degree, sample.u)
         self._trend = monomials(sample.u, self.terms, np)
 
     def evaluate(
         self, theta: Parameters, copies: Floats | float = 1.0, nugget: float = NUGGET
     ) -> Evaluation:
-        structure, sample = self.structure, self.sample
-        u, z, share = warped(structure, theta, sample)
+        """Solve the equations. A row written down so many `copies` times gets that much noise."""
+        sample = self.sample
+        u, z, share = warped(self.structure, theta, sample)
         relative = sample.relative_noise if sample.noise is None else sample.noise
         relative = np.ones(len(z)) if relative is None else relative
         noise = nugget + np.exp(theta.log_noise) * relative * copies
-        covariance = Covariance(structure.kernel, share, u * np.exp(theta.log_scale))
+        covariance = Covariance(self.structure.kernel, share, u * np.exp(theta.log_scale))
         system = System(covariance, noise, self._trend, z)
         if sample.noise is None or not sample.noise.any():
-            signal_variance = max(system.misfit / max(system.freedom, 1), 1e-24)
+            signal_variance = max(system.misfit / max(system.freedom, 1), LEAST_VARIANCE)
         else:
             signal_variance = np.exp(-theta.log_noise)
         return Evaluation(u, share, z, noise, signal_variance, covariance, system)
@@ -86,8 +97,11 @@ class Likelihood:
         return self._value(theta, self.evaluate(theta))
 
     def value_and_gradient(self, theta: Parameters) -> tuple[float, Floats]:
+        """`by_x` is the gradient by x."""
         at = self.evaluate(theta)
-        system, variance, scale = at.system, at.signal_variance, np.exp(theta.log_scale)
+        system = at.system
+        variance = at.signal_variance
+        scale = np.exp(theta.log_scale)
         lower = system.precision(less=system.weights / np.sqrt(variance))
         by_noise = float(lower.diagonal() @ (at.noise - NUGGET)) / 2
         if self.sample.noise is not None and self.sample.noise.any():
@@ -95,15 +109,16 @@ class Likelihood:
         np.fill_diagonal(lower, 0.0)
         by_points, by_share = at.covariance.gradient(lower)
 
-        by_bend, by_response = np.zeros_like(scale), 0.0
+        by_bend = np.zeros_like(scale)
+        by_response = 0.0
         if self.structure.warped:
-            moves = _by_bend(self.sample.u, nonzero(theta.bend), at.u)
-            by_bend = scale * (by_points * moves).sum(0)
+            u_by_bend = _warp_by_bend(self.sample.u, nonzero(theta.bend), at.u)
+            by_bend = scale * (by_points * u_by_bend).sum(0)
         if self.structure.transformed:
             bend = nonzero(theta.response_bend)
-            by_z = _by_bend(self.sample.y, bend, at.z)
-            by_log_slope = -1 / np.expm1(-bend) - 1 / bend - np.mean(at.z + 1 + bend * by_z) / 2
-            by_response = float(system.weights @ by_z) / variance - system.freedom * by_log_slope
+            z_by_bend = _warp_by_bend(self.sample.y, bend, at.z)
+            of_slope = -1 / np.expm1(-bend) - 1 / bend - np.mean(at.z + 1 + bend * z_by_bend) / 2
+            by_response = float(system.weights @ z_by_bend) / variance - system.freedom * of_slope
         if at.share is not None:
             by_share *= at.share * (1 - at.share)
         by_scale = scale * (by_points * at.u).sum(0)
@@ -111,8 +126,8 @@ class Likelihood:
         return self._value(theta, at), gradient.vector()
 
     def _value(self, theta: Parameters, at: Evaluation) -> float:
-        system, variance = at.system, at.signal_variance
-        value = (system.freedom * np.log(variance) + system.misfit / variance) / 2
+        freedom = at.system.freedom
+        value = (freedom * np.log(at.signal_variance) + at.system.misfit / at.signal_variance) / 2
         if self.structure.transformed:
-            value -= system.freedom * log_slope(nonzero(theta.response_bend), at.z)
-        return float(value + system.half_log_determinant)
+            value -= freedom * log_slope(nonzero(theta.response_bend), at.z)
+        return float(value + at.system.half_log_determinant)

@@ -1,9 +1,10 @@
 """Kriging's hyperparameters as one vector: its layout, which entries are free, and their prior."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
 from jaxsurr._types import Floats
 from jaxsurr.response.fitting._learner import Sample
@@ -20,13 +21,19 @@ class Structure:
     shared_scale: bool = False
     trend_degree: int = 0
 
+    def __post_init__(self) -> None:
+        if self.warped and self.trend_degree:  # the likelihood's gradient takes the trend as fixed
+            raise ValueError("Warped inputs take only a constant trend.")
+
 
 class Parameters(NamedTuple):
-    log_scale: Floats  # -log of each length scale
-    bend: Floats
-    share_logit: Floats
+    """The first three have a value for each input."""
+
+    log_scale: Any  # -log of the length scale
+    bend: Any  # of the input's warp: the logarithm of its slope at -1 over that at 1
+    share_logit: Any  # of the input's share in a product kernel
     log_noise: float  # over the signal variance; with known noise, -log of the signal variance
-    response_bend: float
+    response_bend: float  # of the response's transform, which is the same kind of warp
 
     @classmethod
     def of(cls, vector: Floats) -> "Parameters":
@@ -37,7 +44,20 @@ class Parameters(NamedTuple):
         return np.hstack(self, dtype=float)
 
 
-def free_directions(structure: Structure, inputs: int) -> Floats:
+# A bench's noise is about 8% of the signal's standard deviation, but a simulator has none.
+TYPICAL_LOG_NOISE = -5.0
+# With known noise: a signal variance of 1/e, as of a response that spans [-1, 1].
+TYPICAL_LOG_PRECISION = 1.0
+# The priors' standard deviations. The noise's spans everything from a simulator to a poor bench.
+PRIOR_SPREADS = Parameters(log_scale=1.75, bend=1.2, share_logit=1.5, log_noise=8, response_bend=2)
+# Past these an input is idle or a spike, or the noise is below the nugget or all there is.
+LOWEST = Parameters(log_scale=-10, bend=-10, share_logit=-10, log_noise=-26, response_bend=-np.inf)
+HIGHEST = Parameters(log_scale=6, bend=10, share_logit=10, log_noise=8, response_bend=np.inf)
+TIED = 1e-12  # responses this close differ only by rounding
+POLE_CLEARANCE = 0.25  # below the lowest value, as a share of the gap to the next few
+
+
+def free_directions(structure: Structure, inputs: int) -> Float[np.ndarray, "3*inputs+2 free"]:
     """Orthonormal columns along which the vector may move."""
     flags = [not structure.shared_scale, structure.warped, structure.product]
     free = np.r_[np.repeat(flags, inputs), True, structure.transformed]
@@ -53,30 +73,32 @@ class Prior:
 
     def __init__(self, sample: Sample) -> None:
         inputs = sample.u.shape[1]
-        log_noise = -5.0 if sample.noise is None else 1.0
 
-        def each(scale: float, bend: float, share: float, noise: float, response: float) -> Floats:
-            return np.r_[np.repeat([scale, bend, share], inputs), noise, response]
+        def vector(values: Parameters) -> Floats:
+            return np.repeat(np.array(values, float), [inputs, inputs, inputs, 1, 1])
 
-        self.mean = each(-np.log(2 * np.sqrt(inputs)), 0, 0, log_noise, 0)
-        self.spread = each(1.75, 1.2, 1.5, 8, 2)
-        self.low = each(-10, -10, -10, -26, -_largest_bend(-sample.y))
-        self.high = each(6, 10, 10, 8, _largest_bend(sample.y))
-        self._stiffness = len(sample)
+        # A length scale as long as the diagonal of the data, no warp, and even shares.
+        log_noise = TYPICAL_LOG_NOISE if sample.noise is None else TYPICAL_LOG_PRECISION
+        self.mean = vector(Parameters(-np.log(2 * np.sqrt(inputs)), 0, 0, log_noise, 0))
+        self.spread = vector(PRIOR_SPREADS)
+        self.low = vector(LOWEST._replace(response_bend=-_largest_bend(-sample.y)))
+        self.high = vector(HIGHEST._replace(response_bend=_largest_bend(sample.y)))
+        self._stiffness = len(sample)  # the likelihood's slope grows with the rows too
 
     def penalty(self, vector: Floats) -> tuple[float, Floats]:
+        """Minus the log prior, plus a quadratic cost beyond the limits; and its gradient."""
         score = (vector - self.mean) / self.spread
         beyond = vector - np.clip(vector, self.low, self.high)
         value = score @ score / 2 + self._stiffness * (beyond @ beyond)
         return float(value), score / self.spread + 2 * self._stiffness * beyond
 
 
-def _largest_bend(y: Floats) -> float:
+def _largest_bend(y: Float[np.ndarray, " n"]) -> float:
     """Keeps the logarithm's pole away from the lowest values, where the likelihood is unbounded.
 
     The more rows share the lowest value, as zeros of soot do, the further away it stays.
     """
     ordered = np.sort(y)
-    ties = int(np.sum(ordered < ordered[0] + 1e-12))
+    ties = int(np.sum(ordered < ordered[0] + TIED))
     gap = ordered[min(2 * ties, len(y) - 1)] - ordered[0]
-    return float(np.log1p(8 / max(gap, 1e-12)))
+    return float(np.log1p(2 / (POLE_CLEARANCE * max(gap, TIED))))

@@ -18,15 +18,28 @@ from jaxsurr.response.fitting._quasi_newton import FAILED, Optimum, descend
 
 # Where a search on few rows gets close at little cost: two tiles of the covariance.
 PILOT_ROWS = 320
-PATCHES = 12
+# A pilot on most of the rows would save nothing. Each later stage has three times the rows.
+LEAST_PILOTED_ROWS = 400
+GROWTH = 3
+PATCHES = 12  # enough to sample the table, at a cost of twelve pilots
+# Long, middling and short length scales, as shifts in log scale and log noise from the prior's.
+FRESH_STARTS = ((0.3, 0), (1.5, 2), (3.0, 1))
+# Under this log noise its gradient vanishes, so a search on more rows first tries these levels.
+NOISE_FREE = -12
+TRIED_LOG_NOISES = (-16, -12, -8, -4)
+# The likelihood is evaluated no further than this beyond a soft limit, where exp would overflow.
+OVERSHOOT = 2
+# BFGS's first guess is that so many rows add one to the curvature along each hyperparameter.
+ROWS_PER_CURVATURE = 10
 
 
 class Posterior:
-    """Of a sample; or of `parts` of it, taken to be independent."""
+    """Minus the log posterior of a sample; or of `parts` of it, taken to be independent."""
 
     def __init__(self, structure: Structure, sample: Sample, parts: Sequence[Sample] = ()) -> None:
         self._likelihoods = [Likelihood(structure, part) for part in parts or [sample]]
-        self.prior, self._known_noise = Prior(sample), sample.noise is not None
+        self.prior = Prior(sample)
+        self._known_noise = sample.noise is not None
         self.rows = sum(len(each.sample) for each in self._likelihoods)
         self.directions = free_directions(structure, sample.u.shape[1])
 
@@ -38,14 +51,14 @@ class Posterior:
             return FAILED
 
     def cost_and_gradient(self, vector: Floats) -> tuple[float, Floats]:
-        penalty, pull = self.prior.penalty(vector)
-        safe = np.clip(vector, self.prior.low - 2, self.prior.high + 2)
+        penalty, prior_gradient = self.prior.penalty(vector)
+        safe = np.clip(vector, self.prior.low - OVERSHOOT, self.prior.high + OVERSHOOT)
         try:
             pairs = [each.value_and_gradient(Parameters.of(safe)) for each in self._likelihoods]
         except np.linalg.LinAlgError:
-            return FAILED, pull
+            return FAILED, prior_gradient
         value, gradient = map(sum, zip(*pairs, strict=True))
-        return value + penalty, gradient * (safe == vector) + pull
+        return value + penalty, gradient * (safe == vector) + prior_gradient
 
     def fresh_starts(self) -> list[Floats]:
         """Long, middling and short length scales.
@@ -53,24 +66,24 @@ class Posterior:
         From long ones alone, a quickly varying response can pass for noise about its mean.
         """
         typical = Parameters.of(self.prior.mean)
-        noise_steps = (0, 0, 0) if self._known_noise else (0, 2, 1)
         return [
             typical._replace(
-                log_scale=typical.log_scale + shorter, log_noise=typical.log_noise + noisier
+                log_scale=typical.log_scale + shorter,
+                log_noise=typical.log_noise + (0 if self._known_noise else noisier),
             ).vector()
-            for shorter, noisier in zip((0.3, 1.5, 3.0), noise_steps, strict=True)
+            for shorter, noisier in FRESH_STARTS
         ]
 
     def descend_from(self, vector: Floats) -> Optimum:
         return self.descend(Optimum(vector, np.inf, self.rows))
 
     def descend(self, start: Optimum) -> Optimum:
+        """From `start`, with whatever the structure does not free put at the prior's mean."""
         free = self.directions
         origin = self.prior.mean + free @ (free.T @ (start.vector - self.prior.mean))
-        guess = np.diag(1 / (self.prior.spread**-2 + self.rows / 10))
-        return descend(
-            self.cost_and_gradient, replace(start, vector=origin), free, guess, self.rows
-        )
+        guess = np.diag(1 / (self.prior.spread**-2 + self.rows / ROWS_PER_CURVATURE))
+        start = replace(start, vector=origin)
+        return descend(self.cost_and_gradient, start, free, guess, self.rows)
 
 
 def search_locally(structure: Structure, sample: Sample, start: Optimum) -> Optimum:
@@ -89,8 +102,8 @@ def search_locally(structure: Structure, sample: Sample, start: Optimum) -> Opti
 def search(structure: Structure, sample: Sample, start: Optimum | None = None) -> Optimum:
     """From `start`, or else from a search on a third of the rows."""
     posterior = Posterior(structure, sample)
-    if start is None and len(sample) > PILOT_ROWS * 1.25:
-        start = search(structure, sample[: max(PILOT_ROWS, len(sample) // 3)])
+    if start is None and len(sample) > LEAST_PILOTED_ROWS:
+        start = search(structure, sample[: max(PILOT_ROWS, len(sample) // GROWTH)])
     if start is None:
         *longer, short = posterior.fresh_starts()
         optima = map(posterior.descend_from, (min(longer, key=posterior.cost), short))
@@ -100,8 +113,8 @@ def search(structure: Structure, sample: Sample, start: Optimum | None = None) -
 
     # Few rows can pass for noise-free, and at no noise the gradient by its logarithm vanishes.
     theta = Parameters.of(start.vector)
-    if theta.log_noise < -12 and sample.noise is None:
-        raised = [theta._replace(log_noise=level).vector() for level in (-16, -12, -8, -4)]
+    if theta.log_noise < NOISE_FREE and sample.noise is None:
+        raised = [theta._replace(log_noise=level).vector() for level in TRIED_LOG_NOISES]
         vector = min([start.vector, *raised], key=posterior.cost)
         start = start if vector is start.vector else Optimum(vector, np.inf, start.rows)
     found = posterior.descend(start)

@@ -1,9 +1,12 @@
-"""Kriging through inducing points, for long tables: Titsias's collapsed posterior, streamed.
+"""Kriging through inducing points, for long tables: the collapsed posterior, streamed.
 
 With K = LLᵀ among the inducing points, it is ridge regression on the features L⁻¹k(u).
+See Titsias (2009), "Variational learning of inducing variables in sparse Gaussian processes", and
+for generalised cross-validation, Golub, Heath and Wahba (1979).
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg import blas, cho_solve, cholesky, eigh, lapack, solve_triangular
@@ -15,19 +18,38 @@ from jaxsurr.response.families.kriging._likelihood import NUGGET, log_slope, non
 from jaxsurr.response.families.kriging._parameters import Parameters, Structure
 from jaxsurr.response.families.kriging._search import search_locally
 from jaxsurr.response.fitting._learner import Sample, Solution
-from jaxsurr.response.fitting._left_out import RegressionSmoother, tiles
+from jaxsurr.response.fitting._left_out import (
+    LEAST_PRECISION,
+    LEAST_VARIANCE,
+    RegressionSmoother,
+    tiles,
+)
 from jaxsurr.response.fitting._quasi_newton import Optimum
 from jaxsurr.response.model._form import Variance
 from jaxsurr.response.model._monomials import monomials, terms_up_to
 
-TRIAL_ROWS, TRIAL_CENTRES = 12_000, 800
+# Length scales are compared on a smaller model, which ranks them alike at a fraction of the cost.
+TRIAL_ROWS = 12_000
+TRIAL_CENTRES = 800
+TRIED_SHARES = (0, 0.5, 1)  # of the way from the subset's hyperparameters to the patches'
 # A row joins the inducing points while they leave this much of its variance, over the noise.
 UNEXPLAINED = 0.002
+LEAST_UNEXPLAINED = 10 * NUGGET  # any less would be rounding
+CANDIDATES_PER_CENTRE = 2
+# The ridges to try, over the likelihood's noise.
 NOISE_FACTORS = 10.0 ** np.arange(-2, 2.1, 0.25)
+# With more copies of a row than this, on average, cross-validation would take them for no noise.
+MOST_COPIES = 1.2
+# A smaller mean square is rounding in the Gram matrix, and must not look like progress.
+LEAST_MISFIT = 1e-13
+# For each row. It keeps a trend's term finite when the rows that determine it are held out.
+TREND_RIDGE = 1e-14
 
 
 @dataclass(frozen=True)
 class SparseKriging:
+    """Kriging with at most so many `centres`, chosen from the rows."""
+
     structure: Structure
     centres: int
     search_rows: int = 100_000
@@ -39,22 +61,21 @@ class SparseKriging:
         if sample.independent_rows:  # the detail of a log is its drift
             return start
         local = search_locally(self.structure, sample, start)
-        trial, centres = sample[:TRIAL_ROWS], min(self.centres, TRIAL_CENTRES)
+        trial = sample[:TRIAL_ROWS]
+        centres = min(self.centres, TRIAL_CENTRES)
 
         def score(vector: Floats) -> float:
             return _Features(self.structure, Parameters.of(vector), trial, centres).best_ridge()[1]
 
-        vectors = [start.vector + share * (local.vector - start.vector) for share in (0, 0.5, 1)]
+        vectors = [start.vector + share * (local.vector - start.vector) for share in TRIED_SHARES]
         return replace(start, vector=min(vectors, key=score))
 
     def solve(self, sample: Sample, settings: Optimum) -> Solution:
         theta = Parameters.of(settings.vector)
         features = _Features(straightened(self.structure, theta), theta, sample, self.centres)
-        is_repetitive = sample.independent_rows or (copies := sample.copies().mean()) > 1.2
-        if is_repetitive:  # cross-validation would count each repeat as proof of no noise
-            ridge = features.noise * (sample.redundancy if sample.independent_rows else copies)
-        else:
-            ridge = features.best_ridge()[0]
+        repeats = sample.redundancy if sample.independent_rows else sample.copies().mean()
+        is_repetitive = sample.independent_rows or repeats > MOST_COPIES
+        ridge = features.noise * repeats if is_repetitive else features.best_ridge()[0]
         fitted = solution(features.structure, theta, sample, features.weights(ridge))
         description = f"{fitted.description}; sparse, with {features.size} inducing points"
         return replace(fitted, description=description)
@@ -64,17 +85,19 @@ class _Features:
     """The inducing points' features, then the trend's terms."""
 
     def __init__(self, structure: Structure, theta: Parameters, sample: Sample, most: int) -> None:
-        self.structure, self.noise = structure, NUGGET + np.exp(theta.log_noise)
+        self.structure = structure
+        self.noise = NUGGET + np.exp(theta.log_noise)
         self._u, self._z, self._share = warped(structure, theta, sample)
         bend = nonzero(theta.response_bend)
         self._gain = np.exp(-log_slope(bend, self._z)) if structure.transformed else 1.0
-        self._scale, self._sample = np.exp(theta.log_scale), sample
+        self._scale = np.exp(theta.log_scale)
+        self._sample = sample
         self._terms = terms_up_to(structure.trend_degree, sample.u[:TRIAL_ROWS])
 
         # Pivoting takes, in turn, the candidate that those before it explain least.
-        self._centres = pool = self._u[: 2 * most]
+        self._centres = pool = self._u[: CANDIDATES_PER_CENTRE * most]
         among = np.vstack([self._kernels(rows) for rows in tiles(np.arange(len(pool)), len(pool))])
-        least = max(UNEXPLAINED * self.noise, 10 * NUGGET)
+        least = max(UNEXPLAINED * self.noise, LEAST_UNEXPLAINED)
         lower, pivots, rank, _ = lapack.dpstrf(among.T, tol=least, lower=True, overwrite_a=True)
         self.size = m = max(1, min(rank, most))
         self._centres = pool[pivots[:m] - 1]
@@ -82,7 +105,8 @@ class _Features:
         self._whitening[:m, :m] = lapack.dtrtri(np.tril(lower[:m, :m]), lower=True)[0]
 
         self._gram = np.zeros_like(self._whitening)
-        self._overlaps, self._unexplained = np.zeros(len(self._gram)), np.empty(len(sample))
+        self._overlaps = np.zeros(len(self._gram))
+        self._unexplained = np.empty(len(sample))
         for rows in tiles(np.arange(len(sample)), m):
             part = self._mapped(self._whitening, rows)
             self._gram = blas.dsyrk(1.0, part.T, 1.0, self._gram, lower=True, overwrite_c=True)
@@ -94,33 +118,37 @@ class _Features:
 
         What the inducing points miss acts as noise too, which the likelihood did not know.
         """
-        m, gram, rows = self.size, self._gram, len(self._z)
+        m = self.size
+        rows = len(self._z)
+        # With the trend projected out, one eigendecomposition serves every ridge.
+        lower = cholesky(self._gram[m:, m:], lower=True)
         on_terms = solve_triangular(
-            cholesky(gram[m:, m:], lower=True), np.c_[gram[m:, :m], self._overlaps[m:]], lower=True
+            lower, np.c_[self._gram[m:, :m], self._overlaps[m:]], lower=True
         )
-        rest = gram[:m, :m] - on_terms[:, :m].T @ on_terms[:, :m]
+        rest = self._gram[:m, :m] - on_terms[:, :m].T @ on_terms[:, :m]
         sizes, axes = eigh(rest, lower=True, driver="evd")
-        sizes, ridges = np.maximum(sizes, 0.0), self.noise * NOISE_FACTORS[:, None]
+        sizes = np.maximum(sizes, 0.0)
+        ridges = self.noise * NOISE_FACTORS[:, None]
         overlaps = (self._overlaps[:m] - on_terms[:, m] @ on_terms[:, :m]) @ axes
         gained = np.sum(overlaps**2 * (sizes + 2 * ridges) / (sizes + ridges) ** 2, axis=1)
         misfit = self._z @ self._z - on_terms[:, m] @ on_terms[:, m] - gained
         used = np.sum(sizes / (sizes + ridges), axis=1) + len(self._terms)
-        # The floor keeps rounding from looking like progress.
-        scores = np.maximum(misfit / rows, 1e-13) / np.maximum(1 - used / rows, 1e-12) ** 2
+        unused = np.maximum(1 - used / rows, LEAST_PRECISION)
+        scores = np.maximum(misfit / rows, LEAST_MISFIT) / unused**2
         # In the response's own units, so that different transforms can be compared.
         return float(ridges[scores.argmin(), 0]), float(scores.min() * self._gain**2)
 
     def weights(self, ridge: float) -> Weights:
-        m, rows = self.size, len(self._z)
-        penalty = np.where(np.arange(len(self._gram)) < m, ridge, 1e-14 * rows)
+        """Ridge regression on the features, with no ridge on the trend."""
+        m = self.size
+        rows = len(self._z)
+        penalty = np.where(np.arange(len(self._gram)) < m, ridge, TREND_RIDGE * rows)
         lower = cholesky(self._gram + np.diag(penalty), lower=True)
         solved = cho_solve((lower, True), self._overlaps)
         factor = np.asfortranarray(solve_triangular(lower, self._whitening, lower=True))
-        smoother = RegressionSmoother(
-            self._z, lambda chosen: self._mapped(factor, chosen), lower.T @ solved
-        )
+        smoother = RegressionSmoother(self._z, partial(self._mapped, factor), lower.T @ solved)
         freedom = float(smoother.diagonal.sum())
-        noise = max(float(smoother.weights @ smoother.weights) / max(freedom, 1.0), 1e-24)
+        noise = max(float(smoother.weights @ smoother.weights) / max(freedom, 1.0), LEAST_VARIANCE)
         level = min(noise / ridge, float(self._z.var()))
 
         def left_out(labels: Indices, chosen: Indices) -> tuple[Floats, Floats]:
@@ -145,8 +173,10 @@ class _Features:
         )
 
     def _kernels(self, rows: Indices) -> Floats:
-        a, b = self._u[rows] * self._scale, self._centres * self._scale
-        return cross_covariance(self.structure.kernel, self._share, a, b)
+        points = self._u[rows] * self._scale
+        return cross_covariance(
+            self.structure.kernel, self._share, points, self._centres * self._scale
+        )
 
     def _mapped(self, lower: Floats, rows: Indices) -> Floats:
         """Each row's basis, times a triangular matrix."""

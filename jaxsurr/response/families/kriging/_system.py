@@ -1,11 +1,18 @@
-"""The Kriging equations [[K, P], [Pᵀ, 0]] (α, β) = (z, 0), factorised in place."""
+"""The Kriging equations [[K, P], [Pᵀ, 0]] (α, β) = (z, 0), factorised in place.
+
+P holds the trend's terms. See Rasmussen and Williams (2006), section 2.7.
+"""
 
 from typing import Any, Protocol
 
 import numpy as np
+from jaxtyping import Float
 from scipy.linalg import blas, lapack
 
 from jaxsurr._types import Floats
+
+# Between these sizes, inverting a triangle by halves is twice as fast as OpenBLAS's own routine.
+HALVED_SIZES = range(65, 1601)
 
 
 class Covariance(Protocol):
@@ -40,35 +47,39 @@ class System:
         z = whitened[:, size - n :].reshape(z.shape)
         # On short tables NumPy's and SciPy's wrappers would take longer than LAPACK does.
         reflections, gains, *_ = lapack.dgeqrf(trend)
-        basis, triangle = lapack.dorgqr(reflections, gains)[0], np.triu(reflections[: size - n])
-        self._factor[n:, :n], self._factor[n:, n:] = trend.T, triangle.T
+        basis = lapack.dorgqr(reflections, gains)[0]
+        self._factor[n:, :n] = trend.T
+        self._factor[n:, n:] = np.triu(reflections[: size - n]).T
         along_trend = basis.T @ z
         both = np.concatenate([z, along_trend])
         solved = lapack.dtrtrs(self._factor, both, lower=True, trans=1)[0]
-        self.weights, self.coefficients = solved[:n], solved[n:]
+        self.weights = solved[:n]
+        self.coefficients = solved[n:]
         left = z - basis @ along_trend
         self.misfit: Any = np.vecdot(left, left, axis=0)  # zᵀQz
         self.half_log_determinant = float(np.log(np.abs(self._factor.diagonal())).sum())
-        self.freedom = 2 * n - size
+        self.freedom = n - trend.shape[1]
 
-    def inverse_factor(self, *, by_halves: bool = True) -> Floats:
+    def inverse_factor(self, *, by_halves: bool = True) -> Float[np.ndarray, "n+p n+p"]:
         """T⁻¹. By halves is faster, but too inexact to solve with when K is nearly singular."""
         return _invert_in_place(self._factor, by_halves)
 
-    def precision(self, less: Floats) -> Floats:
+    def precision(self, less: Float[np.ndarray, " n"]) -> Float[np.ndarray, "n n"]:
         """The lower triangle of Q - less lessᵀ, where Q = K⁻¹ - K⁻¹P (PᵀK⁻¹P)⁻¹ PᵀK⁻¹."""
-        n, inverse = self._rows, self.inverse_factor()
+        n = self._rows
+        inverse = self.inverse_factor()
         # `lauum` adds the trend's rows where Q subtracts them, so they come off twice.
         excess = np.zeros((len(inverse) - n + 1, len(inverse)))
-        excess[:-1], excess[-1, :n] = np.sqrt(2) * inverse[n:], less
+        excess[:-1] = np.sqrt(2) * inverse[n:]
+        excess[-1, :n] = less
         product = lapack.dlauum(inverse, lower=True, overwrite_c=True)[0]
         lower: Floats = blas.dsyrk(-1.0, excess.T, 1.0, product, lower=True, overwrite_c=True)
         return lower[:n, :n]
 
 
 def _invert_in_place(lower: Floats, by_halves: bool = True) -> Floats:
-    """By halves, which at middling sizes is twice as fast as OpenBLAS's own routine."""
-    if not (by_halves and 64 < len(lower) <= 1600):
+    """[[A, 0], [B, C]]⁻¹ is [[A⁻¹, 0], [-C⁻¹BA⁻¹, C⁻¹]]."""
+    if not (by_halves and len(lower) in HALVED_SIZES):
         return np.asarray(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0])
     top, bottom = slice(len(lower) // 2), slice(len(lower) // 2, None)
     first, second = (_invert_in_place(lower[half, half].copy("F")) for half in (top, bottom))

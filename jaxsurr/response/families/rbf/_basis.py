@@ -62,13 +62,13 @@ def tiled(sample: Sample, rows: int) -> list[Tile]:
 class Basis:
     """A column for each centre, then for each term, then columns of zeros. The last is y."""
 
+    kernel: str = field(metadata={"static": True})
     selectors: tuple[Float[np.ndarray, "d+2 width"], ...]  # pick each term's three factors
     expansion: Float[np.ndarray, "3*d width"]
     is_centre: Float[np.ndarray, " width"]
     # Taken off each kernel. Wide kernels are nearly constant, and would lose digits in ΦᵀΦ.
     level: Float[np.ndarray, " width"]
     ties: Float[np.ndarray, "anchors width"]
-    kernel: str = field(metadata={"static": True})
 
     @classmethod
     def of(cls, kernel: str, centres: Centres, scale: Floats, terms: Indices, width: int) -> Self:
@@ -79,9 +79,8 @@ class Basis:
         selectors = np.zeros((3, inputs + 2, width))
         selectors[np.arange(3), terms, count + np.arange(len(terms))[:, None]] = 1.0
         selectors[np.arange(3), [inputs, inputs, inputs + 1], -1] = 1.0  # 1 × 1 × y
-        of_centres = expanded, np.ones(count), level, centres.ties
-        widened = (padded(part, *part.shape[:-1], width) for part in of_centres)
-        return cls(tuple(selectors), *widened, kernel=kernel)
+        of_centres = map(np.asarray, (expanded, np.ones(count), level, centres.ties))
+        return cls(kernel, tuple(selectors), *(padded(p, *p.shape[:-1], width) for p in of_centres))
 
     def picked(self, columns: Indices, width: int) -> Self:
         """The basis of only these columns, and y's."""

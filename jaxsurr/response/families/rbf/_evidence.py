@@ -144,7 +144,7 @@ class Posterior:
         beyond = vector - safe
         prior_gradient = self._precision @ (vector - self._typical)
         cost, gradient = self._evidence.cost_and_gradient(safe, np)
-        if not np.isfinite(cost):
+        if not np.isfinite(float(cost)):
             return FAILED, prior_gradient
         cost += (vector - self._typical) @ prior_gradient / 2 + beyond @ beyond
         return float(cost), np.where(beyond, 0.0, gradient) + prior_gradient + 2 * beyond

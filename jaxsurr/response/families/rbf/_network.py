@@ -118,7 +118,7 @@ class Network:
         design = Design(basis, tiled(sample, tile_rows))
         roughness = centres.roughness((design.first_rows(m) + basis.level)[:, :m], np)
         on_terms = ridges[(terms < len(scale)).sum(axis=1)]
-        penalty = penalty_matrix(design.gram, ridges[0] * roughness, on_terms, np)
+        penalty = np.asarray(penalty_matrix(design.gram, ridges[0] * roughness, on_terms, np))
         penalty[m, m] = 0.0
         allowed = np.isin(np.arange(width - 1), np.arange(anchors, len(penalty)))
         gram = design.gram + padded(penalty, width, width)
@@ -127,7 +127,7 @@ class Network:
         )
 
         kept = np.r_[:anchors, np.sort(order[:count])]
-        mixing = centres.untied(np.eye(width)[:, kept], np)
+        mixing = np.asarray(centres.untied(np.eye(width)[:, kept], np))
         mixing[m] -= basis.level @ mixing  # the constant makes up for the levels
         points = centres.points[kept[kept < m]]
         return Regression(

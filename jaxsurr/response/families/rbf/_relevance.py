@@ -15,7 +15,7 @@ LEAST_EFFECT = 0.1
 # From this many inputs on, most may be idle, so a second search starts with them nearly left out.
 MANY_INPUTS = 10
 IDLE_RELEVANCE = 0.05  # over √d, so that the idle inputs together add little to a distance
-# Products are formed among the twelve most relevant inputs, which gives 442 to rank.
+# Products are formed among the twelve most relevant inputs, so that few need ranking.
 MULTIPLIED_INPUTS = 12
 # Each further factor makes a term at most half as likely to matter.
 DECAY_PER_DEGREE = 0.5

@@ -39,7 +39,7 @@ def inverse_cholesky(matrix: Float[AnyArray, "m m"], xp: Namespace) -> Float[Any
     if xp is np:
         lower, failed = lapack.dpotrf(matrix, lower=True)
         return np.nan * matrix if failed else lapack.dtrtri(lower, lower=True)[0]
-    lower = jax.lax.linalg.cholesky(matrix, symmetrize_input=False)
+    lower = jax.lax.linalg.cholesky(jnp.asarray(matrix), symmetrize_input=False)
     return jax.scipy.linalg.solve_triangular(lower, jnp.eye(len(lower)), lower=True)
 
 

@@ -38,7 +38,7 @@ class _Path(NamedTuple):
     factor: Float[AnyArray, "most m"]  # each column's component along each orthonormalised choice
     squares: Float[AnyArray, " m"]  # of what the choices leave of each column
     overlaps: Float[AnyArray, " m"]  # of what they leave of each column with the response
-    count: Int[Array, ""] | int = 0
+    length: Int[Array, ""] | int = 0
     best_count: Int[Array, ""] | int = 1
     best_score: Float[Array, ""] | float = np.inf
 
@@ -87,24 +87,24 @@ def _select(
     def add_column(path: _Path) -> _Path:
         gains = jnp.where(path.squares > least_squares, path.overlaps**2 / path.squares, -1.0)
         greatest = _at(gains, jnp.argmax(gains))
-        chosen = jnp.where(path.count == 0, first, jnp.argmax(gains >= NEAR_TIE * greatest))
+        chosen = jnp.where(path.length == 0, first, jnp.argmax(gains >= NEAR_TIE * greatest))
         row = _at(gram, chosen) - _at(path.factor, chosen, axis=1) @ path.factor
         row *= jax.lax.rsqrt(_at(path.squares, chosen))
         squares = path.squares - row**2
-        count = path.count + 1
+        count = path.length + 1
         score = jnp.log(jnp.maximum(squares[-1], least_misfit)) + price * count
         is_better = (greatest >= 0) & (score < path.best_score)
         return _Path(
-            order=_put(path.order, chosen, path.count),
-            factor=_put(path.factor, row, path.count),
+            order=_put(path.order, chosen, path.length),
+            factor=_put(path.factor, row, path.length),
             squares=squares,
             overlaps=path.overlaps - row * row[-1],
-            count=count,
+            length=count,
             best_count=jnp.where(is_better, count, path.best_count),
             best_score=jnp.where(is_better, score, path.best_score),
         )
 
     def is_promising(path: _Path) -> Bool[Array, ""]:
-        return jnp.less(path.count, jnp.minimum(most, path.best_count + PATIENCE))
+        return jnp.less(path.length, jnp.minimum(most, path.best_count + PATIENCE))
 
     return jax.lax.while_loop(is_promising, add_column, start)
