@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.optimize import minimize
 
+from jaxsurr import response
 from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats
 from jaxsurr.field.mean._interpolators import Point, Weighted
@@ -26,9 +27,7 @@ NUGGETS = np.logspace(-13, 0, 14)
 LEAST_WARP = 1e-9
 # Lets a thin-plate spline's trend be solved even where the cases do not determine it.
 TREND_RIDGE = 1e-12
-# Normal priors, as standard deviations: weak beside ten cases, and all but flat for the noise.
-LOG_SCALE_SPREAD = 1.75
-WARP_SPREAD = 1.2
+# The prior is the response models', except for the noise: simulations have far less than a bench.
 LOG_NOISE_SPREAD = 12.0
 TYPICAL_LOG_NOISE = -14.0
 # Beyond these bounds the predictions no longer change.
@@ -161,7 +160,8 @@ def search(
     d = u.shape[1]
     # The typical length scale is the diagonal of the cube of conditions.
     typical = np.r_[np.full(d, -np.log(2 * np.sqrt(d))), np.zeros(d), TYPICAL_LOG_NOISE]
-    spread = np.repeat([LOG_SCALE_SPREAD, WARP_SPREAD, LOG_NOISE_SPREAD], [d, d, 1])
+    shared = response.PRIOR_SPREADS
+    spread = np.repeat(np.r_[shared.log_scale, shared.bend, LOG_NOISE_SPREAD], [d, d, 1])
 
     def cost(hyperparameters: Floats) -> float:
         prior = np.sum(((hyperparameters - typical) / spread) ** 2) / 2
