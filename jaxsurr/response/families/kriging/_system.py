@@ -85,5 +85,6 @@ def _invert_in_place(lower: Floats, by_halves: bool = True) -> Floats:
     first, second = (_invert_in_place(lower[half, half].copy("F")) for half in (top, bottom))
     corner = blas.dtrmm(1.0, first, lower[bottom, top], side=1, lower=True)
     lower[bottom, top] = blas.dtrmm(-1.0, second, corner, lower=True, overwrite_b=True)
-    lower[top, top], lower[bottom, bottom] = first, second
+    lower[top, top] = first
+    lower[bottom, bottom] = second
     return lower

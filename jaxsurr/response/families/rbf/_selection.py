@@ -46,7 +46,7 @@ class _Path(NamedTuple):
 def forward_selection(
     gram: Float[np.ndarray, "m m"],
     allowed: Bool[np.ndarray, " m-1"],
-    first: int,
+    first: int | np.integer,
     price: float,
     most: int,
     room: int,
