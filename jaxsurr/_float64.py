@@ -20,16 +20,16 @@ from jaxsurr._compiled import with_numpy_rules
 from jaxsurr._namespace import Namespace
 
 
-class Formula(Protocol):
+class HasMean(Protocol):
     """A pytree of fitted arrays. Its mean at each point is a number or an array."""
 
     def mean(self, x: Any, xp: Namespace, /) -> Any: ...
 
 
-type Function = Callable[[Formula, Array], Array]
+type Function = Callable[[HasMean, Array], Array]
 
 
-def mean_in_float64(form: Formula, x: Float[Array, "*points d"]) -> Array:
+def mean_in_float64(form: HasMean, x: Float[Array, "*points d"]) -> Array:
     """`form.mean(x, jnp)`, rounded to x's type only at the end."""
     return _derivative(0)(form, x)
 
@@ -61,7 +61,7 @@ def _derivative(order: int) -> Function:
     derivative = jax.custom_jvp(_sealed(jax.jit(with_numpy_rules(partial(_forwards, order)))))
 
     @with_numpy_rules
-    def tangent(primals: tuple[Formula, Array], tangents: tuple[Formula, Array]) -> Any:
+    def tangent(primals: tuple[HasMean, Array], tangents: tuple[HasMean, Array]) -> Any:
         by_form, by_x = tangents
         if not all(isinstance(leaf, SymbolicZero) for leaf in jax.tree.leaves(by_form)):
             raise TypeError("A fitted model is differentiable in its inputs, not in its arrays.")
@@ -74,7 +74,7 @@ def _derivative(order: int) -> Function:
     return derivative
 
 
-def _forwards(order: int, form: Formula, x: Array) -> Array:
+def _forwards(order: int, form: HasMean, x: Array) -> Array:
     """The derivative of that order, by forward mode along each input."""
     if order == 0:
         return form.mean(x, jnp)
@@ -89,14 +89,14 @@ def _forwards(order: int, form: Formula, x: Array) -> Array:
 def _sealed(function: Function) -> Function:
     """`function` in float64, however many times it is vmapped."""
 
-    def in_float64(form: Formula, x: Array) -> Array:
+    def in_float64(form: HasMean, x: Array) -> Array:
         with jax.enable_x64(True):
             return function(form, x.astype(jnp.float64)).astype(x.dtype)
 
     sealed = custom_vmap(in_float64)
 
     @sealed.def_vmap
-    def batched(size: int, is_batched: list[Any], form: Formula, x: Array) -> tuple[Array, bool]:
+    def batched(size: int, is_batched: list[Any], form: HasMean, x: Array) -> tuple[Array, bool]:
         axes = tuple(jax.tree.map(lambda flag: 0 if flag else None, is_batched))
         return _sealed(jax.vmap(function, axes, axis_size=size))(form, x), True
 

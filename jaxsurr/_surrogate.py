@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
+import jax
 import numpy as np
 
 from jaxsurr._display import Described
@@ -58,6 +59,10 @@ class Surrogate(Described, ABC):
     @abstractmethod
     def schema(self) -> Schema:
         """The inputs' names and units, through which every table and named point is read."""
+
+    @abstractmethod
+    def __call__(self, x: Any) -> jax.Array:
+        """The mean at points (..., inputs), as a pure JAX function."""
 
     @abstractmethod
     def to_record(self) -> Record: ...

@@ -1,5 +1,6 @@
 """Matching the names that users type to the names that a table has."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from difflib import get_close_matches
@@ -40,7 +41,7 @@ def namesakes(wanted: Sequence[Hashable], names: Sequence[Hashable]) -> list[lis
     A name that is the closer match of another wanted name is left to that one.
     """
     found: list[list[Hashable]] = [[] for _ in wanted]
-    for key in (str, _normalised, _stem, _normalised_stem):
+    for key in (str, _normalised, _stem, _normalised_stem, _run_together):
         taken = {other for others in found for other in others}
         by_key: dict[str, list[Hashable]] = defaultdict(list)
         for other in names:
@@ -90,6 +91,11 @@ def _stem(name: Hashable) -> str:
 def _normalised_stem(name: Hashable) -> str:
     """The name without unit or case. A lone letter keeps its case: T is not t."""
     return stem if len(stem := _stem(name)) == 1 else _normalised(stem)
+
+
+def _run_together(name: Hashable) -> str:
+    """So that FuelCut is fuel_cut. Two numbers stay apart: x_1_2 is not x12."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", _normalised_stem(name))
 
 
 def _differ_in_unit(name: Hashable, other: Hashable) -> bool:

@@ -64,8 +64,9 @@ def _concerns(model: ResponseSurrogate) -> list[str]:
         )
     if model.outliers:
         concerns.append(
-            f"The fit left out {_named(model.outliers)} as gross outliers. If they are real, fit "
-            "with keep_outliers=True (--keep-outliers)."
+            f"The fit left out {_named(model.outliers)} as grossly wrong. If such values are real, "
+            f"the error to expect is {figure(model.rmse_with_outliers, digits=3)}: fit with "
+            "keep_outliers=True (--keep-outliers)."
         )
     if suspects := [row for row in model.suspects if row not in model.outliers]:
         concerns.append(f"The other rows contradict {_named(suspects)}. Check the measurements.")
@@ -84,9 +85,12 @@ def _concerns(model: ResponseSurrogate) -> list[str]:
         if _pattern(rows.row, scores) or _pattern(scores[1:], scores[:-1]) > 0:
             concerns.append(
                 "Rows near each other in the file err alike, as when a sensor drifts or the "
-                "response lags behind the inputs. If the table is a log, fit it with ordered=True "
-                "(--ordered) to get the error on other periods."
+                "response lags behind the inputs."
             )
+            if "blocks" not in model.metrics.held_out_method:
+                concerns[-1] += (
+                    " For a log's error on other periods, pass ordered=True (--ordered)."
+                )
         if trend := _pattern(held_out_predictions(model), np.abs(scores)):
             concerns.append(
                 f"The scatter is larger at {'high' if trend > 0 else 'low'} values than the "

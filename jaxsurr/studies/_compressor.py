@@ -130,7 +130,7 @@ class Compressor:
         terms = np.linalg.qr(basis[:, count:])[0]
         columns -= terms @ (terms.T @ columns)
         gram = columns.T @ columns
-        first = np.argmax(gram[-1, :-1] ** 2 / (gram.diagonal()[:-1] + UNDERFLOW))
+        first = int(np.argmax(gram[-1, :-1] ** 2 / (gram.diagonal()[:-1] + UNDERFLOW)))
         gram[np.diag_indices(count)] += JITTER * gram.diagonal()[:-1] + UNDERFLOW
         order = forward_selection(gram, np.ones(count, bool), first, 0.0, size, size)[0]
         # The selection stops once nothing is gained, and leaves the remaining places empty.

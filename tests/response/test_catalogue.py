@@ -10,7 +10,7 @@ from tests.tables import fit, table
         ("kriging", {}, "no model 'kriging'.*matern52"),
         ("auto", {"trend": "linear"}, "trend does not apply to auto"),
         ("matern52", {"trend": "cubic"}, "constant, linear, quadratic"),
-        ("matern52", {"interpolate": True}, "noise=0"),
+        ("matern52", {"interpolate": True}, "a noise of 0"),
         ("matern52", {"noise": -1}, "not negative"),
         ("matern52", {"noise": [1, 2]}, "each of the 100 rows"),
         ("rbf-gaussian", {"noise": 0}, "noise does not apply"),

@@ -85,6 +85,22 @@ def test_real_extremes_stay_in(feature, noise):
     assert fit(table(60, noise, function=FEATURES[feature]), "auto").outliers == {}
 
 
+def test_a_lag_in_a_log_stays_in_but_a_spike_goes():
+    random = np.random.default_rng(0)
+    x = np.repeat(points(12), 25, axis=0) + random.normal(0, 0.002, (300, 2))
+    rows = frame(x, truth(x))
+    lagged = rows["y"].ewm(alpha=0.5).mean().shift(1).bfill() + random.normal(0, 0.002, 300)
+    assert fit(rows.assign(y=lagged), "auto", ordered=True).outliers == {}
+
+    x = 0.5 + 0.5 * np.sin(np.outer(np.arange(300), [0.05, 0.13]))
+    rows = frame(x, truth(x) + random.normal(0, NOISE, 300))
+    rows.loc[100, "y"] += 1
+    with pytest.warns(js.DataWarning, match="1 gross outlier"):
+        model = fit(rows, "auto", ordered=True)
+    assert list(model.outliers) == [100]
+    assert model.rmse_with_outliers == pytest.approx(np.hypot(NOISE, 300**-0.5), rel=0.1)
+
+
 def test_a_clean_table_gets_none_of_it():
     model = fit(table(150), "auto")
     assert not any(word in model.description for word in ("outlier", "noise varies", "never"))
@@ -129,5 +145,5 @@ def test_what_was_learned_is_saved(make, tmp_path):
 
 def test_the_page_names_the_outliers(tmp_path):
     page = js.write_report(cleaned(), tmp_path / "m.html").read_text("utf-8")
-    assert f"left out rows {', '.join(map(str, cleaned().outliers))} as gross" in page
+    assert f"left out rows {', '.join(map(str, cleaned().outliers))} as grossly" in page
     assert page.count(">left out<") == 8

@@ -48,9 +48,21 @@ def test_it_keeps_another_optimiser_inside_the_data():
             "fun": lambda x: -model.signed_distance(x) - 1e-5,
             "jac": jax.grad(lambda x: -model.signed_distance(x)),
         }
-        best = minimize(lambda x: -x[0] - x[1], model.typical, constraints=inside).x
-    assert model.inside(best)
-    assert 1.1 < best[0] + best[1] < 1.2
+        by_gradient = minimize(lambda x: -x[0] - x[1], model.typical, constraints=inside).x
+    del inside["jac"]
+    by_differences = minimize(lambda x: -x[0] - x[1], model.typical, constraints=inside).x
+    for best in (by_gradient, by_differences):
+        assert model.inside(best)
+        assert 1.1 < best[0] + best[1] < 1.2
+
+
+def test_a_table_is_read_by_its_names_and_units():
+    rows = table().rename(columns={"x0": "p [bar]"})
+    model = fit(rows, "polynomial")
+    other = rows[["x1"]].assign(**{"p [kPa]": 100 * rows["p [bar]"]})
+    np.testing.assert_allclose(model(other), model.predict(rows), rtol=1e-6)
+    np.testing.assert_allclose(model(other.iloc[0]), model.predict(rows)[0], rtol=1e-6)
+    np.testing.assert_allclose(model.signed_distance(other), model.signed_distance(rows), atol=1e-9)
 
 
 def test_new_points_and_a_model_of_the_same_size_compile_nothing(monkeypatch):

@@ -64,7 +64,10 @@ def optimize(
         points = dict(map(_axis, at or []))
     units = _axes(models.schema, points)
     if table and len(units) != 2:
-        raise js.InputError("--table needs operating points in two inputs, such as speed and load.")
+        raise js.InputError(
+            "--table needs operating points in two inputs, such as speed and load. "
+            "Hold any other input with --limit, as in --limit boost=1.5."
+        )
     with progress() as stage:
         best = js.optimize(
             models,

@@ -107,13 +107,13 @@ def same_positions(points: Floats, reference: Floats, span: float | None = None)
 
 def point_order(points: Floats, reference: Floats) -> Indices | None:
     """For each `reference` point (n, axes), its row in `points`. None if the sets differ."""
-    from scipy.spatial import KDTree
+    from jaxsurr._neighbours import neighbour_tree
 
     if np.array_equal(points, reference):
         return np.arange(len(reference))
     if points.shape != reference.shape or not np.isfinite(points + reference).all():
         return None
-    gaps, order = KDTree(points).query(reference)
+    gaps, order = neighbour_tree(points).query(reference)
     # Points that coincide, as on a baffle, can be told apart only by their order.
     if np.allclose(np.linalg.norm(points - reference, axis=1), gaps, atol=0):
         order = np.arange(len(reference))

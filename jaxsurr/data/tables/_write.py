@@ -77,7 +77,7 @@ def _with_units_in_names(table: pd.DataFrame) -> pd.DataFrame:
 
 def labelled(name: Any, unit: str) -> Any:
     """A column's name with its unit in brackets, unless it has none or says it already."""
-    is_needless = unit in ("", "-") or is_same_unit(split_unit(name)[1], unit)
+    is_needless = not unit or is_same_unit(split_unit(name)[1], unit)
     return name if is_needless else f"{name} [{unit}]"
 
 

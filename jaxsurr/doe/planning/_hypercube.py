@@ -89,9 +89,9 @@ def hypercube(
 
 
 def _farthest(candidates: Floats, points: Floats) -> Floats:
-    from scipy.spatial import KDTree  # slow to import, and only an extension needs it
+    from jaxsurr._neighbours import neighbour_tree  # slow to import, and only an extension needs it
 
-    return np.asarray(candidates[KDTree(points).query(candidates)[0].argmax()])
+    return np.asarray(candidates[neighbour_tree(points).query(candidates)[0].argmax()])
 
 
 def _strata(region: Region, size: int, fixed: Floats, random: np.random.Generator) -> Floats:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from jaxsurr import data
 from jaxsurr._errors import InputError
+from jaxsurr._neighbours import neighbour_tree
 from jaxsurr.doe.planning._limits import input_names, regions
 
 
@@ -67,5 +67,5 @@ def design_quality(plan: Any, limits: Mapping[str, Any] | None = None) -> Qualit
     if len(x) < 2 or not names or np.isnan(x).any():
         raise InputError(f"{data.where(plan)}a plan needs two different runs, and no empty cells.")
     u = x / np.ptp(x, axis=0) if limits is None else regions(limits)[0].scaled(x)
-    distances = pd.Series(KDTree(u).query(u, 2)[0][:, 1], plan.index, name="distance")
+    distances = pd.Series(neighbour_tree(u).query(u, 2)[0][:, 1], plan.index, name="distance")
     return Quality(distances, pd.DataFrame(u, columns=names).corr())

@@ -25,7 +25,13 @@ from jaxsurr.response.model._batches import batch_mean
 from jaxsurr.response.model._boundary import Boundary, SignedDistance
 from jaxsurr.response.model._details import Summary
 from jaxsurr.response.model._form import Formula
-from jaxsurr.response.model._metrics import Metrics, Residuals, Validation, validation_metrics
+from jaxsurr.response.model._metrics import (
+    Metrics,
+    Residuals,
+    Validation,
+    root_mean_square,
+    validation_metrics,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -157,6 +163,11 @@ class ResponseSurrogate(Surrogate):
         return {} if rows is None else rows.largest_first(rows.studentized)
 
     @property
+    def rmse_with_outliers(self) -> float:
+        """The error to expect if the outliers are real, and will recur."""
+        return root_mean_square(self.residuals["held_out"].to_numpy())
+
+    @property
     def unconfirmed(self) -> dict[int, float]:
         """Lone rows that the others miss widely but are too far to judge, with those errors."""
         return self.rows.unconfirmed()
@@ -210,11 +221,15 @@ class ResponseSurrogate(Surrogate):
         Returns:
             An array (...) that is at most zero exactly where `inside` is true. Its unit is half of
             an input's range. An optimiser can take it, with its gradient, as a constraint.
+            JAX's arrays give one of their own type. Anything else that `predict` takes gives
+            NumPy's float64, which an optimiser's finite differences need.
 
         Raises:
             InputError: if x's last axis is not the inputs.
         """
-        return mean_in_float64(SignedDistance(self.device_boundary), self._as_jax(x))
+        if any(isinstance(v, jax.Array) for v in jax.tree.leaves(x)):
+            return mean_in_float64(SignedDistance(self.device_boundary), self._as_jax(x))
+        return SignedDistance(self.boundary).mean(as_points(x, self.schema), np)
 
     def validate(self, table: Any, *, missing: list[float] | None = None) -> Validation:
         """Compare the model with another table.
@@ -266,6 +281,8 @@ class ResponseSurrogate(Surrogate):
                 f"{metrics.held_out_rmse:.4g}, leaving out {metrics.held_out_method}",
             ),
         ]
+        if self.outliers:
+            facts.append(("With outliers", f"{self.rmse_with_outliers:.4g}, if they are real"))
         if metrics.between_levels_rmse is not None:
             facts.append(("Between levels", f"RMSE of about {metrics.between_levels_rmse:.2g}"))
         facts += [("PRESS RMSE", figure(metrics.press_rmse)), ("RMSE", figure(metrics.rmse))]
@@ -286,7 +303,8 @@ class ResponseSurrogate(Surrogate):
         )
 
     def _as_jax(self, points: Any) -> jax.Array:
-        x = jnp.asarray(points)
+        is_named = hasattr(points, "keys")  # a table, one of its rows, or a mapping
+        x = jnp.asarray(as_points(points, self.schema) if is_named else points)
         if x.shape[-1:] != (len(self.inputs),):
             raise InputError(f"x has shape {x.shape}, but its last axis must be {self.inputs}.")
         return x if jnp.issubdtype(x.dtype, jnp.floating) else x.astype(float)

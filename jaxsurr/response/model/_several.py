@@ -90,9 +90,10 @@ class ResponseModels(Surrogate, Mapping[str, ResponseSurrogate], kind="responses
     def __call__(self, x: Any) -> jax.Array:
         return jnp.stack([model(x) for model in self._models], axis=-1)
 
-    def signed_distance(self, x: Any) -> jax.Array:
+    def signed_distance(self, x: Any) -> Any:
         """The greatest of the models' signed distances from their data."""
-        return reduce(jnp.maximum, (model.signed_distance(x) for model in self._models))
+        distances = [model.signed_distance(x) for model in self._models]
+        return reduce((jnp if isinstance(distances[0], jax.Array) else np).maximum, distances)
 
     def trial_calls(self, count: int, random: np.random.Generator) -> TrialCalls:
         return self._models[0].trial_calls(count, random)

@@ -25,6 +25,8 @@ def parquet_tables(path: Path, in_runs: bool) -> Iterator[pd.DataFrame]:
             raise InputError(f"it has {rows:,} rows, past the limit of {MOST_CELLS:,} cells")
         for part in file.iter_batches(ROWS_IN_A_RUN) if in_runs and rows else [file.read()]:
             table = part.to_pandas()
+            for of_another_file in ("source", "skipped_rows"):  # pandas saves a table's attrs
+                table.attrs.pop(of_another_file, None)
             table = table.reset_index(drop=not any(table.index.names))
             yield table.set_axis(pd.RangeIndex(done, done + len(table)))
             done += len(table)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from jaxsurr._types import Floats, Mask, Progress
 from jaxsurr.data import Observations
@@ -21,6 +22,8 @@ LEAST_GAIN = 0.98
 # Lesser outliers can hide behind the greatest until those have gone.
 MOST_PASSES = 3
 MOST_NAMED = 30
+# In a log, an outlier is beyond both its neighbours by at least this share of its error.
+SPIKE = 0.5
 
 
 def as_measured(
@@ -35,6 +38,8 @@ def as_measured(
     for _ in range(0 if keep_outliers or is_noise_known else MOST_PASSES):
         (kept,) = np.nonzero(~outliers)
         scores[kept] = problem.in_table_order(contradicted(fitted, int(outliers.sum()), progress))
+        if problem.is_log:
+            scores[kept] *= _is_spike(problem.observed.y, problem.left_out_errors(fitted))
         gross = scores[kept] != 0
         if not gross.any() or (outliers.sum() + gross.sum()) > MOST_SHARE * len(outliers):
             break
@@ -57,6 +62,16 @@ def as_measured(
         return model
     whole.warn(_announcement(whole.observed, outliers))
     return _with_outliers(model, whole.observed[outliers], scores[outliers])
+
+
+def _is_spike(y: Floats, errors: Floats) -> Mask:
+    """Whether each sample of a log stands out from those before and after it.
+
+    A response that lags is far from a static model after each step, but is real: it moves from one
+    neighbour towards the other.
+    """
+    beyond_neighbours = y - median_filter(y, 3, mode="mirror")
+    return np.asarray(beyond_neighbours * np.sign(errors) > SPIKE * np.abs(errors))
 
 
 def _announcement(observed: Observations, outliers: Mask) -> str:

@@ -25,7 +25,7 @@ class AnyKriging(Family):
     """What plain Kriging and `auto` share."""
 
     noise: Any = option(
-        "the response's known standard deviation, as a number, a column or one for each row. "
+        "the response's known standard deviation, as a number or a column. "
         "0 interpolates. By default it is estimated."
     )
     centres: int | None = option(

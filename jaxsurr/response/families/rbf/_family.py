@@ -32,7 +32,7 @@ class RbfFamily(Family):
         "the kernel's width, as a share of each input's range; by default it is tuned.",
         limits=(1e-6, 1e6),
     )
-    interpolate: bool = option("pass through every row. Kriging does so with noise=0.", False)
+    interpolate: bool = option("pass through every row. Kriging does so with a noise of 0.", False)
     degree: int | None = option("the degree of an interpolant's polynomial.", limits=DEGREES)
 
     def __post_init__(self) -> None:
