@@ -85,7 +85,8 @@ def test_kept_checkpoints_open_whole(path):
     assert model.inside(expected["x"]).tolist() == expected["inside"]
     assert model.description == expected["description"]
     assert model.metrics.held_out_rmse == expected["held_out_rmse"]
-    assert len(model.residuals) == model.metrics.rows
+    assert list(model.outliers) == expected.get("outliers", [])
+    assert len(model.residuals) == model.metrics.rows + len(model.outliers)
     assert model.units == expected.get("units", {})
     assert model.inside(model.typical)
 
