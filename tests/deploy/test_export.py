@@ -33,9 +33,10 @@ def several():
 
 def library(source, *flags, mode=ctypes.DEFAULT_MODE):
     """Linked without the flags, as the manual asks: -ffast-math would change this process."""
-    compiled, built = source.with_suffix(".o"), source.with_suffix(".so")
-    subprocess.run(["cc", *STRICT, *flags, "-fPIC", "-c", source, "-o", compiled], check=True)
-    subprocess.run(["cc", "-shared", compiled, "-o", built, "-lm"], check=True)
+    folder, built = source.with_suffix(".objects"), source.with_suffix(".so")
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["cc", *STRICT, *flags, "-fPIC", "-c", source], cwd=folder, check=True)
+    subprocess.run(["cc", "-shared", *folder.iterdir(), "-o", built, "-lm"], check=True)
     return ctypes.CDLL(built, mode)
 
 

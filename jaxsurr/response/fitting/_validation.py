@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import chex
 import numpy as np
 from scipy.special import ndtri
 
@@ -84,6 +85,9 @@ class Tuned(NamedTuple):
         with blas_threads(len(sample)):
             solution = self.learner.solve(sample, self.settings)
             held_out = self.held_out or closed_form(solution, sample, sample.group)
+        # A learner's slip would otherwise broadcast into a wrong error, or a wrong std.
+        chex.assert_shape([solution.target, solution.residuals, held_out.errors], (len(sample),))
+        chex.assert_shape(solution.form.centres, (solution.form.centre_count, sample.u.shape[1]))
         return Fitted(sample, self.learner, self.settings, solution, held_out)
 
 
