@@ -13,7 +13,7 @@ from jaxtyping import Array, Float
 from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._namespace import AnyArray
-from jaxsurr._types import Floats, Indices
+from jaxsurr._types import Indices
 from jaxsurr.data import Schema
 from jaxsurr.field._traced import Traced
 from jaxsurr.response import Boundary, boundary_of, varying
@@ -79,10 +79,6 @@ class Conditions(Traced):
     def u(self) -> Float[np.ndarray, "sites d"]:
         """The distinct conditions, scaled."""
         return self.scaled(self.values[self.sites[0]])
-
-    def pooled(self, fields: Floats) -> Float[np.ndarray, "sites cells"]:
-        """One field for each distinct condition: repeated cases are averaged."""
-        return np.array([fields[self.sites[1] == s].mean(axis=0) for s in range(len(self.u))])
 
     @cached_property
     def boundary(self) -> Boundary:

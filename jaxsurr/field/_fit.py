@@ -15,7 +15,7 @@ from jaxsurr.field._errors import fit_uncertainty, left_out_errors
 from jaxsurr.field._model import FieldModel
 from jaxsurr.field._options import Options, refuse_unused
 from jaxsurr.field._start_up import checked_discards, settled
-from jaxsurr.field._statistics import channel_moments, statistics
+from jaxsurr.field._statistics import channel_moments, pooled, statistics
 from jaxsurr.field.mean import fit_blend
 from jaxsurr.field.unsteady._coders import ImageCoder
 from jaxsurr.field.unsteady._fit import Flow, by_image_vae, by_modal_vae, by_pod
@@ -149,14 +149,15 @@ def fit_field(
     _check_fit(flow, options)
 
     report("regressing the means over the conditions")
-    floor = np.mean((mean_errors[:, None] * rms) ** 2, axis=0)
+    sites = pooled(at.sites[1], records, means, rms)
+    floor = np.maximum(np.mean((mean_errors[:, None] * rms) ** 2, axis=0), sites.variance)
     noise = float(np.sqrt(floor @ sqrt_weights**2))
-    blend, left_out = fit_blend(at.u, at.pooled(means), grid, sqrt_weights, follow_motion, noise)
+    blend, left_out = fit_blend(at.u, sites.means, grid, sqrt_weights, follow_motion, noise)
     fluctuation = line = None
     if rms.any():
         method = by_image_vae if preset else by_modal_vae if model == "vae" else by_pod
         unsteady = method(flow, options, report)
-        rms_blend, _ = fit_blend(at.u, at.pooled(rms), grid, sqrt_weights, follow_motion, noise)
+        rms_blend, _ = fit_blend(at.u, sites.rms, grid, sqrt_weights, follow_motion, noise)
         fluctuation = Fluctuation(rms_blend, flow.case, *unsteady)
         if isinstance(coder := unsteady.coder, ImageCoder):
             line = LatentLine(coder, at.u, coder.encode(blend.values, None, at.u[0]))

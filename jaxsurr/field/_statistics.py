@@ -1,11 +1,12 @@
 """The cases' time means and RMS fluctuations."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Indices
 from jaxsurr.data import Grid, runs
 from jaxsurr.field._products import Snapshots, bands
 
@@ -66,6 +67,32 @@ def statistics(cells: Snapshots, probes: Probes, times: Floats | None) -> Statis
             shift[band] += weights[rows] @ offsets
             square[band] += weights[rows] @ np.square(offsets, out=offsets)
     return Statistics(origin + shift, np.sqrt(np.maximum(square - shift**2, 0.0)), mean_error)
+
+
+class Pooled(NamedTuple):
+    """Statistics for each distinct condition, of its repeated cases taken as one record."""
+
+    means: Float[np.ndarray, "sites cells"]
+    rms: Float[np.ndarray, "sites cells"]
+    variance: Float[np.ndarray, " cells"] | float  # of a typical mean, as repeated cases show it
+
+
+def pooled(site: Indices, records: Sequence[Any], means: Floats, rms: Floats) -> Pooled:
+    """A case counts for its duration, and differences between their means are fluctuation."""
+    if site.max() + 1 == len(site):
+        return Pooled(means[np.argsort(site)], rms[np.argsort(site)], 0.0)
+    if all(record.times is not None and len(record.times) > 1 for record in records):
+        durations = np.array([np.gradient(record.times).sum() for record in records])
+    else:
+        durations = np.array([len(record.cells) for record in records])
+    shares = (site == np.unique(site)[:, None]) * durations
+    shares = shares / shares.sum(axis=1, keepdims=True)
+    site_means = shares @ means
+    between = shares @ (means - site_means[site]) ** 2
+    # The unbiased variance between runs, then what is left of it in a weighted mean of them.
+    squared_shares = np.sum(shares**2, axis=1)
+    of_a_run = between.sum(axis=0) / np.sum(1 - squared_shares)
+    return Pooled(site_means, np.sqrt(shares @ rms**2 + between), of_a_run * squared_shares.mean())
 
 
 def channel_moments(grid: Grid, means: Floats, rms: Floats) -> tuple[Floats, Floats]:

@@ -23,6 +23,7 @@ from .model._details import Summary as Summary
 from .model._form import Form as Form
 from .model._form import Formula as Formula
 from .model._form import Variance as Variance
+from .model._interface import Record as Record
 from .model._interface import ResponseSurrogate as ResponseSurrogate
 from .model._kernels import warp as warp
 from .model._metrics import SUSPECT as SUSPECT

@@ -79,3 +79,9 @@ def test_an_order_is_checked_against_float32_values():
 
 def test_a_repeated_condition_adds_its_values():
     assert stated(["yaw=5", "yaw=7,speed=30"]) == {"yaw": [5, 7], "speed": [30]}
+
+
+@pytest.mark.parametrize(("tail", "unit"), [("deg", "deg"), ("_rad", "rad"), ("_fine", "")])
+def test_an_angle_keeps_the_unit_in_its_name(tail, unit):
+    paths = [Path(f"yaw_{value}{tail}.nc") for value in (1, 2)]
+    assert resolved({"yaw": []}, paths, [xr.Dataset()] * 2)["yaw"].attrs["units"] == unit

@@ -6,8 +6,7 @@ import jax
 import numpy as np
 
 from jaxsurr import response
-from jaxsurr._surrogate import Record
-from jaxsurr.response import Formula, Residuals, ResponseSurrogate, Summary
+from jaxsurr.response import Formula, Record, Residuals, ResponseSurrogate, Summary
 
 
 @jax.tree_util.register_dataclass

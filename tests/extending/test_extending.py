@@ -10,7 +10,7 @@ import pytest
 import jaxsurr as js
 from jaxsurr._surrogate import KINDS
 from tests.extending.additive import AdditiveFamily
-from tests.extending.power_law import PowerLaw
+from tests.extending.power_law import PowerLaw, Powers
 from tests.tables import error, fit, points, table
 from tests.test_package import ROOT, run
 
@@ -83,3 +83,18 @@ def test_a_new_kind_is_saved_alone_or_with_others_and_reported(tmp_path, monkeyp
 @pytest.mark.parametrize("suffix", ["c", "fmu", "onnx"])
 def test_a_new_kind_is_exported(suffix, tmp_path):
     assert js.export(MODEL, tmp_path / f"y.{suffix}").error < 1e-12
+
+
+@pytest.mark.parametrize(
+    "mean",
+    [
+        lambda self, x, xp: xp.sum(x**-2 + abs(x - 1.5) + x**0.5, axis=-1),
+        lambda self, x, xp: xp.tanh(x[..., 0]) * x[..., 1] ** 3,
+    ],
+)
+def test_formulas_export_their_powers_and_functions(mean, tmp_path, monkeypatch):
+    monkeypatch.setattr(Powers, "mean", mean)
+    assert js.export(MODEL, tmp_path / "y.onnx").error < 1e-12
+    monkeypatch.setattr(Powers, "mean", lambda self, x, xp: xp.sin(x[..., 0]))
+    with pytest.raises(js.InputError, match="uses sin cannot be exported"):
+        js.export(MODEL, tmp_path / "y.onnx")

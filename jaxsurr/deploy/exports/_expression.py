@@ -13,10 +13,20 @@ from typing import Any
 
 import numpy as np
 
+from jaxsurr._errors import InputError
 from jaxsurr.response import Formula
 
 ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-FUNCTIONS = {"abs": 1, "exp": 1, "log": 1, "log1p": 1, "sqrt": 1, "maximum": 2, "minimum": 2}
+FUNCTIONS = {
+    "abs": 1,
+    "exp": 1,
+    "log": 1,
+    "log1p": 1,
+    "sqrt": 1,
+    "tanh": 1,
+    "maximum": 2,
+    "minimum": 2,
+}
 
 type Operand = "Node | float"
 
@@ -48,8 +58,14 @@ class Node:
     def __neg__(self) -> Operand:
         return _applied("neg", self)
 
-    def __pow__(self, power: int) -> Operand:
-        return reduce(operator.mul, [self] * power)
+    def __abs__(self) -> Operand:
+        return _applied("abs", self)
+
+    def __pow__(self, power: float) -> Operand:
+        if power != int(power):
+            return _applied("exp", _applied("log", self) * power)
+        product = reduce(operator.mul, [self] * abs(int(power)), 1.0)
+        return product if power >= 0 else 1.0 / product
 
 
 def traced(formula: Formula, inputs: int, lanes: int = 1) -> list[Node]:
@@ -93,8 +109,15 @@ def _applied(operation: str, *given: Any) -> Any:
     return Node(operation, operands, for_each_centre=any(node.for_each_centre for node in nodes))
 
 
-_NAMESPACE = SimpleNamespace(
+class _Symbols(SimpleNamespace):
+    def __getattr__(self, name: str) -> Any:
+        raise InputError(
+            f"A formula that uses {name} cannot be exported. It may use {', '.join(vars(self))}."
+        )
+
+
+_NAMESPACE = _Symbols(
     **{name: np.frompyfunc(partial(_applied, name), count, 1) for name, count in FUNCTIONS.items()},
-    **{name: getattr(np, name) for name in ("concatenate", "expm1", "ones", "prod")},
+    **{name: getattr(np, name) for name in ("concatenate", "expm1", "ones", "prod", "sum")},
     vecdot=lambda a, b: (a * b).sum(axis=-1),
 )

@@ -16,12 +16,12 @@ LEAST_RIDGE = 1e-16
 
 
 def least_squares(form: Form, sample: Sample, description: str) -> Solution:
-    """Minimise |y - Φw|² over the form's terms, by a QR factorisation of Φ.
+    """Minimise |y - Φw|² over the form's weights, by a QR factorisation of Φ.
 
     It runs in NumPy, since compiling would take many times as long as a polynomial's whole fit.
     """
     n = len(sample)
-    identity = np.eye(len(form.terms))
+    identity = np.eye(form.basis_size)
     ridges = np.sqrt(LEAST_RIDGE * n) * identity
     parts = tiles(np.arange(n), len(identity))
     if len(parts) == 1:  # the orthogonal factor itself keeps leverages exact

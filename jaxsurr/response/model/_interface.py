@@ -18,6 +18,7 @@ from jaxsurr import data
 from jaxsurr._display import Facts, figure, first_few, listing, span
 from jaxsurr._errors import InputError
 from jaxsurr._float64 import mean_in_float64, on_device
+from jaxsurr._surrogate import Record as Record
 from jaxsurr._surrogate import Surrogate, TrialCalls
 from jaxsurr._types import Floats
 from jaxsurr.data import Schema, as_points

@@ -47,8 +47,11 @@ def _found(name: str, paths: Sequence[Path], files: Sequence["xr.Dataset"]) -> "
 
     inside = [_inside(name, file, is_stack=len(files) == 1) for file in files]
     named = iter(in_names(name, paths, [each is None for each in inside]))
-    values = data.in_one_unit([next(named) if each is None else each for each in inside], name)
-    units = (each.attrs["units"] for each in inside if each is not None)
+    for case in (case for case, each in enumerate(inside) if each is None):
+        value, unit = next(named)
+        inside[case] = xr.Variable((), value, {"units": unit})
+    values = data.in_one_unit(inside, name)
+    units = (each.attrs["units"] for each in inside)
     return xr.DataArray(
         np.hstack(values, dtype=float), attrs={"units": next(filter(None, units), "")}
     )

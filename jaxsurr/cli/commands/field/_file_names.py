@@ -14,7 +14,7 @@ from jaxsurr import data
 # the name could be a separator or a sign, and the 5 of yaw_2_5 a decimal or a count.
 VALUE = re.compile(
     r"(?:[_= ](?P<sign>[-+m])?)?(?P<whole>\d+)(?:[.p](?P<part>\d+))?(?P<power>[eE][-+]?\d+)?"
-    r"(?:deg|°)?(?:$|[-_ ,.](?![kM]$|[ep]\d)(?P<next>[^\W\d_]+))"
+    r"(?P<degrees>deg|°)?(?:$|[-_ ,.](?![kM]$|[ep]\d)(?P<next>[^\W\d_]+))"
 )
 # Solvers keep their output in these, within the folder of a case.
 OUTPUT_FOLDERS = ("postProcessing", "VTK")
@@ -25,8 +25,8 @@ def is_spelling(text: str, name: str) -> bool:
     return text == name or (text.casefold() == name.casefold() != "t")
 
 
-def in_names(name: str, paths: Sequence[Path], wanted: Sequence[bool]) -> list[float]:
-    """A value for each wanted path. An InputError asks for them all if any is in doubt."""
+def in_names(name: str, paths: Sequence[Path], wanted: Sequence[bool]) -> list[tuple[float, str]]:
+    """A value and its unit for each wanted path. An InputError asks for them all if any is in doubt."""
     advice = f"Give the values in the order of the files, as in --condition {name}=2.5,5,10."
     found = []
     for path, labels in compress(zip(paths, _labels(paths), strict=True), wanted):
@@ -44,7 +44,7 @@ def in_names(name: str, paths: Sequence[Path], wanted: Sequence[bool]) -> list[f
         raise js.InputError(f"The zeros in the names leave {name!r} in doubt. {advice}")
     if len(words) > 1 and any(data.is_unit(word) for word in words if word):
         raise js.InputError(f"The names may give {name!r} in different units. {advice}")
-    return list(map(_number, found))
+    return [(_number(value), _angle_unit(value)) for value in found]
 
 
 def last_numbers(paths: Sequence[Path]) -> list[float]:
@@ -57,6 +57,11 @@ def _tails(name: str, label: str) -> list[str]:
     """What follows each mention of the name as a word of its own, if a number is part of that."""
     mentions = re.finditer(rf"(?<![^\W\d_]){re.escape(name)}(?=[-_=+. ]*[mp]?\d)", label, re.I)
     return [label[each.end() :] for each in mentions if is_spelling(each[0], name)]
+
+
+def _angle_unit(value: re.Match[str]) -> str:
+    """Any other word after the number could be a unit, or the next part of the name."""
+    return "deg" if value["degrees"] else value["next"] if value["next"] in ("deg", "rad") else ""
 
 
 def _number(value: re.Match[str]) -> float:
