@@ -13,7 +13,7 @@ demo: $(VENV)/has-onnx
 	@echo 'Open results/engine_nox.html and results/yawed_wake.html'
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -n auto --maxprocesses 4 $(TESTS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS)
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check

@@ -11,6 +11,23 @@ jax.config.update("jax_numpy_rank_promotion", "raise")
 os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"
 
 
+# The dearest cases of tests that other cases cover too. They run with `-m slow`.
+SLOW_CASES = (
+    "test_a_fresh_process_predicts_bit_for_bit[paper]",
+    "test_channels_a_mask_and_unequal_records[paper]",
+    "test_no_collapse_to_the_mean_on_hard_tables[auto-uci",
+    "test_detail_that_a_subset_cannot_resolve_is_found[auto]",
+    "test_three_active_inputs_among_thirty[auto]",
+    "test_an_unstated_log_is_caught_by_its_near_copies_in_any_order[auto]",
+    "test_the_reactor_converges[coarse1",
+)
+
+
+def pytest_itemcollected(item):
+    if item.name.startswith(SLOW_CASES):
+        item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def data():
     """The folder of public tables."""

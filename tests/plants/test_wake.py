@@ -31,6 +31,7 @@ def test_opposite_angles_mirror_each_other_and_a_batch_changes_nothing():
     np.testing.assert_allclose(plants.wake([8], **COARSE)["cp"][0, -1], flow["cp"][1], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_study_takes_a_users_files(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for yaw in YAW:

@@ -23,7 +23,7 @@ def test_content_matches_the_suffix_with_every_digit_row_and_unit(tmp_path, suff
     table.loc[1, "p"] = np.nan
     table.attrs["units"] = {"p": "kPa", "n": "-", "speed_rpm": "rpm"}
     data.write_runs([table[:2], table[2:]], tmp_path / f"t{suffix}")
-    expected = table.rename(columns={"p": "p [kPa]"})
+    expected = table.rename(columns={"p": "p [kPa]", "n": "n [-]"})
     for read in (READERS[suffix], js.read_table):
         pd.testing.assert_frame_equal(read(tmp_path / f"t{suffix}"), expected, check_exact=True)
 

@@ -26,7 +26,7 @@ def is_spelling(text: str, name: str) -> bool:
 
 
 def in_names(name: str, paths: Sequence[Path], wanted: Sequence[bool]) -> list[tuple[float, str]]:
-    """A value and its unit for each wanted path. An InputError asks for them all if any is in doubt."""
+    """A value and its unit for each wanted path, or an InputError if any is in doubt."""
     advice = f"Give the values in the order of the files, as in --condition {name}=2.5,5,10."
     found = []
     for path, labels in compress(zip(paths, _labels(paths), strict=True), wanted):
