@@ -9,6 +9,8 @@ type Facts = list[tuple[str, str]]
 SPREAD_DIGITS, MOST_DIGITS = 3, 15
 # From a billion on, an exponent is easier to read than the zeros.
 MOST_WHOLE_DIGITS = 9
+# An end of a range that is under this share of it, such as a solver's 1e-62, reads as 0.
+NEARLY_ZERO = 1e-6
 
 
 class Described:
@@ -69,7 +71,8 @@ def span(low: float, high: float) -> str:
     >>> span(101_300, 101_340), span(0.99999, 1.00002)
     ('101300 to 101340', '0.99999 to 1.00002')
     """
-    return " to ".join(figure(end, high - low, digits=5) for end in (low, high))
+    ends = (0 if abs(end) < NEARLY_ZERO * (high - low) else end for end in (low, high))
+    return " to ".join(figure(end, high - low, digits=5) for end in ends)
 
 
 def _exponent(value: float) -> int:
