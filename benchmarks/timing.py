@@ -4,6 +4,7 @@ import importlib
 import math
 import multiprocessing
 import os
+import pkgutil
 import re
 import statistics
 import sys
@@ -17,19 +18,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import jaxsurr
+
 Call = Callable[[], Any]
 STEADY_SECONDS, LONG_SECONDS = 1.0, 15.0
-IMPORTED = [
-    "response.families.kriging",
-    "field.modal._spectra",
-    "field.unsteady.vae",
-    "cycle._replay",
-    "report",
-    "store",
-    "doe._design",
-    "doe._evaluate",
-    "data._files",
-]
 
 
 @dataclass(frozen=True)
@@ -82,8 +74,9 @@ def measured(feature: Feature, size: Any, quick: bool) -> dict[str, Any]:
     """Imports are not timed, ours or the peers', except in the rows that start a process."""
     warnings.simplefilter("ignore")  # the peers' optimisers warn at length
     os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
-    for module in IMPORTED:
-        importlib.import_module(f"jaxsurr.{module}")
+    for module in pkgutil.walk_packages(jaxsurr.__path__, "jaxsurr."):
+        if not module.name.endswith("__main__"):
+            importlib.import_module(module.name)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         # A command's first call finds no compiled programs, and its modules have bytecode.
         os.environ["XDG_CACHE_HOME"] = folder
