@@ -144,3 +144,10 @@ print("NOx = 4.5D+02")
 def test_nothing_runs_on_bad_input(simulator, plan, message):
     with pytest.raises(js.InputError, match=message):
         js.evaluate(simulator, plan)
+
+
+@pytest.mark.parametrize("vectorize", [False, True])
+@pytest.mark.parametrize("column", ["maf", "maf [kg/h]"])
+def test_a_jitted_simulator_takes_its_row(column, vectorize):
+    simulator = jax.jit(lambda row: {"y": 2 * row["maf"]})
+    assert js.evaluate(simulator, {column: [1.0, 3.0]}, vectorize=vectorize)["y"].tolist() == [2, 6]

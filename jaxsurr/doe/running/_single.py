@@ -1,10 +1,11 @@
 """One run of a Python function or a command, wherever an executor has sent it."""
 
 import ctypes
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr.doe.running._command import Command, RunError, StoppedError
 from jaxsurr.doe.running._journal import Outcome
+
+_REGISTERING = threading.Lock()  # runs may share a process, and JAX registers a class once
 
 
 def run_one(
@@ -22,7 +25,7 @@ def run_one(
     timeout: float | None,
 ) -> Outcome:
     """Make one run. Whatever goes wrong in the simulator becomes the outcome's `failure`."""
-    call = partial(simulator, Row(row))
+    call = partial(simulator, as_row(row))
     if randomness == "seed":
         call = partial(call, seed=int(key_data[0] >> 1))  # fits any program's signed 32 bits
     elif randomness == "key":
@@ -70,6 +73,25 @@ def _with_timeout(timeout: float, call: Callable[[], Any]) -> Any:
     thread_id = ctypes.c_ulong(thread.ident or 0)
     ctypes.pythonapi.PyThreadState_SetAsyncExc(thread_id, ctypes.py_object(SystemExit))
     raise RunError(f"timed out after {timeout:g} s")
+
+
+def as_row(values: dict[Any, Any]) -> dict[Any, Any]:
+    """What a simulator is given. It may pass that on to `jax.jit`, which takes only a pytree."""
+    if not any(data.bracketed_unit(str(name)) for name in values):
+        return dict(values)
+    if "jax" in sys.modules:  # a worker that has no use for JAX should not wait for its import
+        with _REGISTERING:
+            _register_row()
+    return Row(values)
+
+
+@cache
+def _register_row() -> None:
+    sys.modules["jax"].tree_util.register_pytree_node(
+        Row,
+        lambda row: (list(row.values()), tuple(row)),
+        lambda names, values: Row(zip(names, values, strict=True)),
+    )
 
 
 class Row(dict[Any, Any]):

@@ -16,7 +16,7 @@ from jaxsurr._compiled import jit
 from jaxsurr._errors import InputError
 from jaxsurr._types import Indices
 from jaxsurr.doe.running._journal import Outcome
-from jaxsurr.doe.running._single import Row
+from jaxsurr.doe.running._single import as_row
 
 # What one device takes at a time: values held, and values computed (a few seconds of a core).
 CPU_CHUNK, ACCELERATOR_CHUNK = (2**22, 2**32), (2**28, 2**39)
@@ -62,7 +62,7 @@ def _prepared(
     names: list[str] = []
 
     def one(values: list[Shaped[Array, ""]], key_data: UInt32[Array, " 2"]) -> list[Array]:
-        row = Row({name: value for (name, _), value in zip(kinds, values, strict=True)})
+        row = as_row({name: value for (name, _), value in zip(kinds, values, strict=True)})
         key = {"key": jax.random.wrap_key_data(key_data, impl="threefry2x32")} if keyed else {}
         results = simulator(row, **key)
         if not isinstance(results, Mapping) or not results:
