@@ -147,3 +147,12 @@ def test_the_page_names_the_outliers(tmp_path):
     page = js.write_report(cleaned(), tmp_path / "m.html").read_text("utf-8")
     assert f"left out rows {', '.join(map(str, cleaned().outliers))} as grossly" in page
     assert page.count(">left out<") == 8
+
+
+@pytest.mark.slow
+def test_a_long_table_loses_its_outliers_too():
+    rows = table(4500, NOISE)
+    rows.loc[::30, "y"] += NOISE * np.resize([40, -60], 150)
+    with pytest.warns(js.DataWarning, match="gross outlier"):
+        model = fit(rows, "auto")
+    assert sorted(model.outliers) == list(range(0, 4500, 30))

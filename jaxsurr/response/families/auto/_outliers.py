@@ -38,6 +38,8 @@ LEAST_ROWS = 15
 FEW_ROWS = 20
 MOST_SHARE = 0.25
 STEPS = 5
+# Among more rows than this, outliers bend the fit too little to hide, and each step takes seconds.
+LONG_TABLE = 4000
 # The first steps set aside every row past this many standard deviations.
 TRIMMING_STEPS = 2
 TRIMMED = 2.5
@@ -78,7 +80,10 @@ def contradicted(fitted: Fitted, found_before: int, progress: Progress) -> Float
     progress("checking rows that the others contradict")
     structure = fitted.learner.structure
     settings = None
-    for step in range(STEPS):
+    is_long = len(sample) > LONG_TABLE
+    judged = among_all
+    scores = judged.scores / _spread(judged.scores)
+    for step in range(0 if is_long else STEPS):
         # While outliers may still inflate the spread, lesser errors are set aside too.
         aside = _largest(size, TRIMMED) if step < TRIMMING_STEPS else doubtful
         if not np.ptp(sample.y[~aside]):
@@ -103,6 +108,8 @@ def contradicted(fitted: Fitted, found_before: int, progress: Progress) -> Float
     # Once a table is known to have outliers, a further one is likelier than a real extreme.
     if found_before + gross.sum() >= ENOUGH_CLEAR or likely.sum() >= ENOUGH_LIKELY:
         gross = _isolated(doubtful & (np.abs(scores) > LOCALLY_GROSS), scores, points, SUSPECT)
+    if is_long and np.sum(judged.errors[gross] ** 2) <= LEAST_INFLUENCE * np.sum(judged.errors**2):
+        return nothing  # too little harm to be worth a second fit; they are named as suspects
     return np.where(gross, scores, 0.0)
 
 
