@@ -5,14 +5,13 @@ from functools import cached_property
 from numbers import Real
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
 from jaxsurr import data
 from jaxsurr._errors import InputError
-from jaxsurr._namespace import AnyArray
+from jaxsurr._namespace import AnyArray, holds_jax, jax_floats
 from jaxsurr._types import Indices
 from jaxsurr.data import Schema
 from jaxsurr.field._traced import Traced
@@ -120,14 +119,3 @@ def only_point[A: AnyArray](points: A) -> Any:
     if points.size != points.shape[-1]:
         raise InputError(f"Give one condition here, not {points.size // points.shape[-1]}.")
     return points.ravel()
-
-
-def holds_jax(given: Any) -> bool:
-    """Whether an argument is a JAX array, or a mapping or list that has one."""
-    return any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(given))
-
-
-def jax_floats(given: Any) -> Array:
-    """A JAX array that keeps its floating type, or else takes the default one."""
-    values = jnp.asarray(given)
-    return values if jnp.issubdtype(values.dtype, jnp.floating) else values.astype(float)

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxsurr import data
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats, Progress
+from jaxsurr._types import Floats, Progress, silent
 from jaxsurr.field._conditions import Conditions, split_units
 from jaxsurr.field._errors import fit_uncertainty, left_out_errors
 from jaxsurr.field._model import FieldModel
@@ -120,7 +120,7 @@ def fit_field(
         unused = {"latents": latents, "times": times, "dt": dt, "discard": discard or None}
         reason = "steady cases have no snapshots. Drop that, or steady (--steady)."
         refuse_unused(reason, model=None if model == "pod" else model, **unused)
-    report = progress or (lambda stage: None)
+    report = progress or silent
     conditions, units = split_units(conditions)
     cases = data.split_cases(cases, conditions)
     names, values = data.as_conditions(conditions, len(cases))

@@ -10,10 +10,10 @@ from jaxtyping import Array, Float
 from jaxsurr import data
 from jaxsurr._display import Facts, span
 from jaxsurr._errors import InputError
-from jaxsurr._namespace import AnyArray
+from jaxsurr._namespace import AnyArray, holds_jax, jax_floats
 from jaxsurr._surrogate import TrialCalls
 from jaxsurr._types import Floats
-from jaxsurr.field._conditions import holds_jax, jax_floats, only_point
+from jaxsurr.field._conditions import only_point
 from jaxsurr.field._errors import METHODS, FieldError, field_error
 from jaxsurr.field._options import check_whole
 from jaxsurr.field._record import FieldParts

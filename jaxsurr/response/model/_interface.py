@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -18,6 +17,7 @@ from jaxsurr import data
 from jaxsurr._display import Facts, figure, first_few, listing, span
 from jaxsurr._errors import InputError
 from jaxsurr._float64 import mean_in_float64, on_device
+from jaxsurr._namespace import holds_jax, jax_floats
 from jaxsurr._surrogate import Record as Record
 from jaxsurr._surrogate import Surrogate, TrialCalls
 from jaxsurr._types import Floats
@@ -141,8 +141,8 @@ class ResponseSurrogate(Surrogate):
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
         """The lowest and the highest value of each input in the data."""
-        columns = zip(self.inputs, self.points.T.tolist(), strict=True)
-        return {name: (min(values), max(values)) for name, values in columns}
+        ends = zip(self.points.min(axis=0).tolist(), self.points.max(axis=0).tolist(), strict=True)
+        return dict(zip(self.inputs, ends, strict=True))
 
     @cached_property
     def typical(self) -> Floats:
@@ -228,7 +228,7 @@ class ResponseSurrogate(Surrogate):
         Raises:
             InputError: if x's last axis is not the inputs.
         """
-        if any(isinstance(v, jax.Array) for v in jax.tree.leaves(x)):
+        if holds_jax(x):
             return mean_in_float64(SignedDistance(self.device_boundary), self._as_jax(x))
         return SignedDistance(self.boundary).mean(as_points(x, self.schema), np)
 
@@ -305,7 +305,7 @@ class ResponseSurrogate(Surrogate):
 
     def _as_jax(self, points: Any) -> jax.Array:
         is_named = hasattr(points, "keys")  # a table, one of its rows, or a mapping
-        x = jnp.asarray(as_points(points, self.schema) if is_named else points)
+        x = jax_floats(as_points(points, self.schema) if is_named else points)
         if x.shape[-1:] != (len(self.inputs),):
             raise InputError(f"x has shape {x.shape}, but its last axis must be {self.inputs}.")
-        return x if jnp.issubdtype(x.dtype, jnp.floating) else x.astype(float)
+        return x

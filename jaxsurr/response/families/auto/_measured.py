@@ -38,7 +38,7 @@ def as_measured(
     for _ in range(0 if keep_outliers or is_noise_known else MOST_PASSES):
         (kept,) = np.nonzero(~outliers)
         scores[kept] = problem.in_table_order(contradicted(fitted, int(outliers.sum()), progress))
-        if problem.is_log:
+        if problem.is_log and scores[kept].any():
             scores[kept] *= _is_spike(problem.observed.y, problem.left_out_errors(fitted))
         gross = scores[kept] != 0
         if not gross.any() or (outliers.sum() + gross.sum()) > MOST_SHARE * len(outliers):

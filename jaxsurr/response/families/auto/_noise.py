@@ -135,9 +135,8 @@ def _log_variances(
         variances = of_mean + local
         by_log_variance = (1 - (DEGREES_OF_FREEDOM + 1) * squares / (variances + squares)) / 2
         gradient = (by_log_variance * local / variances) @ basis + penalty @ values
-        return _negative_log_density(
-            errors, variances
-        ).sum() + values @ penalty @ values / 2, gradient
+        misfit = _negative_log_density(errors, variances).sum()
+        return misfit + values @ penalty @ values / 2, gradient
 
     found = minimize(cost, np.zeros(basis.shape[1]), jac=True, method="L-BFGS-B")
     return np.asarray(found.x).reshape(hats.shape[1:])
