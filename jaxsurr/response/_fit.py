@@ -39,6 +39,7 @@ def fit(
     response: str | Sequence[str],
     inputs: Names = None,
     model: str = "auto",
+    categorical: Names = None,
     seed: int = 0,
     groups: Any = None,
     ordered: bool = False,
@@ -58,6 +59,8 @@ def fit(
             `evaluate` they are by default the columns that its plan varied.
         model: "auto", "matern32", "matern52", "polynomial", or "rbf-" or "hrbf-" followed by
             "gaussian", "multiquadric" or "thinplate".
+        categorical: the inputs whose numbers are only codes for levels, such as a fuel's batch.
+            A column of text, or of pandas' categorical type, needs no mention.
         seed: decides the folds and the subsets that searches start on.
         groups: a column, several columns or a label for each row. A group, such as an operating
             point, is held out as a whole.
@@ -96,7 +99,9 @@ def fit(
     checks = {"groups": groups, "noise": noise, "exclude": exclude, "missing": missing}
     problems = []
     for name in responses:  # every column is checked before the first long fit
-        observed = data.observations(table, name, inputs, others=responses, **checks)
+        observed = data.observations(
+            table, name, inputs, others=responses, categorical=categorical, **checks
+        )
         problems.append(Problem(observed, ordered, seed))
         problems[-1].warn_of_constant_inputs()
         family.check_size(problems[-1])

@@ -35,6 +35,9 @@ def fit(
     out: Annotated[Path, Option(help="Where to save the model.")],
     inputs: opt.Inputs = None,
     model: Annotated[str, Option(help=f"{', '.join(model_names())}.")] = "auto",
+    categorical: Annotated[
+        list[str] | None, Option(help="Inputs whose numbers are only codes for levels: A,B.")
+    ] = None,
     groups: opt.Groups = None,
     ordered: opt.Ordered = False,
     exclude: opt.Exclude = None,
@@ -58,6 +61,7 @@ def fit(
             response=responses if len(responses) > 1 else "".join(responses),
             inputs=opt.input_names(inputs),
             model=model,
+            categorical=opt.names(categorical),
             seed=seed,
             groups=opt.names(groups),
             ordered=ordered,

@@ -55,6 +55,7 @@ def observations(
     exclude: Any = None,
     missing: Sequence[float] | None = None,
     others: Sequence[str] = (),
+    categorical: Sequence[str] | str | None = None,
 ) -> Observations:
     """Check a table, and take the rows that have every value needed.
 
