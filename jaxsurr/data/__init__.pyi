@@ -1,5 +1,7 @@
 from ._arguments import check_range as check_range
 from ._arguments import check_suffix as check_suffix
+from ._levels import Levels as Levels
+from ._levels import saved_levels as saved_levels
 from ._names import listed as listed
 from ._names import match as match
 from ._names import namesakes as namesakes

@@ -1,10 +1,11 @@
-"""The names and units that a model takes, and reading what users bring in those terms.
+"""The names, units and levels that a model takes, and reading what users bring in those terms.
 
 Points pass through here on their way to `predict`, so pandas is imported only for a table.
 """
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
@@ -12,34 +13,58 @@ import numpy as np
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
+from jaxsurr.data._levels import Levels
 from jaxsurr.data._names import listed, namesakes, only
 from jaxsurr.data.units._conversion import UNCHANGED, Conversion, column_conversion, conversion
 from jaxsurr.data.units._spellings import is_same_unit
 from jaxsurr.data.units._stated import stated_unit, units_of
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from jaxsurr.data.tables._observations import Observations
 
 
 @dataclass(frozen=True)
 class Schema:
-    """Names, each with its unit or "". Two schemas add up to one.
+    """Names, each with its unit or "", and its levels or None. Two schemas add up to one.
 
     A value is converted if both sides state a unit, refused if those cannot be converted, and
-    otherwise taken as it is.
+    otherwise taken as it is. Tables and mappings hold a level's label, and arrays its value.
     """
 
     names: tuple[str, ...]
     units: tuple[str, ...]
+    levels: tuple[Levels | None, ...] = ()
+
+    def __post_init__(self) -> None:
+        unstated = (None,) * (len(self.names) - len(self.levels))
+        object.__setattr__(self, "levels", (*self.levels, *unstated))
 
     @classmethod
-    def of(cls, names: Sequence[str], units: Sequence[str] = ()) -> "Schema":
+    def of(
+        cls, names: Sequence[str], units: Sequence[str] = (), levels: Sequence[Levels | None] = ()
+    ) -> "Schema":
         """A schema in which a name without an entry in `units` has the unit that it states."""
         pairs = zip_longest(names, units[: len(names)], fillvalue="")
-        return cls(tuple(names), tuple(stated_unit(name, unit) for name, unit in pairs))
+        return cls(tuple(names), tuple(stated_unit(name, unit) for name, unit in pairs), (*levels,))
 
     def __add__(self, other: "Schema") -> "Schema":
-        return Schema(self.names + other.names, self.units + other.units)
+        return Schema(
+            self.names + other.names, self.units + other.units, self.levels + other.levels
+        )
+
+    @cached_property
+    def discrete(self) -> dict[int, Levels]:
+        """The levels of the names that have any, by position."""
+        return {position: levels for position, levels in enumerate(self.levels) if levels}
+
+    def table(self, x: Floats) -> "pd.DataFrame":
+        """The reverse of `read`: values (rows, names) as a table, with levels by their labels."""
+        import pandas as pd
+
+        columns = zip(self.names, self.levels, x.T, strict=True)
+        return pd.DataFrame({n: each.labelled(v) if each else v for n, each, v in columns})
 
     def read(self, table: Any, missing: Sequence[float] | None = ()) -> Floats:
         """The table's values (rows, names) in the schema's units.
@@ -48,30 +73,55 @@ class Schema:
         refused.
 
         Raises:
-            InputError: a column is absent, holds text, or is in a unit that does not convert.
+            InputError: a column is absent, holds text or an unseen level, or is in a unit that
+                does not convert.
         """
-        from jaxsurr.data.tables._columns import numbers, where
-        from jaxsurr.data.tables._missing import readings
+        from jaxsurr.data.tables._columns import where
         from jaxsurr.data.tables._read import as_table
 
         table = as_table(table)
         found = self.locate(table.columns, units_of(table), where(table))
-        keys, conversions = zip(*found, strict=True)
+        values = np.empty((len(table), len(found)))
+        for position, (key, convert) in enumerate(found):
+            values[:, position] = self.read_column(position, table, key, convert, missing)
+        return values
+
+    def read_column(
+        self,
+        position: int,
+        table: "pd.DataFrame",
+        key: Hashable,
+        convert: Conversion,
+        missing: Sequence[float] | None = (),
+    ) -> Floats:
+        """`read` for the name at one position, from the column `key`."""
+        from jaxsurr.data.tables._categories import label_values, refuse_unseen
+        from jaxsurr.data.tables._columns import numbers
+        from jaxsurr.data.tables._missing import readings
+
+        levels = self.levels[position]
+        if levels and levels.is_text:
+            return label_values(table, key, levels)
         has_codes = missing is None or np.size(missing)
-        values = readings(table, keys, missing) if has_codes else numbers(table, keys)
-        return _converted(values, conversions)
+        values = (readings(table, [key], missing) if has_codes else numbers(table, [key]))[:, 0]
+        if convert != UNCHANGED:
+            values = convert(values)
+        if not levels:
+            return values
+        refuse_unseen(table, key, levels, levels.is_unseen(values))
+        return levels.nearest(values)
 
     def read_some(self, table: Any, where: str = "") -> Floats:
         """Values (rows, names) from a table of only some of the names. The rest are NaN."""
-        from jaxsurr.data.tables._columns import full_numbers
+        from jaxsurr.data.tables._columns import refuse_empty
         from jaxsurr.data.tables._read import as_table
 
         table = as_table(table)
         places = self.place(list(table.columns), units_of(table), where, "input")
-        given = full_numbers(table, list(table.columns))
         points = np.full((len(table), len(self.names)), np.nan)
-        for values, (position, convert) in zip(given.T, places, strict=True):
-            points[:, position] = convert(values)
+        for key, (position, convert) in zip(table.columns, places, strict=True):
+            points[:, position] = self.read_column(position, table, key, convert)
+            refuse_empty(table, key, points[:, position])
         return points
 
     def observations(self, table: Any, missing: Sequence[float] | None = None) -> "Observations":
@@ -84,7 +134,12 @@ class Schema:
         found = self.locate(table.columns, units_of(table), where(table))
         *inputs, response = (str(key) for key, _ in found)
         *conversions, of_response = (convert for _, convert in found)
-        rows = observations(table, response, inputs, missing=missing)
+        table = table.copy(deep=False)
+        for position in self.discrete:
+            key, convert = found[position]
+            table[key] = self.read_column(position, table, key, convert, missing)
+            conversions[position] = UNCHANGED
+        rows = observations(table, response, inputs, missing=missing, with_levels=False)
         return replace(
             rows,
             inputs=self.names[:-1],
@@ -92,6 +147,7 @@ class Schema:
             x=_converted(rows.x, conversions),
             y=of_response(rows.y),
             units=self.units,
+            levels=self.levels[:-1],
         )
 
     def find(

@@ -64,11 +64,16 @@ def numbers(table: pd.DataFrame, names: Sequence[Hashable]) -> Floats:
 def full_numbers(table: pd.DataFrame, names: Sequence[Hashable]) -> Floats:
     """`numbers`, where an empty cell is refused too."""
     values = numbers(table, names)
-    for name, empty in zip(names, np.isnan(values).T, strict=True):
-        if empty.any():
-            remedy = "Fill it in or delete the row."
-            raise cell_error(table, column(table, name), empty, "no value", remedy)
+    for name, cells in zip(names, values.T, strict=True):
+        refuse_empty(table, name, cells)
     return values
+
+
+def refuse_empty(table: pd.DataFrame, name: Hashable, values: Floats) -> None:
+    """Raise an InputError if any of the values that were read from a column is NaN."""
+    if (empty := np.isnan(values)).any():
+        remedy = "Fill it in or delete the row."
+        raise cell_error(table, column(table, name), empty, "no value", remedy)
 
 
 def joined(table: pd.DataFrame, columns: Mapping[str, Any], suffix: str) -> pd.DataFrame:

@@ -10,7 +10,9 @@ import pandas as pd
 
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats, Indices, Mask
+from jaxsurr.data._levels import Levels
 from jaxsurr.data._names import listed, match
+from jaxsurr.data.tables._categories import found_levels, text_of
 from jaxsurr.data.tables._columns import column, numbers, row_numbers, where
 from jaxsurr.data.tables._footers import refuse_footers
 from jaxsurr.data.tables._missing import readings
@@ -33,6 +35,7 @@ class Observations:
     groups: Indices | None
     where: str  # how a message about them starts
     units: tuple[str, ...]  # of the inputs and then the response, from a file's row of units
+    levels: tuple[Levels | None, ...] = ()  # of each input; `x` has their values
 
     def __getitem__(self, rows: Mask) -> "Observations":
         return replace(
@@ -56,10 +59,12 @@ def observations(
     missing: Sequence[float] | None = None,
     others: Sequence[str] = (),
     categorical: Sequence[str] | str | None = None,
+    with_levels: bool = True,
 ) -> Observations:
     """Check a table, and take the rows that have every value needed.
 
-    `others` are further responses, and never inputs. `fit` documents the other arguments.
+    `others` are further responses, and never inputs. Unless `with_levels`, no input has any, and
+    text is refused. `fit` documents the other arguments.
 
     Raises:
         InputError: a column is absent, a cell is not a number or looks like a code for "no value",
@@ -75,10 +80,17 @@ def observations(
         noise = spreads(table[keep], noise, of=target)
     elif noise is not None:
         noise = _per_row(table, noise, "noise", float)[keep]
-    refuse_footers(table, names, keep)
+    coded = _categorical(categorical, names[:-1], where(table))
+    whole = table
     table = table if keep.all() else table[keep]
+    texts = _texts(table, names[:-1]) if with_levels else {}
+    numeric = [name for name in names if name not in texts]
+    refuse_footers(whole, numeric, keep)
 
-    values = readings(table, names, missing)
+    values = np.zeros((len(table), len(names)))
+    values[:, list(map(names.index, numeric))] = readings(table, numeric, missing)
+    for name, cells in texts.items():
+        values[cells.isna(), names.index(name)] = np.nan
 
     empty = dict(zip(names, np.isnan(values).T, strict=True))
     if noise is not None:
@@ -90,17 +102,36 @@ def observations(
     if labels is not None:
         empty["groups"] = labels < 0
     complete = _complete_rows(table, empty)
+    x = values[complete, :-1]
+    levels: list[Levels | None] = []
+    for j, name in enumerate(names[:-1] if with_levels else []):
+        cells = texts[name].to_numpy()[complete] if name in texts else x[:, j]
+        levels.append(own := found_levels(table, name, cells, coded))
+        if own:
+            x[:, j] = pd.Index(own.labels).get_indexer(cells) if own.is_text else own.nearest(cells)
     return Observations(
         inputs=tuple(map(str, names[:-1])),
         response=str(target),
-        x=values[complete, :-1],
+        x=x,
         y=values[complete, -1],
         rows=row_numbers(table)[complete],
         noise=None if noise is None else noise[complete],
         groups=None if labels is None else np.unique(labels[complete], return_inverse=True)[1],
         where=where(table),
         units=tuple(str(table.attrs.get("units", {}).get(name, "")) for name in names),
+        levels=tuple(levels) if any(levels) else (),
     )
+
+
+def _categorical(
+    categorical: Sequence[str] | str | None, inputs: list[Hashable], where: str
+) -> list[Hashable]:
+    names = [categorical] if isinstance(categorical, str) else categorical
+    return [] if names is None else match(list(names), inputs, f"{where}categorical: ", "input")
+
+
+def _texts(table: pd.DataFrame, inputs: list[Hashable]) -> dict[Hashable, pd.Series]:
+    return {name: cells for name in inputs if (cells := text_of(table, name)) is not None}
 
 
 def _input_names(
