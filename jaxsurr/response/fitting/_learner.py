@@ -26,6 +26,7 @@ class Sample:
     fold: Indices  # whole groups, for repeating the choice of settings
     independent_rows: int | None = None  # what a log is worth, its neighbouring rows being alike
     relative_noise: Floats | None = None  # each row's learned variance over the rows' mean
+    categories: tuple[int, ...] = ()  # how many of the last columns of u stand for each category
 
     def __len__(self) -> int:
         return len(self.y)
@@ -34,7 +35,8 @@ class Sample:
         noise = None if self.noise is None else self.noise[rows]
         labels = self.site[rows], self.group[rows], self.fold[rows]
         relative = None if self.relative_noise is None else self.relative_noise[rows]
-        return Sample(self.u[rows], self.y[rows], noise, *labels, self.independent_rows, relative)
+        others = self.independent_rows, relative, self.categories
+        return Sample(self.u[rows], self.y[rows], noise, *labels, *others)
 
     def for_search(self, most: int) -> "Sample":
         """At most so many rows, without those that tell a search nothing new."""

@@ -14,8 +14,10 @@ from jaxsurr.data import Observations, listed
 from jaxsurr.doe import check_seed
 from jaxsurr.response.fitting import _folds
 from jaxsurr.response.fitting._between_levels import error_between_levels, is_coarse
-from jaxsurr.response.fitting._enclosure import boundary_of, varying
+from jaxsurr.response.fitting._categories import Categories
+from jaxsurr.response.fitting._enclosure import varying
 from jaxsurr.response.fitting._learner import Sample
+from jaxsurr.response.fitting._level_faces import boundary_with_levels
 from jaxsurr.response.fitting._levels import is_count, levels
 from jaxsurr.response.fitting._near_repeats import near_repeats
 from jaxsurr.response.fitting._quasi_newton import ROWS_PER_HYPERPARAMETER
@@ -53,9 +55,13 @@ class Problem:
                 f"{observed.where}{len(y):,} rows of {x.shape[1]} inputs is past the limit of "
                 f"{MOST_ROWS:,} rows and {MOST_INPUTS} inputs."
             )
-        self._active = np.flatnonzero(varying(x))
+        self._discrete = {j: each for j, each in enumerate(observed.levels) if each}
+        self._is_category = np.zeros(x.shape[1], dtype=bool)
+        self._is_category[[j for j, each in self._discrete.items() if not each.is_ordered]] = True
+        self._varies = varying(x)
+        self._active = np.flatnonzero(self._varies & ~self._is_category)
         self.is_constant = not varying(y[:, None])[0]
-        if not len(self._active):
+        if not self._varies.any():
             raise InputError(f"{observed.where}no input varies over the {len(y)} row(s).")
 
         self._middle, half = _middle_and_half(x[:, self._active])
@@ -65,9 +71,14 @@ class Problem:
         scaled = np.zeros(len(y)) if self.is_constant else (y - self._offset) / self._gain
         noise = None if observed.noise is None else (observed.noise / (self._gain or 1.0)) ** 2
 
-        site = _folds.sites(u)
+        self._categories = categories = Categories(self._discrete, x, u, scaled)
         self._levels = [levels(column) for column in u.T]
-        group, self._held_out_by = self._groups(u, site)
+        ranked = np.column_stack(
+            [u, *(2 * rank / rank.max(initial=1) - 1 for rank in categories.ranks)]
+        )
+        site = _folds.sites(ranked)
+        group, self._held_out_by = self._groups(ranked, site)
+        u = np.hstack([u, categories.columns]) if categories.widths else u
 
         # Sorted before it is shuffled, so that the order of the table's rows changes nothing.
         random = np.random.default_rng(seed)
@@ -75,8 +86,10 @@ class Problem:
         if self.is_log:
             self._order = _folds.evenly_spread(len(y), random)
         fold = _folds.folds(group, random)
-        self.sample = Sample(u, scaled, noise, site, group, fold)[self._order]
-        self.require_rows(len(self._active) + 2, f"a model of {len(self._active)} input(s)")
+        sample = Sample(u, scaled, noise, site, group, fold, categories=categories.widths)
+        self.sample = sample[self._order]
+        inputs = int(self._varies.sum())
+        self.require_rows(inputs + 2, f"a model of {inputs} input(s)")
 
     def _groups(self, u: Floats, site: Indices) -> tuple[Indices, str]:
         """The rows that are held out together, and the same in words."""
@@ -87,7 +100,7 @@ class Problem:
             return groups, "one group at a time"
         if self.is_log:
             return _folds.blocks(site), "in blocks of consecutive rows"
-        groups = near_repeats(u, site, self._levels)
+        groups = near_repeats(u, site, [*self._levels, *self._categories.ranks])
         alike = "replicates" if groups.max() == site.max() else "near-repeats"
         return groups, f"one row and its {alike} at a time"
 
@@ -101,8 +114,15 @@ class Problem:
 
     @property
     def unscaled_inputs(self) -> Floats:
-        """Of the sample's rows."""
-        return self.observed.x[self._order]
+        """Of the sample's rows. A category is 0, since the order of its labels means nothing."""
+        return np.where(self._is_category, 0.0, self.observed.x[self._order])
+
+    def is_most_of_a_level(self, rows: Mask) -> Mask:
+        """Which of these rows, in the table's order, are half or more of one of their levels."""
+        found = np.zeros_like(rows)
+        for rank in self._categories.ranks:
+            found |= (2 * np.bincount(rank, rows) >= np.bincount(rank))[rank]
+        return found & rows
 
     def left_out_errors(self, fitted: Fitted) -> Floats:
         """Each row's error when only its own point is left out, as the table has them."""
@@ -139,6 +159,7 @@ class Problem:
             active=None if len(self._active) == len(observed.inputs) else self._active,
             middle=self._middle,
             stretch=self._stretch,
+            encoding=self._categories.encoding(),
             offset=float(self._offset + self._gain * solution.form.offset),
             gain=float(self._gain * solution.form.gain),
             floor=bounds[0],
@@ -152,8 +173,9 @@ class Problem:
         details = Details(variance, self._boundary, rows, observed.x, noise=fitted.noise_profile)
         description = "; ".join([solution.description, *self._remarks(form, fitted)])
         metrics = self._metrics(fitted, rows)
+        names = observed.inputs, observed.response
         summary = Summary(
-            name, description, observed.inputs, observed.response, metrics, observed.units
+            name, description, *names, metrics, observed.units, levels=observed.levels
         )
         return ResponseModel(summary, form, lambda: details)
 
@@ -209,7 +231,9 @@ class Problem:
         return [
             (j, own)
             for j, own in found
-            if is_coarse(own, self.sample.group) and not is_count(columns[j])
+            if is_coarse(own, self.sample.group)
+            and not is_count(columns[j])
+            and self._active[j] not in self._discrete
         ]
 
     def warn_of_constant_inputs(self) -> None:
@@ -228,11 +252,13 @@ class Problem:
 
     @cached_property
     def _boundary(self) -> Boundary:
-        return boundary_of(self.observed.x[self._order[self.sample.distinct()]])
+        return boundary_with_levels(
+            self.observed.x[self._order[self.sample.distinct()]], self._discrete
+        )
 
     def _remarks(self, form: Form, fitted: Fitted) -> list[str]:
         remarks = []
-        if form.bend is not None:
+        if form.bend is not None and len(form.bend):
             warped = [
                 self.observed.inputs[j] for j in self._active[np.abs(form.bend) > NOTABLE_BEND]
             ]
@@ -254,9 +280,7 @@ class Problem:
         return remarks
 
     def _constant_inputs(self) -> str:
-        return ", ".join(
-            repr(n) for j, n in enumerate(self.observed.inputs) if j not in self._active
-        )
+        return ", ".join(repr(n) for j, n in enumerate(self.observed.inputs) if not self._varies[j])
 
     def warn(self, message: str) -> None:
         warnings.warn(self.observed.where + message, DataWarning, stacklevel=4)

@@ -87,7 +87,9 @@ class Tuned(NamedTuple):
             held_out = self.held_out or closed_form(solution, sample, sample.group)
         # A learner's slip would otherwise broadcast into a wrong error, or a wrong std.
         chex.assert_shape([solution.target, solution.residuals, held_out.errors], (len(sample),))
-        chex.assert_shape(solution.form.centres, (solution.form.centre_count, sample.u.shape[1]))
+        form = solution.form
+        columns = sample.u.shape[1] + (0 if form.latent is None else form.latent.shape[1])
+        chex.assert_shape(form.centres, (form.centre_count, columns))
         return Fitted(sample, self.learner, self.settings, solution, held_out)
 
 

@@ -10,6 +10,8 @@ from jaxtyping import Float
 
 from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats, Mask
+from jaxsurr.data import Levels
+from jaxsurr.response.model._encoding import LevelFaces
 from jaxsurr.response.model._form import Formula
 from jaxsurr.response.model._kernels import TINY
 
@@ -28,19 +30,20 @@ class Boundary:
     """In terms of t = (x - middle) × stretch, in which the data span [-1, 1].
 
     A point is inside if it is within the box, behind every face, and, if there are anchors, within
-    `radius` of one of them.
+    `radius` of one of them. If any input has levels, it must be behind their faces too.
     """
 
     low: Float[np.ndarray, " d"]  # the box around the data, in the inputs' own units
     high: Float[np.ndarray, " d"]
     middle: Float[np.ndarray, " d"]
-    stretch: Float[np.ndarray, " d"]  # 0 for an input that is constant
+    stretch: Float[np.ndarray, " d"]  # 0 for an input that is constant, or a category
     normals: Float[np.ndarray, "faces d"]  # behind a face is normals @ t <= limits
     limits: Float[np.ndarray, " faces"]
     # Distances are between t @ whitening (d, rank) and the anchors (rows, rank); or all are None.
     whitening: Any = None
     anchors: Any = None
     radius: Any = None
+    by_level: LevelFaces | None = None
 
     def contains(self, x: Floats) -> Any:
         """For points (..., inputs). One point gives a Python bool."""
@@ -59,6 +62,8 @@ class Boundary:
             within = self._behind_faces(t)
             if self.anchors is not None:
                 within &= self._near_anchors(t)
+            if self.by_level is not None:
+                within &= (self.by_level.excess(x[start + rows], t, np) <= 0).all(axis=1)
             inside[start + rows] = within
         return inside
 
@@ -66,6 +71,8 @@ class Boundary:
         if not ((x >= self.low) & (x <= self.high)).all():
             return False
         t = (x - self.middle) * self.stretch
+        if self.by_level is not None and (self.by_level.excess(x, t, np) > 0).any():
+            return False
         is_behind = bool((t.dot(self._faces) <= self.limits).all())
         return is_behind and (self.anchors is None or bool(self.anchor_margin(x)[0] >= 0))
 
@@ -99,10 +106,19 @@ class Boundary:
         ends[np.abs(ends) < 1e-6 * (ends[1] - ends[0])] = 0.0  # or the box's slack would show
         return list(zip(*ends.tolist(), strict=True))
 
-    def converted(self, gain: Floats, offset: Floats) -> "Boundary":
-        """For inputs in other units, in which x becomes gain × x + offset."""
+    def converted(self, gain: Floats, offset: Floats, discrete: dict[int, Levels]) -> "Boundary":
+        """For inputs in other units, in which x becomes gain × x + offset and has these levels."""
         low, high, middle = np.array([self.low, self.high, self.middle]) * gain + offset
-        return replace(self, low=low, high=high, middle=middle, stretch=self.stretch / gain)
+        moved = replace(self, low=low, high=high, middle=middle, stretch=self.stretch / gain)
+        return moved.with_levels(self.by_level.restated(discrete)) if self.by_level else moved
+
+    def with_levels(self, faces: LevelFaces) -> "Boundary":
+        """With those faces, and a box that just holds the levels."""
+        low, high = self.low.copy(), self.high.copy()
+        for j in np.unique(faces.inputs):
+            low[j] = np.min((faces.values - faces.tolerances)[faces.inputs == j])
+            high[j] = np.max((faces.values + faces.tolerances)[faces.inputs == j])
+        return replace(self, low=low, high=high, by_level=faces)
 
     def sample(self) -> Floats:
         """Up to a few thousand points inside."""
@@ -156,6 +172,11 @@ class SignedDistance(Formula):
             (x - b.high) * per_unit,
             (t @ b.normals.T - b.limits) / lengths,
         ]
+        if b.by_level is not None:
+            # An outer level is no edge of the data, and the levels' own faces hold the rest.
+            has_levels = (b.by_level.inputs[:, None] == xp.arange(x.shape[-1])).any(axis=0)
+            distances[:2] = (xp.where(has_levels, -xp.inf, each) for each in distances[:2])
+            distances.append(b.by_level.excess(x, t, xp))
         if b.anchors is not None:
             white = t @ b.whitening
             closest = (2 * white @ b.anchors.T - xp.vecdot(b.anchors, b.anchors)).max(axis=-1)

@@ -13,11 +13,15 @@ from jaxtyping import Float, Int
 
 from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats
+from jaxsurr.data import Levels
+from jaxsurr.response.model._encoding import Encoding
 from jaxsurr.response.model._kernels import KERNELS, TINY, warp
 from jaxsurr.response.model._monomials import monomials
 
 # Rows of the variance's factor that are multiplied at a time.
 PANEL_ROWS = 256
+
+type Blocks = tuple[tuple[int, ...], ...]  # the columns of u that stand for each category
 
 
 class Formula(ABC):
@@ -51,16 +55,19 @@ class Formula(ABC):
 class Form(Formula):
     """The mean of Kriging, of an RBF network and of a polynomial."""
 
-    # u = warp((x[active] - middle) × stretch, bend)
-    active: Int[AnyArray, " d"] | None = None  # the inputs that vary; None if all do
+    # u = warp((x[active] - middle) × stretch, bend), then any categories' columns
+    active: Int[AnyArray, " d"] | None = None  # the numeric inputs that vary; None if all do
     middle: Float[AnyArray, " d"] | float = 0.0
     stretch: Float[AnyArray, " d"] | float = 1.0
     bend: Float[AnyArray, " d"] | None = None  # None without warping
+    encoding: Encoding | None = None  # None if no input has levels
+    latent: Float[AnyArray, "d k"] | None = None  # further columns, as sums of those before
 
     # k is radial in scale × (u - c), or, given `share`, Π (1 - shareⱼ + shareⱼ kⱼ) over inputs.
     kernel: str = field(metadata={"static": True})
     scale: Float[AnyArray, " d"]
     share: Float[AnyArray, " d"] | None = None
+    blocks: Blocks = field(default=(), metadata={"static": True})  # each is one kⱼ, and last
     centres: Float[AnyArray, "m d"]
     weights: Float[AnyArray, " m"]
 
@@ -106,7 +113,8 @@ class Form(Formula):
             latent = self.coefficients[0]
         else:
             latent = monomials(u, self.terms, xp).dot(self.coefficients)
-        return self.untransformed(latent + self.kernels(u, xp).dot(self.weights), xp)
+        mean = self.untransformed(latent + self.kernels(u, xp).dot(self.weights), xp)
+        return mean if self.encoding is None else mean + self.encoding.nan_if_unseen(x, xp)
 
     def basis(self, x: Float[AnyArray, "*points inputs"], xp: Namespace) -> Any:
         """(*points, m + p): each centre's kernel, then each polynomial term."""
@@ -115,10 +123,10 @@ class Form(Formula):
 
     def coordinates(self, x: Float[AnyArray, "*points inputs"], xp: Namespace) -> Any:
         """u (*points, d): the inputs that vary, scaled and warped."""
-        if self.active is not None:
-            x = x[..., self.active]
-        t = (x - self.middle) * self.stretch
-        return t if self.bend is None else warp(t, self.bend, xp)
+        t = ((x if self.active is None else x[..., self.active]) - self.middle) * self.stretch
+        if self.encoding is not None:
+            t = xp.concatenate([t, self.encoding.columns(x, xp)], axis=-1)
+        return bent_and_extended(t, self.bend, self.latent, xp)
 
     def kernels(self, u: Float[AnyArray, "*points d"], xp: Namespace) -> Any:
         """(*points, m): k(u, cᵢ)."""
@@ -134,15 +142,19 @@ class Form(Formula):
             return radial(xp.abs(apart), apart * apart, xp) + odds[j]
 
         # NumPy pays for each call, whereas XLA fuses a written-out product into one loop.
+        numeric = len(self.share) - len(self.blocks)
         if xp is np:
-            return np.multiply.reduce(factors(slice(None)), axis=-2, initial=shares)
-        return reduce(operator.mul, map(factors, range(u.shape[-1])), shares)
+            product = np.multiply.reduce(factors(slice(numeric)), axis=-2, initial=shares)
+        else:
+            product = reduce(operator.mul, map(factors, range(numeric)), shares)
+        for j, block in enumerate(map(np.array, self.blocks), numeric):
+            expanded = _expanded(self._scaled_centres[block])
+            squared = _squared_distances(scaled[..., block], *expanded, xp)
+            product = product * (self.radial(squared, xp) + odds[j])
+        return product
 
     def squared_distances(self, u: Float[AnyArray, "*points d"], xp: Namespace) -> Any:
-        scaled = u * self.scale
-        doubled, lengths = self._expanded
-        squared = scaled.dot(doubled) + lengths + xp.vecdot(scaled, scaled)[..., None]
-        return xp.maximum(squared, TINY)
+        return _squared_distances(u * self.scale, *self._expanded, xp)
 
     def radial(self, squared: Float[AnyArray, "..."], xp: Namespace) -> Any:
         return KERNELS[self.kernel](xp.sqrt(squared), squared, xp)
@@ -161,10 +173,12 @@ class Form(Formula):
         """|dg⁻¹/dz| where the model gives `response`."""
         return np.abs(response - self.offset if self.exponential else self.gain)
 
-    def converted(self, gain: Floats, offset: Floats) -> "Form":
-        """For inputs in other units, in which x becomes gain × x + offset."""
+    def converted(self, gain: Floats, offset: Floats, discrete: dict[int, Levels]) -> "Form":
+        """For inputs in other units, in which x becomes gain × x + offset and has these levels."""
         gain, offset = gain[self.used_inputs], offset[self.used_inputs]
-        return replace(self, middle=self.middle * gain + offset, stretch=self.stretch / gain)
+        encoding = self.encoding and self.encoding.restated(discrete)
+        middle = self.middle * gain + offset
+        return replace(self, middle=middle, stretch=self.stretch / gain, encoding=encoding)
 
     def for_export(self, one_for_all: Callable[[Any, Any], tuple[Any, Any]]) -> "Form":
         if not self.centre_count:
@@ -182,8 +196,7 @@ class Form(Formula):
 
     @cached_property
     def _expanded(self) -> tuple[Float[AnyArray, "d m"], Float[AnyArray, " m"]]:
-        """-2c and |c|², which turn all the distances to a point into one matrix product."""
-        return -2.0 * self._scaled_centres, (self._scaled_centres**2).sum(axis=0)
+        return _expanded(self._scaled_centres)
 
     @cached_property
     def _factored(self) -> tuple[Float[AnyArray, "d m"], Any]:
@@ -191,6 +204,31 @@ class Form(Formula):
         assert self.share is not None
         odds = (1.0 - self.share) / self.share
         return odds[:, None].repeat(len(self.weights), axis=1), self.share.prod()
+
+
+def bent_and_extended(
+    t: Float[AnyArray, "*points d"], bend: Any, latent: Any, xp: Namespace
+) -> Any:
+    """u from t. `bend` is for the first columns, which are the numeric ones. Either may be None."""
+    if bend is None:
+        parts = [t]
+    elif len(bend) == t.shape[-1]:
+        parts = [warp(t, bend, xp)]
+    else:
+        parts = [warp(t[..., : len(bend)], bend, xp), t[..., len(bend) :]]
+    if latent is not None:
+        parts.append(t.dot(latent))
+    return parts[0] if len(parts) == 1 else xp.concatenate(parts, axis=-1)
+
+
+def _expanded(centres: Float[AnyArray, "d m"]) -> tuple[Any, Any]:
+    """-2c and |c|², which turn all the distances to a point into one matrix product."""
+    return -2.0 * centres, (centres**2).sum(axis=0)
+
+
+def _squared_distances(points: Any, doubled: Any, lengths: Any, xp: Namespace) -> Any:
+    squared = points.dot(doubled) + lengths + xp.vecdot(points, points)[..., None]
+    return xp.maximum(squared, TINY)
 
 
 @jax.tree_util.register_dataclass

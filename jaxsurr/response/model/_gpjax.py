@@ -53,9 +53,11 @@ def _kernel(form: Form, signal_variance: float) -> gpx.kernels.AbstractKernel:
     lengths = jnp.asarray(DISTANCE_FACTORS[form.kernel] / form.scale)
     if form.share is None:
         return kind(lengthscale=lengths, variance=signal_variance)
+    numeric = [(j,) for j in range(len(form.share) - len(form.blocks))]
     factors = (
-        kind(active_dims=[j], lengthscale=lengths[j], variance=share) + _constant(1 - share)
-        for j, share in enumerate(form.share.tolist())
+        kind(active_dims=list(own), lengthscale=lengths[np.array(own)], variance=share)
+        + _constant(1 - share)
+        for own, share in zip([*numeric, *form.blocks], form.share.tolist(), strict=True)
     )
     return reduce(operator.mul, factors, _constant(signal_variance))
 

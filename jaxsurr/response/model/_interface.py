@@ -56,6 +56,7 @@ class ResponseSurrogate(Surrogate):
     (n, d) in the order of `inputs`, and return a NumPy array (n,). One point, (d,) or a mapping of
     numbers, gives a Python scalar. A point with a NaN gives NaN, and is not inside. A column that
     states another unit than the model's is converted, or refused; an array is in the model's units.
+    A level is given by its label, and an unseen one is refused.
     """
 
     summary: Summary
@@ -132,7 +133,12 @@ class ResponseSurrogate(Surrogate):
 
     @cached_property
     def schema(self) -> Schema:
-        return Schema.of(self.summary.inputs, self.summary.units)
+        return Schema.of(self.summary.inputs, self.summary.units, self.summary.levels)
+
+    @property
+    def levels(self) -> dict[str, list[Any]]:
+        """The labels of each input that has levels. An array holds text by its position."""
+        return {self.inputs[j]: list(each.labels) for j, each in self.schema.discrete.items()}
 
     @property
     def response_schema(self) -> Schema:
@@ -146,8 +152,14 @@ class ResponseSurrogate(Surrogate):
 
     @cached_property
     def typical(self) -> Floats:
-        """The mean of the rows, or the row nearest to it if that is outside."""
+        """The mean of the rows, or the row nearest to it if that is outside.
+
+        An input with levels is on the one that most rows have.
+        """
         mean = self.points.mean(axis=0)
+        for j in self.schema.discrete:
+            values, counts = np.unique(self.points[:, j], return_counts=True)
+            mean[j] = values[counts.argmax()]
         gaps = (self.points - mean) * self.boundary.stretch
         return mean if self.inside(mean) else self.points[np.vecdot(gaps, gaps).argmin()]
 
@@ -192,7 +204,8 @@ class ResponseSurrogate(Surrogate):
             An array (n,) for a table or an array of points, or a float for one point.
 
         Raises:
-            InputError: if an input is missing, is not a number, or its unit does not convert.
+            InputError: if an input is missing, is not a number or one of its levels, or its unit
+                does not convert.
         """
         x = as_points(points, self.schema)
         if x.ndim == 1:
@@ -210,6 +223,7 @@ class ResponseSurrogate(Surrogate):
 
         Returns:
             An array (...) of x's type. The sums within are in float64 whatever that is.
+            It is NaN at an unseen level, since a compiled function cannot raise.
 
         Raises:
             InputError: if x's last axis is not the inputs.
@@ -269,9 +283,18 @@ class ResponseSurrogate(Surrogate):
         unit = self.units.get(name)
         return f"{name} [{unit}]" if unit and unit != data.bracketed_unit(name) else name
 
+    def extent(self, name: str) -> str:
+        """An input's range or levels, in words."""
+        levels = self.schema.levels[self.inputs.index(name)]
+        return f"one of {levels}" if levels else span(*self._ranges[name])
+
+    @cached_property
+    def _ranges(self) -> dict[str, tuple[float, float]]:
+        return self.ranges
+
     def facts(self) -> Facts:
         metrics = self.metrics
-        spans = [f"{self.label(n)}, {span(*ends)}" for n, ends in self.ranges.items()]
+        spans = [f"{self.label(name)}, {self.extent(name)}" for name in self.inputs]
         facts = [
             ("Response", self.label(self.response)),
             *listing("Inputs", spans),
@@ -305,7 +328,8 @@ class ResponseSurrogate(Surrogate):
 
     def _as_jax(self, points: Any) -> jax.Array:
         is_named = hasattr(points, "keys")  # a table, one of its rows, or a mapping
-        x = jax_floats(as_points(points, self.schema) if is_named else points)
+        has_labels = self.schema.discrete and not holds_jax(points)
+        x = jax_floats(as_points(points, self.schema) if is_named or has_labels else points)
         if x.shape[-1:] != (len(self.inputs),):
             raise InputError(f"x has shape {x.shape}, but its last axis must be {self.inputs}.")
         return x

@@ -113,7 +113,8 @@ class ResponseModel(ResponseSurrogate, kind="response"):
         """Points as the kernel sees them. It takes and raises what `predict` does.
 
         Returns:
-            (n, d): the inputs that varied in the data, scaled to [-1, 1] and perhaps warped.
+            (n, d): the inputs that varied in the data, scaled to [-1, 1] and perhaps warped;
+            then the coordinates of any categories' levels.
         """
         return np.atleast_2d(self.formula.coordinates(as_points(points, self.schema), np))
 
@@ -154,9 +155,12 @@ class ResponseModel(ResponseSurrogate, kind="response"):
         own = enumerate(zip(self.inputs, self.schema.units, strict=True))
         gain, offset = np.transpose([schema.conversion(j, *named, where) for j, named in own])
         units = (*schema.units, self.units.get(self.response, ""))
-        summary = replace(self.summary, inputs=schema.names, units=units)
-        form = self.formula.converted(gain, offset)
-        return ResponseModel(summary, form, lambda: self.details.converted(gain, offset))
+        old = self.schema.discrete
+        new = {j: old[j].restated(gain[j], offset[j], schema.levels[j]) for j in old}
+        levels = tuple(map(new.get, range(len(gain)))) if new else ()
+        summary = replace(self.summary, inputs=schema.names, units=units, levels=levels)
+        form = self.formula.converted(gain, offset, new)
+        return ResponseModel(summary, form, lambda: self.details.converted(gain, offset, old, new))
 
     def with_formula(self, formula: Formula, difference: float) -> "ResponseModel":
         """The boundary, the variance and the leave-one-out residuals stay the original's."""
@@ -188,6 +192,8 @@ class ResponseModel(ResponseSurrogate, kind="response"):
         points = np.zeros((count, len(self.inputs)))
         scaled = random.uniform(-0.9, 0.9, (count, np.size(form.middle)))  # the data span ±1
         points[:, form.used_inputs] = form.middle + scaled / form.stretch
+        for j, levels in self.schema.discrete.items():
+            points[:, j] = random.choice(levels.values, count)
         return points
 
     def to_record(self) -> Record:

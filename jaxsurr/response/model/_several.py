@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
+from itertools import chain
 from operator import add, and_
 from typing import Any, Self
 
@@ -15,7 +16,7 @@ from jaxsurr._display import Facts
 from jaxsurr._errors import InputError
 from jaxsurr._surrogate import Arrays, Record, SavedParts, Surrogate, TrialCalls, kind_named
 from jaxsurr._types import Floats
-from jaxsurr.data import Schema, as_points, match
+from jaxsurr.data import Levels, Schema, as_points, match
 from jaxsurr.response.model._boundary import Boundary
 from jaxsurr.response.model._interface import ResponseSurrogate
 
@@ -26,7 +27,8 @@ class ResponseModels(Surrogate, Mapping[str, ResponseSurrogate], kind="responses
 
     `predict`, `std` and a call are those of each model, along a last axis in the order of
     `responses`. A point is `inside` if it is so for all of them. A model that has an input in
-    another unit than the models before it is restated in theirs.
+    another unit than the models before it is restated in theirs. Together they take only the
+    levels that all of them know.
     """
 
     def __init__(self, models: Iterable[ResponseSurrogate]) -> None:
@@ -35,8 +37,11 @@ class ResponseModels(Surrogate, Mapping[str, ResponseSurrogate], kind="responses
             raise InputError("This takes a response model, or a list of them.")
         if len(set(self.responses)) < len(self._models):
             raise InputError(f"The responses {self.responses} repeat a name.")
-        self._schema = schema = _shared_schema(self._models)
-        self._models = tuple(m if m.schema == schema else m.restated(schema) for m in self._models)
+        schema = _shared_schema(self._models)
+        self._models = tuple(m if _suits(m, schema) else m.restated(schema) for m in self._models)
+        each_input = zip(*(model.schema.levels for model in self._models), strict=True)
+        common = map(_common_levels, schema.names, each_input)
+        self._schema = Schema(schema.names, schema.units, tuple(common))
 
     @classmethod
     def of(cls, models: Any) -> "ResponseModels":
@@ -68,8 +73,7 @@ class ResponseModels(Surrogate, Mapping[str, ResponseSurrogate], kind="responses
     @cached_property
     def boundaries(self) -> list[Boundary]:
         """The distinct ones: models of the same rows have the same."""
-        each = (model.boundary for model in self._models)
-        return list({np.r_[b.low, b.high, np.sort(b.limits)].tobytes(): b for b in each}.values())
+        return list({_fingerprint(m.boundary): m.boundary for m in self._models}.values())
 
     @property
     def box(self) -> Floats:
@@ -160,7 +164,10 @@ class ResponseModels(Surrogate, Mapping[str, ResponseSurrogate], kind="responses
 
 
 def _shared_schema(models: tuple[ResponseSurrogate, ...]) -> Schema:
-    """The first model's names, each in the first unit that a model states for it."""
+    """The first model's names, each in the first unit that a model states for it.
+
+    A category of text has the levels of all the models, so that an array means the same to each.
+    """
     first = models[0]
     for model in models:
         if model.inputs != first.inputs and not model.schema.is_named_like(first.schema):
@@ -169,7 +176,37 @@ def _shared_schema(models: tuple[ResponseSurrogate, ...]) -> Schema:
                 f"{model.response!r} has {model.inputs}, not {first.inputs}."
             )
     each_input = zip(*(model.schema.units for model in models), strict=True)
-    return Schema(first.schema.names, tuple(next(filter(None, u), "") for u in each_input))
+    units = tuple(next(filter(None, stated), "") for stated in each_input)
+    levels = []
+    for name, *each in zip(first.inputs, *(model.schema.levels for model in models), strict=True):
+        texts = [own.labels for own in each if own and own.is_text]
+        if 0 < len(texts) < len(each):
+            raise InputError(f"{name!r} is text for some of the models, and a number for others.")
+        levels.append(Levels.of(chain(*texts)) if texts else None)
+    return Schema(first.schema.names, units, tuple(levels))
+
+
+def _suits(model: ResponseSurrogate, shared: Schema) -> bool:
+    """Whether the model reads an array as the shared schema does."""
+    own = model.schema
+    is_named_alike = (own.names, own.units) == (shared.names, shared.units)
+    pairs = ((own.discrete[j], levels) for j, levels in shared.discrete.items())
+    return is_named_alike and all(some == every.only(some.labels) for some, every in pairs)
+
+
+def _common_levels(name: str, each: Iterable[Levels | None]) -> Levels | None:
+    if not (known := list(filter(None, each))):
+        return None
+    first, *others = known
+    labels = [n for n in first.labels if all(own.value_of(n) is not None for own in others)]
+    if not labels:
+        raise InputError(f"Models that go together need a level of {name!r} in common.")
+    return first.only(labels)
+
+
+def _fingerprint(boundary: Boundary) -> bytes:
+    of_levels = np.empty(0) if boundary.by_level is None else np.sort(boundary.by_level.limits)
+    return bytes(np.r_[boundary.low, boundary.high, np.sort(boundary.limits), of_levels].tobytes())
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from jaxsurr._types import Progress
 from jaxsurr.response.families.kriging._covariance import compile_ahead
 from jaxsurr.response.families.kriging._kriging import KERNEL_NAMES, Kriging
+from jaxsurr.response.families.kriging._latent import Columns
 from jaxsurr.response.families.kriging._parameters import Structure
 from jaxsurr.response.families.kriging._search import PILOT_ROWS, Posterior, search
 from jaxsurr.response.fitting._folds import FOLDS
@@ -62,7 +63,8 @@ def choose(sample: Sample, progress: Progress) -> Tuned:
 def _screen(sample: Sample, progress: Progress) -> dict[Structure, Optimum]:
     """Each structure fitted to a few hundred rows, best first by its evidence on all of them."""
     pilot = sample[:PILOT_ROWS]
-    shapes = (False, True) if 1 < sample.u.shape[1] <= MOST_PRODUCT_INPUTS else (False,)
+    columns = Columns.of(sample)
+    shapes = (False, True) if 1 < columns.inputs <= MOST_PRODUCT_INPUTS else (False,)
     # (warped, transformed). Known noise is in the response's own units, so it bars a transform.
     freedoms = [(False, False), (False, True), (True, True)]
     if sample.noise is not None and sample.noise.any():
@@ -72,7 +74,9 @@ def _screen(sample: Sample, progress: Progress) -> dict[Structure, Optimum]:
     optima = {}
     costs = {}
     with ThreadPoolExecutor(1) as spare_core:
-        compiled = [spare_core.submit(compile_ahead, k, p, pilot.u) for p, k in kernels[1:]]
+        compiled = [
+            spare_core.submit(compile_ahead, k, p, columns, len(pilot)) for p, k in kernels[1:]
+        ]
         for index, (is_product, kernel) in enumerate(kernels):
             progress(f"screening {KERNEL_NAMES[kernel]}, {'product' if is_product else 'radial'}")
             if index:
@@ -82,6 +86,6 @@ def _screen(sample: Sample, progress: Progress) -> dict[Structure, Optimum]:
                 structure = Structure(kernel, is_product, warped, transformed)
                 optima[structure] = optimum = search(structure, pilot, optimum)
                 posterior = Posterior(structure, sample)
-                freedom = posterior.directions.shape[1]
+                freedom = posterior.freedom
                 costs[structure] = posterior.cost(optimum.vector) + PRICE_OF_FREEDOM * freedom
     return {structure: optima[structure] for structure in sorted(costs, key=costs.__getitem__)}

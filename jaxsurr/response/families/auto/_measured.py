@@ -41,6 +41,9 @@ def as_measured(
         if problem.is_log and scores[kept].any():
             scores[kept] *= _is_spike(problem.observed.y, problem.left_out_errors(fitted))
         gross = scores[kept] != 0
+        # What sets most of a level's rows apart is that level's own effect.
+        scores[kept[problem.is_most_of_a_level(gross)]] = 0.0
+        gross = scores[kept] != 0
         if not gross.any() or (outliers.sum() + gross.sum()) > MOST_SHARE * len(outliers):
             break
         cleaned = problem.without(gross)

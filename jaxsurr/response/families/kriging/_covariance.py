@@ -6,6 +6,7 @@ upper triangle be skipped. Points come already divided by their length scales.
 
 import operator
 from functools import partial, reduce
+from typing import NamedTuple
 
 import chex
 import gpjax as gpx
@@ -16,7 +17,9 @@ from jaxtyping import Array, Float
 
 from jaxsurr._compiled import jit
 from jaxsurr._types import Floats
+from jaxsurr.response.families.kriging._latent import Columns
 from jaxsurr.response.fitting._padding import padded
+from jaxsurr.response.model._form import Blocks
 from jaxsurr.response.model._gpjax import GPJAX_KERNELS
 from jaxsurr.response.model._kernels import TINY
 
@@ -57,11 +60,26 @@ class _ProductOverInputs(gpx.kernels.AbstractKernel):
         return reduce(operator.mul, each)
 
 
-def _correlations(kernel: str, share: Shares, a: Points, b: Points) -> Float[Array, "tile tile"]:
+class Kernel(NamedTuple):
+    """What a program is compiled for. In a product, each of the `blocks` is one last factor."""
+
+    name: str
+    blocks: Blocks
+
+
+def _correlations(kernel: Kernel, share: Shares, a: Points, b: Points) -> Float[Array, "tile tile"]:
     chex.assert_equal_shape([a, b])
-    stationary = GPJAX_KERNELS[kernel](compute_engine=_ByDistance())
-    chosen = stationary if share is None else _ProductOverInputs(stationary, share)
-    return chosen.cross_covariance(a.T, b.T)
+    stationary = GPJAX_KERNELS[kernel.name](compute_engine=_ByDistance())
+    if share is None:
+        return stationary.cross_covariance(a.T, b.T)
+    numeric = len(share) - len(kernel.blocks)
+    factors = [
+        1 - share[j] + share[j] * stationary.cross_covariance(a[block].T, b[block].T)
+        for j, block in enumerate(map(np.array, kernel.blocks), numeric)
+    ]
+    if numeric:
+        factors.append(_ProductOverInputs(stationary, share[:numeric]).cross_covariance(a.T, b.T))
+    return reduce(operator.mul, factors)
 
 
 _tile = jit(_correlations, static_argnums=0)
@@ -69,7 +87,7 @@ _tile = jit(_correlations, static_argnums=0)
 
 @partial(jit, static_argnums=0)
 def _tile_gradient(
-    kernel: str, share: Shares, a: Points, b: Points, cotangent: Float[Array, "tile tile"]
+    kernel: Kernel, share: Shares, a: Points, b: Points, cotangent: Float[Array, "tile tile"]
 ) -> tuple[Shares, Points, Points]:
     """The gradient of Σ cotangentᵢⱼ Rᵢⱼ by the shares and by both sets of points."""
     return jax.vjp(partial(_correlations, kernel), share, a, b)[1](cotangent)
@@ -81,7 +99,7 @@ def _tiled(points: Float[np.ndarray, "n d"], size: int) -> list[tuple[slice, Flo
     return [(span, padded(points[span].T, points.shape[1], size)) for span in spans]
 
 
-def _fill(strip: Floats, kernel: str, share: Floats | None, a: Floats, others: list) -> None:
+def _fill(strip: Floats, kernel: Kernel, share: Floats | None, a: Floats, others: list) -> None:
     """Write the correlations of tile `a` with the `others`. All start before any is awaited."""
     with jax.enable_x64(True):
         results = [(span, _tile(kernel, share, a, b)) for span, b in others]
@@ -90,20 +108,25 @@ def _fill(strip: Floats, kernel: str, share: Floats | None, a: Floats, others: l
 
 
 def cross_covariance(
-    kernel: str, share: Floats | None, a: Float[np.ndarray, "n d"], b: Float[np.ndarray, "m d"]
+    kernel: str,
+    share: Floats | None,
+    a: Float[np.ndarray, "n d"],
+    b: Float[np.ndarray, "m d"],
+    blocks: Blocks = (),
 ) -> Float[np.ndarray, "n m"]:
     """The correlations between any two sets of points."""
     matrix = np.empty((len(a), len(b)))
     columns = _tiled(b, CROSS_TILE)
     for span, points in _tiled(a, CROSS_TILE):
-        _fill(matrix[span], kernel, share, points, columns)
+        _fill(matrix[span], Kernel(kernel, blocks), share, points, columns)
     return matrix
 
 
-def compile_ahead(kernel: str, product: bool, points: Float[np.ndarray, "n d"]) -> None:
+def compile_ahead(kernel: str, product: bool, columns: Columns, rows: int) -> None:
     """Run both programs once, so that a spare core can compile them before they are needed."""
-    points = points[: SMALL_TILE + 1]
-    covariance = Covariance(kernel, np.ones(points.shape[1]) if product else None, points)
+    points = np.zeros((min(rows, SMALL_TILE + 1), sum(columns.is_entry.shape)))
+    share = np.ones(columns.inputs) if product else None
+    covariance = Covariance(kernel, share, points, columns.blocks)
     matrix = np.zeros((len(points),) * 2, order="F")
     covariance.write(matrix, np.ones(len(points)))
     covariance.gradient(matrix)
@@ -112,8 +135,14 @@ def compile_ahead(kernel: str, product: bool, points: Float[np.ndarray, "n d"]) 
 class Covariance:
     """The correlation matrix R of some points under one kernel."""
 
-    def __init__(self, kernel: str, share: Floats | None, points: Float[np.ndarray, "n d"]) -> None:
-        self._kernel = kernel
+    def __init__(
+        self,
+        kernel: str,
+        share: Floats | None,
+        points: Float[np.ndarray, "n d"],
+        blocks: Blocks = (),
+    ) -> None:
+        self._kernel = Kernel(kernel, blocks)
         self._share = share
         self._shape = points.shape
         self._size = SMALL_TILE if len(points) <= SMALL_TILE else TILE
@@ -129,7 +158,7 @@ class Covariance:
     def gradient(self, lower: Float[np.ndarray, "n n"]) -> tuple[Floats, Floats]:
         """The gradient of Σ lowerᵢⱼ Rᵢⱼ by the points and by the shares."""
         by_points = np.zeros(self._shape)
-        by_share = np.zeros(self._shape[1])
+        by_share = np.zeros(self._shape[1] - sum(len(own) - 1 for own in self._kernel.blocks))
         for i, (across, a) in enumerate(self._tiles):
             pullback = partial(_tile_gradient, self._kernel, self._share, a)
             results = [

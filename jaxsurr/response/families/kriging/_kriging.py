@@ -9,7 +9,8 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxsurr._types import Floats, Indices
-from jaxsurr.response.families.kriging._likelihood import NUGGET, Evaluation, Likelihood, nonzero
+from jaxsurr.response.families.kriging._latent import Columns
+from jaxsurr.response.families.kriging._likelihood import NUGGET, Evaluation, Likelihood, input_map
 from jaxsurr.response.families.kriging._parameters import Parameters, Structure
 from jaxsurr.response.families.kriging._search import search
 from jaxsurr.response.fitting._learner import Sample, Solution
@@ -38,7 +39,7 @@ class Kriging:
         return search(self.structure, sample, start)
 
     def solve(self, sample: Sample, settings: Optimum) -> Solution:
-        theta = Parameters.of(settings.vector)
+        theta = Parameters.of(settings.vector, sample)
         likelihood = Likelihood(straightened(self.structure, theta), sample)
         at = _evaluate_surely(likelihood, theta)
         factor = at.system.inverse_factor()
@@ -104,14 +105,19 @@ def solution(structure: Structure, theta: Parameters, sample: Sample, solved: We
         errors, variances = solved.left_out(labels, rows)
         return unit * errors, unit**2 * variances
 
+    columns = Columns.of(sample)
+    bend, latent = input_map(structure, theta, columns)
+    constant = sample.u.shape[1]  # a term's index of 1, which comes after any latent coordinates
     form = Form(
         kernel=structure.kernel,
-        bend=nonzero(theta.bend) if structure.warped else None,
-        scale=np.exp(theta.log_scale) * DISTANCE_FACTORS[structure.kernel],
+        bend=bend,
+        latent=latent,
+        blocks=columns.blocks,
+        scale=columns.scales(theta.log_scale) * DISTANCE_FACTORS[structure.kernel],
         share=solved.share,
         centres=solved.centres,
         weights=unit * solved.weights,
-        terms=solved.terms,
+        terms=np.where(solved.terms == constant, solved.centres.shape[1], solved.terms),
         coefficients=unit * (solved.coefficients + origin * np.eye(1, len(solved.terms))[0]),
     )
     plain = Solution(
@@ -121,7 +127,8 @@ def solution(structure: Structure, theta: Parameters, sample: Sample, solved: We
         residuals=unit * solved.residuals,
         parameters=solved.parameters,
         left_out=left_out,
-        description=_describe(structure),
+        description=_describe(structure)
+        + ", levels on latent coordinates" * bool(np.any(theta.latent)),
     )
     if structure.transformed:
         return _exponentiated(plain, sample, theta.response_bend, solved.noise_share)

@@ -6,6 +6,7 @@ its Jacobian, as in Snelson, Rasmussen and Ghahramani (2004), "Warped Gaussian p
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -13,10 +14,12 @@ from scipy.special import expit
 
 from jaxsurr._types import Floats
 from jaxsurr.response.families.kriging._covariance import Covariance
+from jaxsurr.response.families.kriging._latent import Columns
 from jaxsurr.response.families.kriging._parameters import Parameters, Structure
 from jaxsurr.response.families.kriging._system import System
 from jaxsurr.response.fitting._learner import Sample
 from jaxsurr.response.fitting._left_out import LEAST_VARIANCE
+from jaxsurr.response.model._form import bent_and_extended
 from jaxsurr.response.model._kernels import warp
 from jaxsurr.response.model._monomials import monomials, terms_up_to
 
@@ -30,11 +33,17 @@ def nonzero(bend: Floats | float) -> Floats:
     return np.where(np.abs(bend) < LEAST_BEND, LEAST_BEND, bend)
 
 
+def input_map(structure: Structure, theta: Parameters, columns: Columns) -> tuple[Any, Any]:
+    """The `bend` and the `latent` of a form."""
+    bend = nonzero(theta.bend[: columns.numeric]) if structure.warped else None
+    return bend, columns.matrix(theta.latent) if columns.entries else None
+
+
 def warped(
     structure: Structure, theta: Parameters, sample: Sample
 ) -> tuple[Floats, Floats, Floats | None]:
     """The inputs and the response as the kernel sees them, and a product kernel's shares."""
-    u = warp(sample.u, nonzero(theta.bend), np) if structure.warped else sample.u
+    u = bent_and_extended(sample.u, *input_map(structure, theta, Columns.of(sample)), np)
     z = warp(sample.y, nonzero(theta.response_bend), np) if structure.transformed else sample.y
     return u, z, expit(theta.share_logit) if structure.product else None
 
@@ -73,6 +82,7 @@ class Likelihood:
     def __init__(self, structure: Structure, sample: Sample) -> None:
         self.structure = structure
         self.sample = sample
+        self.columns = Columns.of(sample)
         self.terms = terms_up_to(structure.trend_degree, sample.u)
         self._trend = monomials(sample.u, self.terms, np)
 
@@ -85,7 +95,8 @@ class Likelihood:
         relative = sample.relative_noise if sample.noise is None else sample.noise
         relative = np.ones(len(z)) if relative is None else relative
         noise = nugget + np.exp(theta.log_noise) * relative * copies
-        covariance = Covariance(self.structure.kernel, share, u * np.exp(theta.log_scale))
+        points = u * self.columns.scales(theta.log_scale)
+        covariance = Covariance(self.structure.kernel, share, points, self.columns.blocks)
         system = System(covariance, noise, self._trend, z)
         if sample.noise is None or not sample.noise.any():
             signal_variance = max(system.misfit / max(system.freedom, 1), LEAST_VARIANCE)
@@ -101,7 +112,8 @@ class Likelihood:
         at = self.evaluate(theta)
         system = at.system
         variance = at.signal_variance
-        scale = np.exp(theta.log_scale)
+        columns = self.columns
+        scale = columns.scales(theta.log_scale)
         lower = system.precision(less=system.weights / np.sqrt(variance))
         by_noise = float(lower.diagonal() @ (at.noise - NUGGET)) / 2
         if self.sample.noise is not None and self.sample.noise.any():
@@ -109,11 +121,12 @@ class Likelihood:
         np.fill_diagonal(lower, 0.0)
         by_points, by_share = at.covariance.gradient(lower)
 
-        by_bend = np.zeros_like(scale)
+        by_bend = np.zeros(columns.inputs)
         by_response = 0.0
         if self.structure.warped:
-            u_by_bend = _warp_by_bend(self.sample.u, nonzero(theta.bend), at.u)
-            by_bend = scale * (by_points * u_by_bend).sum(0)
+            own = slice(columns.numeric)
+            u_by_bend = _warp_by_bend(self.sample.u[:, own], nonzero(theta.bend[own]), at.u[:, own])
+            by_bend[own] = scale[own] * (by_points[:, own] * u_by_bend).sum(0)
         if self.structure.transformed:
             bend = nonzero(theta.response_bend)
             z_by_bend = _warp_by_bend(self.sample.y, bend, at.z)
@@ -121,9 +134,22 @@ class Likelihood:
             by_response = float(system.weights @ z_by_bend) / variance - system.freedom * of_slope
         if at.share is not None:
             by_share *= at.share * (1 - at.share)
-        by_scale = scale * (by_points * at.u).sum(0)
-        gradient = Parameters(by_scale, by_bend, by_share, by_noise, by_response)
+        d = self.sample.u.shape[1]
+        by_scale = np.bincount(columns.input_of, (scale * (by_points * at.u).sum(0))[:d])
+        by_latent = (self.sample.u.T @ by_points[:, d:])[columns.is_entry]
+        gradient = Parameters(by_scale, by_bend, by_share, by_noise, by_response, by_latent)
         return self._value(theta, at), gradient.vector()
+
+    def by_stretching(self, theta: Parameters) -> Float[np.ndarray, "d d"]:
+        """The gradient by a matrix that would mix the sample's columns, from the identity.
+
+        Within a category's simplex, its least eigenvector is the direction in which the levels
+        most want to move apart.
+        """
+        at = self.evaluate(theta)
+        lower = at.system.precision(less=at.system.weights / np.sqrt(at.signal_variance))
+        np.fill_diagonal(lower, 0.0)
+        return self.sample.u.T @ at.covariance.gradient(lower)[0][:, : self.sample.u.shape[1]]
 
     def _value(self, theta: Parameters, at: Evaluation) -> float:
         freedom = at.system.freedom

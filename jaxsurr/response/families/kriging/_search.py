@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from jaxsurr._types import Floats
-from jaxsurr.response.families.kriging._likelihood import Likelihood
+from jaxsurr.response.families.kriging._latent import MOST_COORDINATES, Columns
+from jaxsurr.response.families.kriging._likelihood import Likelihood, warped
 from jaxsurr.response.families.kriging._parameters import (
     Parameters,
     Prior,
@@ -31,6 +32,8 @@ TRIED_LOG_NOISES = (-16, -12, -8, -4)
 OVERSHOOT = 2
 # BFGS's first guess is that so many rows add one to the curvature along each hyperparameter.
 ROWS_PER_CURVATURE = 10
+# Tried for a new latent coordinate.
+MOVED_SHARES = (0.2, 0.6, 0.9)
 
 
 class Posterior:
@@ -41,11 +44,21 @@ class Posterior:
         self.prior = Prior(sample)
         self._known_noise = sample.noise is not None
         self.rows = sum(len(each.sample) for each in self._likelihoods)
-        self.directions = free_directions(structure, sample.u.shape[1])
+        self._structure = structure
+        self._sample = sample
+        self._columns = Columns.of(sample)
+
+    @property
+    def freedom(self) -> int:
+        """The number of hyperparameters, but for the latent coordinates: those pay in the prior."""
+        return int(free_directions(self._structure, self._columns).shape[1])
+
+    def named(self, vector: Floats) -> Parameters:
+        return Parameters.of(vector, self._sample)
 
     def cost(self, vector: Floats) -> float:
         try:
-            values = [each.value(Parameters.of(vector)) for each in self._likelihoods]
+            values = [each.value(self.named(vector)) for each in self._likelihoods]
             return sum(values) + self.prior.penalty(vector)[0]
         except np.linalg.LinAlgError:
             return FAILED
@@ -54,7 +67,7 @@ class Posterior:
         penalty, prior_gradient = self.prior.penalty(vector)
         safe = np.clip(vector, self.prior.low - OVERSHOOT, self.prior.high + OVERSHOOT)
         try:
-            pairs = [each.value_and_gradient(Parameters.of(safe)) for each in self._likelihoods]
+            pairs = [each.value_and_gradient(self.named(safe)) for each in self._likelihoods]
         except np.linalg.LinAlgError:
             return FAILED, prior_gradient
         value, gradient = map(sum, zip(*pairs, strict=True))
@@ -65,7 +78,7 @@ class Posterior:
 
         From long ones alone, a quickly varying response can pass for noise about its mean.
         """
-        typical = Parameters.of(self.prior.mean)
+        typical = self.named(self.prior.mean)
         return [
             typical._replace(
                 log_scale=typical.log_scale + shorter,
@@ -79,16 +92,56 @@ class Posterior:
 
     def descend(self, start: Optimum) -> Optimum:
         """From `start`, with whatever the structure does not free put at the prior's mean."""
-        free = self.directions
+        latent = self.named(start.vector).latent
+        free = free_directions(self._structure, self._columns, latent)
         origin = self.prior.mean + free @ (free.T @ (start.vector - self.prior.mean))
-        guess = np.diag(1 / (self.prior.spread**-2 + self.rows / ROWS_PER_CURVATURE))
+        guess = 1 / (self.prior.spread**-2 + self.rows / ROWS_PER_CURVATURE)
+        if latent.any():  # the others are logarithms, so these too take steps in their own size
+            matrix = self._columns.matrix(latent)
+            sizes = np.mean(matrix**2, axis=0, where=self._columns.is_entry)
+            guess[-len(latent) :] *= np.broadcast_to(sizes, matrix.shape)[self._columns.is_entry]
         start = replace(start, vector=origin)
-        return descend(self.cost_and_gradient, start, free, guess, self.rows)
+        return descend(self.cost_and_gradient, start, free, np.diag(guess), self.rows)
+
+    def with_latent_coordinates(self, best: Optimum) -> Optimum:
+        """One more for each category at a time, for as long as they are worth their price."""
+        for _ in range(MOST_COORDINATES if self._columns.entries else 0):
+            if best.cost >= FAILED or not (starts := self._stretched(best.vector)):
+                break
+            found = self.descend_from(min(starts, key=self.cost))
+            if found.cost >= best.cost:
+                break
+            best = found
+        return best
+
+    def _stretched(self, vector: Floats) -> list[Floats]:
+        """Starts with a new coordinate for each category that has one to spare."""
+        columns = self._columns
+        theta = self.named(vector)
+        gradient = self._likelihoods[0].by_stretching(theta)
+        in_use = columns.matrix(theta.latent)
+        added = np.zeros_like(in_use)
+        for j in range(columns.numeric, columns.inputs):
+            own = columns.input_of == j
+            for k in np.flatnonzero(columns.is_entry[own].any(axis=0) & ~in_use.any(axis=0))[:1]:
+                direction = np.linalg.eigh(gradient[np.ix_(own, own)])[1][:, 0]
+                added[own, k] = direction * np.exp(theta.log_scale[j]) * np.sqrt(own.sum())
+        is_changed = np.bincount(columns.input_of, added.any(axis=1)) > 0
+        # A share of the levels' squared distances moves from the simplex to the new coordinate.
+        return [
+            theta._replace(
+                log_scale=theta.log_scale + is_changed * np.log(1 - share) / 2,
+                latent=(in_use + np.sqrt(share) * added)[columns.is_entry],
+            ).vector()
+            for share in (MOVED_SHARES if added.any() else ())
+        ]
 
 
 def search_locally(structure: Structure, sample: Sample, start: Optimum) -> Optimum:
     """On patches of neighbouring rows, which are as dense as the whole table at a small cost."""
-    points = sample.u * np.exp(Parameters.of(start.vector).log_scale)
+    theta = Parameters.of(start.vector, sample)
+    unwarped = warped(replace(structure, warped=False), theta, sample)[0]
+    points = unwarped * Columns.of(sample).scales(theta.log_scale)
     size = min(PILOT_ROWS, len(sample))
     nearest = (
         np.argpartition(np.sum((points - p) ** 2, axis=1), size - 1)[:size]
@@ -107,12 +160,12 @@ def search(structure: Structure, sample: Sample, start: Optimum | None = None) -
     if start is None:
         *longer, short = posterior.fresh_starts()
         optima = map(posterior.descend_from, (min(longer, key=posterior.cost), short))
-        return min(optima, key=lambda optimum: optimum.cost)
+        return posterior.with_latent_coordinates(min(optima, key=lambda optimum: optimum.cost))
     if len(sample) <= start.rows:
         return posterior.descend(start)
 
     # Few rows can pass for noise-free, and at no noise the gradient by its logarithm vanishes.
-    theta = Parameters.of(start.vector)
+    theta = posterior.named(start.vector)
     if theta.log_noise < NOISE_FREE and sample.noise is None:
         raised = [theta._replace(log_noise=level).vector() for level in TRIED_LOG_NOISES]
         vector = min([start.vector, *raised], key=posterior.cost)
@@ -122,5 +175,5 @@ def search(structure: Structure, sample: Sample, start: Optimum | None = None) -
     # Few rows can also miss detail that more of them resolve.
     short = posterior.fresh_starts()[-1]
     if posterior.cost(short) < found.cost:
-        return posterior.descend_from(short)
-    return found
+        found = posterior.descend_from(short)
+    return posterior.with_latent_coordinates(found)

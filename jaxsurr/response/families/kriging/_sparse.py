@@ -14,6 +14,7 @@ from scipy.linalg import blas, cho_solve, cholesky, eigh, lapack, solve_triangul
 from jaxsurr._types import Floats, Indices
 from jaxsurr.response.families.kriging._covariance import cross_covariance
 from jaxsurr.response.families.kriging._kriging import Weights, solution, straightened
+from jaxsurr.response.families.kriging._latent import Columns
 from jaxsurr.response.families.kriging._likelihood import NUGGET, log_slope, nonzero, warped
 from jaxsurr.response.families.kriging._parameters import Parameters, Structure
 from jaxsurr.response.families.kriging._search import search_locally
@@ -65,13 +66,14 @@ class SparseKriging:
         centres = min(self.centres, TRIAL_CENTRES)
 
         def score(vector: Floats) -> float:
-            return _Features(self.structure, Parameters.of(vector), trial, centres).best_ridge()[1]
+            theta = Parameters.of(vector, sample)
+            return _Features(self.structure, theta, trial, centres).best_ridge()[1]
 
         vectors = [start.vector + share * (local.vector - start.vector) for share in TRIED_SHARES]
         return replace(start, vector=min(vectors, key=score))
 
     def solve(self, sample: Sample, settings: Optimum) -> Solution:
-        theta = Parameters.of(settings.vector)
+        theta = Parameters.of(settings.vector, sample)
         features = _Features(straightened(self.structure, theta), theta, sample, self.centres)
         repeats = sample.redundancy if sample.independent_rows else sample.copies().mean()
         is_repetitive = sample.independent_rows or repeats > MOST_COPIES
@@ -90,7 +92,7 @@ class _Features:
         self._u, self._z, self._share = warped(structure, theta, sample)
         bend = nonzero(theta.response_bend)
         self._gain = np.exp(-log_slope(bend, self._z)) if structure.transformed else 1.0
-        self._scale = np.exp(theta.log_scale)
+        self._scale = Columns.of(sample).scales(theta.log_scale)
         self._sample = sample
         self._terms = terms_up_to(structure.trend_degree, sample.u[:TRIAL_ROWS])
 
@@ -174,9 +176,9 @@ class _Features:
 
     def _kernels(self, rows: Indices) -> Floats:
         points = self._u[rows] * self._scale
-        return cross_covariance(
-            self.structure.kernel, self._share, points, self._centres * self._scale
-        )
+        centres = self._centres * self._scale
+        blocks = Columns.of(self._sample).blocks
+        return cross_covariance(self.structure.kernel, self._share, points, centres, blocks)
 
     def _mapped(self, lower: Floats, rows: Indices) -> Floats:
         """Each row's basis, times a triangular matrix."""

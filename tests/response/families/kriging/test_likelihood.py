@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from jaxsurr.response.families.kriging._latent import Columns
 from jaxsurr.response.families.kriging._likelihood import NUGGET, Likelihood
 from jaxsurr.response.families.kriging._parameters import Parameters, Structure, free_directions
 from jaxsurr.response.families.kriging._search import Optimum, search
@@ -71,7 +72,10 @@ def test_value_and_gradient_equal_gpjax(kernel, product):
     ],
 )
 def test_gradient_equals_finite_differences(structure, noise):
-    likelihood, free = Likelihood(structure, sample(noise=noise)), free_directions(structure, 2)
+    likelihood, free = (
+        Likelihood(structure, sample(noise=noise)),
+        free_directions(structure, Columns(2)),
+    )
 
     def value(step):
         return likelihood.value(Parameters.of(THETA.vector() + step))
