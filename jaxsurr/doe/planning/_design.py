@@ -9,10 +9,17 @@ import pandas as pd
 
 from jaxsurr import data
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats
-from jaxsurr.doe.planning._hypercube import hypercube
-from jaxsurr.doe.planning._limits import POINT, VALIDATION, check_seed, regions
-from jaxsurr.doe.planning._region import Constraint, Region
+from jaxsurr.doe.planning._excitation import TIME, Timing, excitation
+from jaxsurr.doe.planning._filling import filled
+from jaxsurr.doe.planning._limits import (
+    POINT,
+    VALIDATION,
+    check_seed,
+    level_codes,
+    regions,
+    with_levels,
+)
+from jaxsurr.doe.planning._region import Constraint, Region, Runs
 
 # The work of an optimal design grows with the square of its runs.
 MOST_RUNS = {"optimal": 10_000, "sobol": 10_000_000}
@@ -30,12 +37,18 @@ def design(
     around: Any = None,
     constraint: Constraint | None = None,
     extend: Any = None,
+    duration: float | None = None,
+    dt: float | None = None,
+    max_rate: Mapping[str, float] | None = None,
+    ramps: float | None = None,
+    min_hold: float | None = None,
 ) -> pd.DataFrame:
     """Plan runs that fill the space within `limits`.
 
     Args:
-        limits: (low, high) for each input. With `around`, also a margin about the column of the
-            same name: "±10%", "±0.05" or ("-5%", "+10%").
+        limits: (low, high) for each input, or a set of its levels: {0, 1, 2} or {"A", "B"}.
+            Levels and their combinations get equally many runs. With `around`, also a margin about
+            the column of the same name: "±10%", "±0.05" or ("-5%", "+10%").
         runs: how many; with `around`, for each operating point.
         seed: the same seed gives the same plan.
         method: "optimal", a Latin hypercube with a large least distance and low correlations, or
@@ -43,15 +56,24 @@ def design(
         validation: this many more runs, in the others' gaps. A column `validation` marks them.
         around: a table of operating points, each of which gets its own design. Its columns are
             kept, and a column `point` numbers them.
-        constraint: takes a table of runs and gives True for those that are allowed.
+        constraint: takes a table of runs and gives True for those that are allowed. It may be
+            tight, as a sum of shares is, or a linear equality.
         extend: a table of runs already planned or made. Only the new runs are returned.
+        duration: makes the plan transient, and this many seconds long. The runs are then set
+            points, held for short and long times, with steps and ramps between them.
+        dt: the seconds between the samples of a transient plan.
+        max_rate: the most that an input may change in a second. Any other input steps.
+        ramps: the share of the moves that are slow ramps, 0.25 by default.
+        min_hold: the least time at a set point, in seconds.
 
     Returns:
-        A table with a row for each run and a column for each input.
+        A table with a row for each run and a column for each input. Text levels are categoricals,
+        and `attrs["levels"]` has every set as a sorted list. A transient plan has a row for each
+        sample, and a first column `time`.
 
     Raises:
-        InputError: a limit is malformed, the plan would be too large, or the constraint allows
-            almost nothing.
+        InputError: a limit is malformed, the plan would be too large, the constraint allows
+            nothing, or the duration is too short for the set points.
 
     Example:
         >>> import jaxsurr as js
@@ -59,6 +81,13 @@ def design(
         >>> plan = js.design({"maf": "±10%", "swirl": (0, 1)}, 40, validation=10, around=points)
         >>> plan.shape, list(plan)
         ((100, 5), ['point', 'speed', 'maf', 'swirl', 'validation'])
+        >>> plan = js.design({"egr": (0, 0.4), "pilots": {0, 1, 2}, "injector": {"A", "B"}}, 60)
+        >>> plan.value_counts(["pilots", "injector"]).tolist()
+        [10, 10, 10, 10, 10, 10]
+        >>> limits = {"speed": (800, 4000), "load": (0, 200)}
+        >>> plan = js.design(limits, 50, duration=600, dt=0.1, max_rate={"speed": 500})
+        >>> plan.shape, list(plan)
+        ((6001, 3), ['time', 'speed', 'load'])
     """
     if method not in MOST_RUNS:
         raise InputError(f"method is 'optimal' or 'sobol', not {method!r}.")
@@ -66,12 +95,18 @@ def design(
     validation = validation or 0
     data.check_range("runs", runs or 0, Integral, 1, MOST_RUNS["sobol"])
     data.check_range("validation", validation, Integral, 0, MOST_RUNS["sobol"])
+    timing = Timing.of(duration, dt, max_rate, ramps, min_hold)
+    if timing and (validation or around is not None or extend is not None):
+        raise InputError(
+            "A transient plan goes with none of validation, around and extend. For another record, "
+            "give another seed."
+        )
     points = None if around is None else data.as_table(around)
     spaces = regions(limits, points, constraint)
     earlier = None if extend is None else data.as_table(extend)
     units = _units(spaces[0].names, points, earlier)
-    existing = [_earlier_points(space, earlier, units) for space in spaces]
-    most = runs + validation + max(map(len, existing))
+    existing = [_earlier_runs(space, earlier, units) for space in spaces]
+    most = runs + validation + max(len(fixed.u) for fixed in existing)
     if most > MOST_RUNS[method] or most * len(spaces) * len(limits) > MOST_VALUES:
         raise InputError(
             f"A design has at most {MOST_RUNS['optimal']:,} runs, or {MOST_RUNS['sobol']:,} with "
@@ -79,20 +114,28 @@ def design(
             f"of {most:,} runs and {len(limits)} input(s)."
         )
 
+    if timing:
+        return _transient(spaces[0], runs, method, timing, seed)
+
     parts = []
     sizes = [runs, validation] if validation else [runs]
     for index, (space, fixed) in enumerate(zip(spaces, existing, strict=True)):
         random = np.random.default_rng([seed, index])
-        if method == "sobol":
-            u = space.sobol(len(fixed) + sum(sizes), random)[len(fixed) :]
-        else:
-            u = hypercube(space, sizes, fixed, random)
-        parts.append(space.table(u))
+        parts.append(space.table(*filled(space, sizes, fixed, method, random)))
         if validation:
-            parts[-1][VALIDATION] = np.arange(len(u)) >= runs
+            parts[-1][VALIDATION] = np.arange(sum(sizes)) >= runs
     plan = pd.concat(parts, ignore_index=True)
     plan.index += 0 if earlier is None else len(earlier)
-    return data.with_units(plan, units)
+    return data.with_units(with_levels(plan, spaces[0].levels), units)
+
+
+def _transient(space: Region, runs: int, method: str, timing: Timing, seed: int) -> pd.DataFrame:
+    """A plan in time, whose set points are the runs of the steady plan with the same seed."""
+    router = timing.router(space, runs)
+    random = np.random.default_rng([seed, 0])
+    points = filled(space, [runs], space.no_runs, method, random)
+    plan = with_levels(excitation(router, points, timing, random), space.levels)
+    return data.with_units(plan, {TIME: "s"})
 
 
 def _units(names: list[str], points: Any, earlier: pd.DataFrame | None) -> dict[Any, str]:
@@ -108,12 +151,13 @@ def _units(names: list[str], points: Any, earlier: pd.DataFrame | None) -> dict[
     return units
 
 
-def _earlier_points(space: Region, earlier: pd.DataFrame | None, units: dict[Any, str]) -> Floats:
-    """The earlier runs that lie within the limits, scaled to the unit cube."""
+def _earlier_runs(space: Region, earlier: pd.DataFrame | None, units: dict[Any, str]) -> Runs:
+    """The earlier runs that lie within the limits."""
     if earlier is None:
-        return np.empty((0, len(space.names)))
+        return space.no_runs
     if POINT in space.held:
         earlier = earlier[data.column(earlier, POINT) == space.held[POINT]]
-    schema = data.Schema.of(space.names, [units.get(name, "") for name in space.names])
-    u = space.scaled(schema.read(earlier))
-    return u[np.all(np.abs(u - 0.5) <= 0.5 + ROUNDING, axis=1)]
+    u = space.read(earlier, units)
+    codes = level_codes(earlier, space.levels)
+    is_within = np.all(np.abs(u - 0.5) <= 0.5 + ROUNDING, axis=1) & np.all(codes >= 0, axis=1)
+    return Runs(u, codes).take(is_within)

@@ -1,10 +1,12 @@
 """Optimal Latin hypercubes in the unit cube.
 
 Swapping two coordinates at a time improves one pair of points a step. Here every point is pushed
-away from its neighbours at once, and each column is then put back on its levels by rank.
+away from its neighbours at once, and each column is then put back in its strata by rank.
 
 The aim is the maximin Latin hypercube of Morris and Mitchell (1995), "Exploratory designs for
-computational experiments", with low correlations as a second criterion.
+computational experiments", with low correlations as a second criterion. Where other inputs have
+levels, the runs of each combination are Latin too, as in Qian (2012), "Sliced Latin hypercube
+designs".
 """
 
 import math
@@ -14,7 +16,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Indices
+from jaxsurr.doe.planning._balance import level_coordinates
 from jaxsurr.doe.planning._region import Region
 
 if TYPE_CHECKING:  # JAX is slow to import, and small designs do without it
@@ -42,30 +45,39 @@ FEW_PAIRS = 160**2
 
 
 def hypercube(
-    region: Region, sizes: Sequence[int], fixed: Floats, random: np.random.Generator
+    region: Region, sizes: Sequence[int], fixed: Floats, codes: Indices, random: np.random.Generator
 ) -> Floats:
-    """Groups of `sizes` points, each Latin, that fill the region jointly with the `fixed` ones."""
+    """Groups of `sizes` points, each Latin, that fill the region jointly with the `fixed` ones.
+
+    `codes` has the levels of the new points, and then of the fixed ones.
+    """
     groups = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
     taken = [fixed] + [fixed[:0]] * (len(sizes) - 1)
     strata = [_strata(region, size, old, random) for size, old in zip(sizes, taken, strict=True)]
     x = region.sample(sum(sizes), random)
     runs, inputs = x.shape
+    offsets = level_coordinates(codes, inputs)
+    slices = [_Slices(codes[group]) for group in groups]
     steps = min(45 + 1500 * inputs // runs, 200)  # few points in many inputs settle slowest
     cells = np.empty((3, *x.shape))  # the low end, middle and high end of each point's strata
     velocity = np.zeros_like(x)
     allowed = best = x
     best_merit = -np.inf
+    # Removing more effects than the runs can spare would only crowd them together.
+    indicators = offsets[:runs] - offsets[:runs].mean(axis=0)
+    indicators = indicators[:, : indicators.shape[1] * (2 * indicators.shape[1] <= runs)]
+    to_levels = np.linalg.pinv(indicators)
 
     for step in range(steps):
         if step < RANKED_SHARE * steps:
-            for group, levels in zip(groups, strata, strict=True):
-                cells[:, np.argsort(x[group], axis=0) + group.start, np.arange(inputs)] = levels
+            for group, sliced, places in zip(groups, slices, strata, strict=True):
+                cells[:, sliced.order(x[group]) + group.start, np.arange(inputs)] = places
             x = cells[1].copy()
         else:
             x = np.clip(x, cells[0], cells[2])
         x = allowed = np.where(region.allows(x)[:, None], x, allowed)
 
-        push, nearest = _repulsion(x, fixed)
+        push, nearest = _repulsion(x, fixed, offsets)
         crowding = np.minimum((nearest.mean() / nearest) ** 4, MOST_CROWDING)
         rate = RATE * np.sqrt(inputs) * (1 + LAST_SHARE - step / steps)
         velocity = MOMENTUM * velocity + rate * crowding[:, None] * push
@@ -78,6 +90,8 @@ def hypercube(
                 moved[:end] -= (
                     DECORRELATION * (moved[:end] - 0.5) @ _excess_correlation(moved[:end], fixed)
                 )
+        if codes.size:  # so that no level has its runs mostly at one end of a range
+            moved -= DECORRELATION * indicators @ (to_levels @ (moved - moved.mean(axis=0)))
         if len(fixed) and (step + 1) % JUMP_EVERY == 0 and step + JUMP_EVERY < RANKED_SHARE * steps:
             # A point behind a fixed one cannot push it aside, so it jumps to a gap.
             candidates = region.sample(JUMP_CANDIDATES, random)
@@ -86,6 +100,27 @@ def hypercube(
             best, best_merit = x, merit
         x = moved
     return best
+
+
+class _Slices:
+    """Ranks points so that each combination of levels has one in every part of each range."""
+
+    def __init__(self, codes: Indices) -> None:
+        _, self._combination, counts = np.unique(
+            codes, axis=0, return_inverse=True, return_counts=True
+        )
+        self._is_sliced = len(counts) > 1 and counts.min() > 1
+        shares = np.concatenate([(np.arange(count) + 0.5) / count for count in counts])
+        self._parts = np.floor(shares * counts.min())[:, None]  # by combination, and then by rank
+
+    def order(self, x: Floats) -> Indices:
+        """For each input, the points from its lowest stratum to its highest."""
+        if not self._is_sliced:
+            return np.argsort(x, axis=0)
+        by_combination = np.lexsort((x, np.broadcast_to(self._combination[:, None], x.shape)), 0)
+        parts = np.empty_like(x)
+        np.put_along_axis(parts, by_combination, self._parts, axis=0)
+        return np.lexsort((x, parts), axis=0)
 
 
 def _farthest(candidates: Floats, points: Floats) -> Floats:
@@ -116,9 +151,9 @@ def _excess_correlation(x: Floats, fixed: Floats) -> Floats:
     return np.asarray(correlation - np.minimum(np.maximum(correlation, -CORRELATION), CORRELATION))
 
 
-def _repulsion(x: Floats, fixed: Floats) -> tuple[Floats, Floats]:
+def _repulsion(x: Floats, fixed: Floats, offsets: Floats) -> tuple[Floats, Floats]:
     """Each point's offset from its neighbours' weighted mean, and the nearest's distance²."""
-    every = (np.concatenate([x, fixed]) - 0.5).astype(np.float32)
+    every = np.hstack([np.concatenate([x, fixed]) - 0.5, offsets]).astype(np.float32)
     # With |a|² and 1 appended, one product gives the distances and another the weighted means.
     lengths = np.vecdot(every, every)[:, None]
     ones = np.ones_like(lengths)
@@ -131,7 +166,8 @@ def _repulsion(x: Floats, fixed: Floats) -> tuple[Floats, Floats]:
     for start in (*range(0, len(x) - size, size), len(x) - size):
         block = slice(start, start + size)
         sums[block], nearest[block] = neighbours(left[block], right, start)
-    return every[: len(x)] - sums[:, :-2] / sums[:, -2:-1], nearest
+    push = every[: len(x)] - sums[:, :-2] / sums[:, -2:-1]
+    return push[:, : x.shape[1]], nearest
 
 
 @cache

@@ -24,6 +24,8 @@ from jaxsurr.doe.running._results import Finished, assemble
 from jaxsurr.doe.running._single import run_one
 
 MOST_THREADS = 16  # each holds a chunk in memory
+# Text with more values than this is taken for labels, which are not worth a compilation each.
+MOST_UNSTATED_LEVELS = 16
 
 type Task = tuple[int | Indices, Callable[[], Outcome]]
 
@@ -50,6 +52,7 @@ def evaluate(
             ["./solver", "--maf", "{maf}"], that prints JSON or lines such as `nox = 412.5`.
         plan: a table, or a file for `read_table`.
         vectorize: the simulator is written in JAX; vmap it, in float64, on all local devices.
+            It gets text levels as text, and is compiled for each combination of them.
         seed: decides the runs' keys and seeds, together with their values.
         executor: runs the rows in parallel. By default they run here, one at a time.
         timeout: the most seconds for one run.
@@ -134,16 +137,31 @@ def _chunks(
 ) -> list[Task]:
     from jaxsurr.doe.running._vectorized import Vectorized  # JAX is slow to import
 
+    # Numbers that are stated to be categories are still numbers to the simulator.
+    plain = {name: pd.Series(np.asarray(values)) for name, values in plan.items()}
     columns = {
         name: values.to_numpy(bool if values.dtype.kind == "b" else float)
-        for name, values in plan.items()
+        for name, values in plain.items()
         if values.dtype.kind in "fiub"
     }
     if not columns:
         raise InputError(f"{data.where(plan)}vectorize=True needs columns of numbers.")
-    run = Vectorized(simulator, columns, key_data, chunk)
-    chunks = np.split(todo, range(run.chunk, len(todo), run.chunk))
-    return [(rows, partial(run, rows)) for rows in chunks]
+    levels = [
+        name
+        for name, values in plan.items()
+        if pd.api.types.infer_dtype(plain[name]) == "string"
+        and (values.dtype == "category" or values.nunique() <= MOST_UNSTATED_LEVELS)
+    ]
+    shared = plan[levels].iloc[todo].reset_index(drop=True)
+    groups = shared.groupby(levels, observed=True).indices.values() if levels else [slice(None)]
+    tasks: list[Task] = []
+    for group in groups:  # one program for each combination of levels
+        rows = todo[group]
+        texts = dict(zip(levels, plan[levels].iloc[rows[0]], strict=True))
+        run = Vectorized(simulator, columns, texts, len(rows), key_data, chunk)
+        chunks = np.split(rows, range(run.chunk, len(rows), run.chunk))
+        tasks += [(each, partial(run, each)) for each in chunks]
+    return tasks
 
 
 def _completed(tasks: Iterable[Task], executor: Executor | None) -> Generator[Finished]:

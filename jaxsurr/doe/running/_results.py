@@ -1,5 +1,6 @@
 """A plan and its outcomes as one table."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,8 @@ def assemble(plan: pd.DataFrame, finished: list[Finished]) -> pd.DataFrame:
         failures = pd.Series(reasons, dtype="str").reindex(range(len(plan)))
         table[_free_name(FAILURE, table)] = failures.array
     table.attrs = {"inputs": input_names(plan), "failures": len(reasons)}
+    if "levels" in plan.attrs:
+        table.attrs["levels"] = deepcopy(plan.attrs["levels"])
     return data.with_units(table, data.units_of(plan))
 
 

@@ -77,7 +77,8 @@ def _with_timeout(timeout: float, call: Callable[[], Any]) -> Any:
 
 def as_row(values: dict[Any, Any]) -> dict[Any, Any]:
     """What a simulator is given. It may pass that on to `jax.jit`, which takes only a pytree."""
-    if not any(data.bracketed_unit(str(name)) for name in values):
+    has_text = any(isinstance(value, str) for value in values.values())
+    if not has_text and not any(data.bracketed_unit(str(name)) for name in values):
         return dict(values)
     if "jax" in sys.modules:  # a worker that has no use for JAX should not wait for its import
         with _REGISTERING:
@@ -87,11 +88,17 @@ def as_row(values: dict[Any, Any]) -> dict[Any, Any]:
 
 @cache
 def _register_row() -> None:
-    sys.modules["jax"].tree_util.register_pytree_node(
-        Row,
-        lambda row: (list(row.values()), tuple(row)),
-        lambda names, values: Row(zip(names, values, strict=True)),
-    )
+    """Text is no array, so it goes with the names: JAX traces once for each level."""
+
+    def flatten(row: Row) -> tuple[list[Any], tuple[Any, ...]]:
+        texts = tuple((name, cell if isinstance(cell, str) else None) for name, cell in row.items())
+        return [cell for cell in row.values() if not isinstance(cell, str)], texts
+
+    def unflatten(texts: tuple[Any, ...], values: Any) -> Row:
+        numbers = iter(values)
+        return Row((name, next(numbers) if text is None else text) for name, text in texts)
+
+    sys.modules["jax"].tree_util.register_pytree_node(Row, flatten, unflatten)
 
 
 class Row(dict[Any, Any]):

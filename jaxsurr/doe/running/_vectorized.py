@@ -23,15 +23,22 @@ CPU_CHUNK, ACCELERATOR_CHUNK = (2**22, 2**32), (2**28, 2**39)
 MOST_ROWS = 2**16  # beyond this, the cost of a call no longer counts
 UNKNOWN_TRIPS = 1000  # assumed of a while loop, whose count is not known until it runs
 
+type ByName = tuple[tuple[Any, str], ...]  # a mapping that can be hashed
+
 
 class Vectorized:
-    """A compiled simulator. Call it with the positions of up to `chunk` runs."""
+    """A compiled simulator. Call it with the positions of up to `chunk` runs.
+
+    `texts` are the columns of text, at the one value that those `runs` runs share.
+    """
 
     def __init__(
         self,
         simulator: Any,
-        columns: dict[Any, Shaped[np.ndarray, " runs"]],
-        key_data: UInt32[np.ndarray, "runs 2"] | None,
+        columns: dict[Any, Shaped[np.ndarray, " rows"]],
+        texts: dict[Any, str],
+        runs: int,
+        key_data: UInt32[np.ndarray, "rows 2"] | None,
         chunk: int | None,
     ) -> None:
         self._arguments = (list(columns.values()), key_data)
@@ -39,8 +46,8 @@ class Vectorized:
         # A jitted function is traced once by JAX's own rules. Any other may have changed since.
         prepare = _prepared if isinstance(simulator, jax.stages.Wrapped) else _prepared.__wrapped__
         with jax.enable_x64(True):
-            self._run, self._names, most = prepare(simulator, kinds, key_data is not None)
-        runs = len(self._arguments[0][0])
+            prepared = prepare(simulator, kinds, tuple(texts.items()), key_data is not None)
+        self._run, self._names, most = prepared
         devices = jax.local_device_count()
         if chunk is None:  # equal chunks waste the least on padding
             chunk = math.ceil(runs / math.ceil(runs / (most * devices)))
@@ -56,13 +63,14 @@ class Vectorized:
 
 @lru_cache(maxsize=8)
 def _prepared(
-    simulator: Any, kinds: tuple[tuple[Any, str], ...], keyed: bool
+    simulator: Any, kinds: ByName, texts: ByName, keyed: bool
 ) -> tuple[Callable[..., Any], list[str], int]:
     """The compiled function of a chunk, its results' names, and the runs that one device takes."""
     names: list[str] = []
 
     def one(values: list[Shaped[Array, ""]], key_data: UInt32[Array, " 2"]) -> list[Array]:
-        row = as_row({name: value for (name, _), value in zip(kinds, values, strict=True)})
+        numbers = {name: value for (name, _), value in zip(kinds, values, strict=True)}
+        row = as_row(numbers | dict(texts))
         key = {"key": jax.random.wrap_key_data(key_data, impl="threefry2x32")} if keyed else {}
         results = simulator(row, **key)
         if not isinstance(results, Mapping) or not results:
@@ -81,8 +89,9 @@ def _prepared(
             "Write it with jax.numpy, or leave vectorize out."
         ) from error
     except KeyError as error:
+        given = [name for name, _ in kinds + texts]
         raise InputError(
-            f"The simulator asks for {error}, but the plan's numbers are {[n for n, _ in kinds]}."
+            f"The simulator asks for {error}, but the plan's numbers and levels are {given}."
         ) from error
 
     devices = jax.local_devices()
