@@ -1,6 +1,7 @@
 from ._arguments import check_range as check_range
 from ._arguments import check_suffix as check_suffix
 from ._levels import Levels as Levels
+from ._levels import on_levels as on_levels
 from ._levels import saved_levels as saved_levels
 from ._names import listed as listed
 from ._names import match as match
@@ -42,6 +43,7 @@ from .tables._read import as_table as as_table
 from .tables._read import read_runs as read_runs
 from .tables._read import read_table as read_table
 from .tables._trace import Trace as Trace
+from .tables._trace import time_columns as time_columns
 from .tables._write import check_table_path as check_table_path
 from .tables._write import labelled as labelled
 from .tables._write import write_runs as write_runs

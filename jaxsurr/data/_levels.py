@@ -1,6 +1,6 @@
 """The values that an input is confined to: the types of an injector, or a number of pilots."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -112,6 +112,10 @@ class Levels:
             return among.only(self.labels) if among else self
         return Levels.of(gain * np.array(self.values) + offset, self.is_ordered)
 
+    def legend(self) -> str:
+        """What an array holds for each label."""
+        return ", ".join(f"{v:g} for {n!r}" for n, v in zip(self.labels, self.values, strict=True))
+
     def advice(self, unseen: Any) -> str:
         """Sentences for the end of an error about a label that is no level."""
         by_folded = {str(label).casefold(): label for label in self.labels if self.is_text}
@@ -131,6 +135,14 @@ class Levels:
             with suppress(ValueError):
                 found.setdefault(float(label), value)
         return found
+
+
+def on_levels(x: Floats, discrete: Mapping[int, Levels]) -> Floats:
+    """Points (..., inputs), with the inputs at these positions moved to their nearest levels."""
+    x = x.copy()
+    for j, levels in discrete.items():
+        x[..., j] = levels.nearest(x[..., j])
+    return x
 
 
 def saved_levels(each: Sequence[dict[str, Any] | None]) -> tuple[Levels | None, ...]:

@@ -63,8 +63,7 @@ def _refuse_unseen(name: str, levels: Levels, values: Floats) -> None:
     if not (unseen := levels.is_unseen(values)).any():
         return
     value = float(values[unseen][0])
-    pairs = ", ".join(f"{v:g} for {n!r}" for n, v in zip(levels.labels, levels.values, strict=True))
-    advice = f"An array holds {pairs}." if levels.is_text else levels.advice(value)
+    advice = f"An array holds {levels.legend()}." if levels.is_text else levels.advice(value)
     raise InputError(f"Input {name!r} has an unseen level, {value:.12g}. {advice}")
 
 

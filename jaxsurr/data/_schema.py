@@ -13,7 +13,7 @@ import numpy as np
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
-from jaxsurr.data._levels import Levels
+from jaxsurr.data._levels import Levels, on_levels
 from jaxsurr.data._names import listed, namesakes, only
 from jaxsurr.data.units._conversion import UNCHANGED, Conversion, column_conversion, conversion
 from jaxsurr.data.units._spellings import is_same_unit
@@ -58,6 +58,16 @@ class Schema:
     def discrete(self) -> dict[int, Levels]:
         """The levels of the names that have any, by position."""
         return {position: levels for position, levels in enumerate(self.levels) if levels}
+
+    def only(self, positions: Sequence[int]) -> "Schema":
+        """The schema of some of the names."""
+        fields: list[Any] = [self.names, self.units, self.levels]
+        names, units, levels = (tuple(each[j] for j in positions) for each in fields)
+        return Schema(names, units, levels)
+
+    def on_levels(self, x: Floats) -> Floats:
+        """Points (..., names) moved to the nearest levels."""
+        return on_levels(x, self.discrete)
 
     def table(self, x: Floats) -> "pd.DataFrame":
         """The reverse of `read`: values (rows, names) as a table, with levels by their labels."""

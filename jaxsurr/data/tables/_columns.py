@@ -108,7 +108,7 @@ def _floats(table: pd.DataFrame, cells: pd.Series) -> Any:
         return cells.to_numpy(dtype=float, na_value=np.nan)
     is_text = np.array([isinstance(cell, str) for cell in cells.tolist()], dtype=bool)
     text = cells.astype("str").where(cells.notna(), "").str.strip()
-    text = text.str.lower().map({"true": "1", "false": "0"}).fillna(text).astype("str")
+    text = text.str.lower().map({"true": "1", "false": "0", "none": ""}).fillna(text).astype("str")
     wrong = pd.to_numeric(text, errors="coerce").isna() & (text != "")
     # What `read_table` left as text it could not read in only one way, however it looks here.
     doubtful = text.str.fullmatch(r"[-+]?\d[\d.,]*") & is_text & (wrong | ("source" in table.attrs))

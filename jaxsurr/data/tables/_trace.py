@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
@@ -16,7 +17,7 @@ from jaxsurr.data.tables._read import as_table
 from jaxsurr.data.units._conversion import Conversion, conversion
 from jaxsurr.data.units._dataframe import with_units
 from jaxsurr.data.units._spellings import is_unit, kind_of
-from jaxsurr.data.units._stated import split_unit, stated_unit
+from jaxsurr.data.units._stated import column_unit, split_unit, stated_unit
 
 CLOCK = re.compile(r"zeit|elapsed([ _]?time)?|(date[ _]?)?time([ _]?stamp)?", re.IGNORECASE)
 
@@ -106,11 +107,7 @@ class Trace:
         return found
 
     def _clock(self) -> Hashable:
-        clocks = [
-            name
-            for name, dtype in self.table.dtypes.items()
-            if dtype.kind in "Mm" or _is_clock(split_unit(name)[0], kind_of(self.unit(name)))
-        ]
+        clocks = time_columns(self.table)
         if len(clocks) != 1:
             raise InputError(
                 f"{self.where}name the column of times (time=, or --time). "
@@ -143,6 +140,15 @@ class Trace:
         if time[-1] == time[0]:
             raise InputError(f"{self.where}column {str(self.clock)!r} never advances.")
         return time, is_timed
+
+
+def time_columns(table: pd.DataFrame) -> list[Hashable]:
+    """The columns whose type or name is that of a time."""
+    return [
+        name
+        for name, dtype in table.dtypes.items()
+        if dtype.kind in "Mm" or _is_clock(split_unit(name)[0], kind_of(column_unit(table, name)))
+    ]
 
 
 def _given(units: Mapping[str, str], names: list[Hashable]) -> dict[Hashable, str]:

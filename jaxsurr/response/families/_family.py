@@ -79,7 +79,8 @@ class Family(ABC):
                 f"A polynomial of degree {degree} in {inputs} inputs has {terms:,} terms; "
                 f"the limit is {MOST_TERMS:,}."
             )
-        problem.require_rows(terms + 1, f"a polynomial of degree {degree} in {inputs} input(s)")
+        needed = problem.sample.term_count(degree) + 1
+        problem.require_rows(needed, f"a polynomial of degree {degree} in {inputs} input(s)")
 
     def tune(self, sample: "Sample", refit: bool, progress: "Progress") -> "Tuned":
         """Find the settings, and with `refit` their errors on refitted folds."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ from jaxtyping import Float
 
 from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.response.model._form import Form, Variance
+from jaxsurr.response.model._monomials import term_count
 
 # Scaled responses, which span 2, that differ by less than this are the same.
 ROUNDING = 1e-9
@@ -57,6 +59,13 @@ class Sample:
     def redundancy(self) -> float:
         """How many rows make one independent observation."""
         return max(1.0, len(self) / (self.independent_rows or len(self)))
+
+    def term_count(self, degree: int) -> int:
+        """Of a full polynomial. Within a category, products of columns give nothing new."""
+        numeric = self.u.shape[1] - sum(self.categories)
+        by_degree = reduce(np.convolve, ([1.0, width] for width in self.categories), np.ones(1))
+        kinds = enumerate(by_degree[: degree + 1])
+        return sum(int(count) * term_count(numeric, degree - used) for used, count in kinds)
 
     def distinct(self) -> Indices:
         """The first row of each set of replicates."""

@@ -33,8 +33,8 @@ def levels(values: Floats) -> Indices | None:
 
 
 def is_count(values: Floats) -> bool:
-    """Whether an input is a switch or a count: a few consecutive whole numbers from 0 or 1."""
+    """Whether an input is a switch or a count: a few consecutive, small whole numbers."""
     low, high = values.min(), values.max()
-    if low not in (0, 1) or not 1 <= high - low < MOST_COUNTS:
+    if low < 0 or low % 1 or high > MOST_COUNTS or not 1 <= high - low < MOST_COUNTS:
         return False
     return np.array_equal(np.unique(values), np.arange(low, high + 1))

@@ -100,9 +100,15 @@ class Problem:
             return groups, "one group at a time"
         if self.is_log:
             return _folds.blocks(site), "in blocks of consecutive rows"
+        if self._has_only_one_category:  # no point but those measured can be asked for
+            return np.argsort(np.lexsort((self.observed.y, site))), "one row at a time"
         groups = near_repeats(u, site, [*self._levels, *self._categories.ranks])
         alike = "replicates" if groups.max() == site.max() else "near-repeats"
         return groups, f"one row and its {alike} at a time"
+
+    @property
+    def _has_only_one_category(self) -> bool:
+        return not len(self._active) and len(self._categories.widths) == 1
 
     def without(self, rows: Mask) -> "Problem":
         """`rows` is in the table's order."""
@@ -144,7 +150,8 @@ class Problem:
             )
 
     def require_rows(self, needed: int, what: str) -> None:
-        if (distinct := len(self.sample.distinct())) < needed:
+        distinct = len(self.sample if self._has_only_one_category else self.sample.distinct())
+        if distinct < needed:
             raise InputError(
                 f"{self.observed.where}{what} needs at least {needed} distinct rows, "
                 f"and there are {distinct}."

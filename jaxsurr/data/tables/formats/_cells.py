@@ -7,6 +7,7 @@ import pandas as pd
 
 # The last closes a table that was copied from Markdown.
 EMPTY = {"", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "```"}
+NONE = "none"
 # What a spreadsheet would run, after any apostrophes that escape it.
 FORMULA = re.compile(r"'*(\s*[-+=@]|[\t\r])")
 
@@ -25,6 +26,10 @@ def parsed_column(cells: pd.Series, decimal: str | None) -> pd.Series:
     if cells.dtype.kind != "O":
         return cells
     values = pd.Series([_value(c, decimal) for c in cells.tolist()], cells.index, dtype=object)
+    if all(isinstance(value, str) for value in values.dropna()):
+        # Among labels, "none" is one more: no additive, or no catalyst.
+        texts = cells.astype(str).str.strip()
+        values = values.mask(cells.notna() & (texts.str.lower() == NONE), texts)
     return values.where(values.notna(), float("nan")).infer_objects()
 
 

@@ -29,6 +29,11 @@ PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 EVERY_DIGIT = {"float_precision": "round_trip"} if PANDAS < (3, 1) else {}
 ROWS_AT_A_TIME = 50_000  # that are held as text while writing
 FEW_ROWS = 1_000  # Python writes these before Arrow would have started
+# What pandas takes for an empty cell by default, but for "None", which can be a level.
+NO_NUMBER = [
+    *("", "NA", "<NA>", "N/A", "n/a", "#NA", "#N/A", "#N/A N/A", "NULL", "null"),
+    *(sign + nan for sign in ("", "-") for nan in ("NaN", "nan", "1.#IND", "1.#QNAN")),
+]
 
 
 def text_sheets(
@@ -150,6 +155,8 @@ def _read_with_pandas(
         skipinitialspace=True,
         skip_blank_lines=False,
         low_memory=False,
+        keep_default_na=False,
+        na_values=NO_NUMBER,
         **EVERY_DIGIT,
     )
     # An extra cell, or a missing one between spaces, shifts values into the wrong columns.

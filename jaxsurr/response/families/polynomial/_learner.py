@@ -12,6 +12,7 @@ from jaxsurr.response.model._monomials import term_count, terms_up_to
 
 HIGHEST_DEGREE = 6
 MOST_TERMS = 300
+MOST_CANDIDATE_TERMS = 1000  # before those of a category that repeat others are dropped
 TERMS_PER_ROW = 0.75  # at most, so that leaving a row out means something
 # A higher degree must lower the error by this factor, and by more than rounding.
 LEAST_GAIN = 0.99
@@ -29,7 +30,9 @@ class Polynomial:
         room = min(MOST_TERMS, TERMS_PER_ROW * len(sample.distinct()))
         best, least = 1, np.inf
         for degree in range(1, HIGHEST_DEGREE + 1):
-            if term_count(sample.u.shape[1], degree) > room or degree > best + 2:
+            if sample.term_count(degree) > room or degree > best + 2:
+                break
+            if term_count(sample.u.shape[1], degree) > MOST_CANDIDATE_TERMS:
                 break
             error = closed_form(self.solve(sample, degree), sample, sample.group).rmse
             if error < LEAST_GAIN * least - ROUNDING:
