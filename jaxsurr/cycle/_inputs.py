@@ -25,10 +25,17 @@ class Feed(NamedTuple):
 
 
 def sources(schema: "data.Schema", given: Mapping[str, Any]) -> tuple[Any, ...]:
-    """For each of the model's inputs: the name of its column, or a constant in its unit."""
+    """For each of the model's inputs: the name of its column, or a constant in its unit.
+
+    Text that is one of the input's levels is a constant.
+    """
     found: list[Any] = list(schema.names)
     places = schema.place(list(given), {}, "inputs: ", "model input")
     for (name, source), (position, convert) in zip(given.items(), places, strict=True):
+        levels = schema.levels[position]
+        if levels and levels.is_text and (source in levels.labels or not isinstance(source, str)):
+            found[position] = data.as_points({name: source}, schema.only([position])).item()
+            continue
         if not isinstance(source, str):
             data.check_range(f"The constant for {name!r}", source, Real, -1e300, 1e300)
         found[position] = source if isinstance(source, str) else convert(source)
@@ -77,8 +84,11 @@ def read_inputs(
     units = {name: trace.unit(name) for name in trace.table.columns}
     found = feeds(schema, sources, units, outputs, trace.where)
     x = np.empty((len(trace.time), len(found)))
-    for target, feed in zip(x.T, found, strict=True):
-        target[:] = feed.value(trace.values)
+    for j, feed in enumerate(found):
+        if schema.levels[j] and feed.column is not None:
+            x[:, j] = schema.read_column(j, trace.table, feed.column, feed.convert, trace.missing)
+        else:
+            x[:, j] = feed.value(trace.values)
     return x, found
 
 

@@ -92,6 +92,7 @@ def compare(
     *,
     response: str,
     inputs: Sequence[str] | str | None = None,
+    categorical: Sequence[str] | str | None = None,
     validation: Any = None,
     external: Any = None,
     signs: Mapping[str, Any] | None = None,
@@ -142,10 +143,16 @@ def compare(
         validation = table[held_out & ~exclude]
         exclude = held_out | exclude
     observed = data.observations(
-        table, response, inputs, groups=groups, exclude=exclude, missing=missing
+        table,
+        response,
+        inputs,
+        categorical=categorical,
+        groups=groups,
+        exclude=exclude,
+        missing=missing,
     )
-    expected = expected_signs(signs or {}, observed.inputs)
-    schema = data.Schema.of([*observed.inputs, observed.response], observed.units)
+    expected = expected_signs(signs or {}, data.Schema.of(observed.inputs, (), observed.levels))
+    schema = data.Schema.of([*observed.inputs, observed.response], observed.units, observed.levels)
     others = {
         role: schema.observations(other, missing)
         for role, other in (("validation", validation), ("external", external))

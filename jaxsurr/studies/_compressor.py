@@ -35,7 +35,10 @@ RIDGE = 1e-11
 
 
 def between_rows(model: ResponseSurrogate, count: int, random: np.random.Generator) -> Floats:
-    """Points that lie as new rows would: each input is between a row's and a neighbour's."""
+    """Points that lie as new rows would: each input is between a row's and a neighbour's.
+
+    An input with levels stays on the row's.
+    """
     rows = model.points
     rows = rows[random.permutation(len(rows))[: 4 * count]]
     scaled = rows * model.boundary.stretch
@@ -44,6 +47,8 @@ def between_rows(model: ResponseSurrogate, count: int, random: np.random.Generat
     near = neighbour_tree(scaled).query(scaled[own], neighbours + 1)[1]
     other = near[np.arange(count), random.integers(1, neighbours + 1, count)]
     x = rows[own] + random.uniform(-0.25, 0.75, (count, rows.shape[1])) * (rows[other] - rows[own])
+    discrete = list(model.schema.discrete)
+    x[:, discrete] = rows[own][:, discrete]
     return np.asarray(np.clip(x, rows.min(axis=0), rows.max(axis=0)))
 
 
@@ -81,6 +86,8 @@ class Compressor:
             middle=0.0,
             stretch=1.0,
             bend=None,
+            encoding=None,
+            latent=None,
             exponential=False,
             offset=0.0,
             gain=1.0,

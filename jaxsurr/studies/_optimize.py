@@ -1,7 +1,7 @@
 """`optimize`: the best settings within the data, at one operating point or over a grid of them."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import cache, partial
 from itertools import product
 from typing import Any
@@ -15,7 +15,7 @@ from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats, Progress
 from jaxsurr.doe import check_seed
 from jaxsurr.response import ResponseModels, ResponseSurrogate
-from jaxsurr.studies._limits import counts, data_box, intervals, on_levels
+from jaxsurr.studies._limits import Domain, data_box, intervals, levels_and_ranges
 from jaxsurr.studies._optimizer import Optimizer
 
 MOST_POINTS = 100_000
@@ -46,11 +46,12 @@ def optimize(
     Args:
         models: one model, or several of the same inputs.
         minimize, maximize: one response.
-        limits: (low, high) for responses or inputs, with None for an open end.
+        limits: (low, high) for responses or inputs, with None for an open end. For an input, also
+            a set of the levels to choose from.
         at: operating points. A mapping of values gives every combination, as a calibration table
             has them; a DataFrame or a file gives its rows.
         continuous: inputs that may lie between their levels. By default one that holds only a few
-            consecutive whole numbers, from 0 or 1, stays on them.
+            consecutive whole numbers, up to 10, stays on them. A model's `levels` always hold.
 
     Returns:
         A row for each operating point: the inputs, the responses, the `_std` of each, and a
@@ -59,8 +60,8 @@ def optimize(
         changing its sign, which no row does and the model is not sure of.
 
     Raises:
-        InputError: if there is not exactly one goal, a name is unknown, an input's limits lie
-            outside its data, or `at` leaves no input free.
+        InputError: if there is not exactly one goal, a name or a level is unknown, an input's
+            limits lie outside its data, or `at` leaves no input free.
 
     Example:
         >>> import jaxsurr as js
@@ -78,8 +79,9 @@ def optimize(
     if (minimize is None) == (maximize is None):
         raise InputError(f"Give either minimize or maximize, as one of {models.responses}.")
     goal = models[str(minimize or maximize)].response
+    levels, ranges = levels_and_ranges(models, limits or {}, continuous)
     of_inputs, of_responses = np.hsplit(
-        intervals(limits or {}, models.schema + models.response_schema), [len(inputs)]
+        intervals(ranges, models.schema + models.response_schema), [len(inputs)]
     )
     points = _operating_points(at, models.schema)
     fixed = ~np.isnan(points[0])
@@ -91,13 +93,13 @@ def optimize(
     if len(apart := np.flatnonzero(low > high)):
         j = apart[0]
         raise InputError(f"The limits of {inputs[j]!r} are outside its data, {span(*box[:, j])}.")
-    whole = counts(models, continuous) & ~fixed
-    box = on_levels(np.array([low, high]), whole, inputs)
+    levels = {j: each for j, each in levels.items() if not fixed[j] or j in models.schema.discrete}
+    domain = Domain.of(np.array([low, high]), levels, models.schema)
     sign = -1.0 if maximize else 1.0
-    optimizer = Optimizer(models, goal, sign, of_responses, box, fixed, whole, seed)
+    optimizer = Optimizer(models, goal, sign, of_responses, domain, fixed, seed)
     signs = _signs_of_the_rows(models, of_responses)
     same_signs = np.where([signs > 0, signs < 0], 0.0, of_responses)
-    cautious = cache(partial(Optimizer, models, goal, sign, same_signs, box, fixed, whole, seed))
+    cautious = cache(partial(Optimizer, models, goal, sign, same_signs, domain, fixed, seed))
 
     x = points.copy()
     statuses = []
@@ -120,9 +122,7 @@ def optimize(
         warnings.warn(message, DataWarning, stacklevel=2)
     values = np.column_stack([x, list(map(models.predict, x))])
     stds = {f"{name}_std": model.std(x) for name, model in models.items()}
-    table = data.with_units(
-        pd.DataFrame(values, columns=[*inputs, *models.responses]), models.units
-    )
+    table = data.with_units((models.schema + models.response_schema).table(values), models.units)
     return data.joined(table, stds | {"status": statuses}, "_value")
 
 
@@ -151,7 +151,7 @@ def _operating_points(at: Any, schema: data.Schema) -> Any:
     """(points, inputs), with NaN for the inputs that are free."""
     if at is None or isinstance(at, Mapping):
         settings: Mapping[str, Any] = at or {}
-        axes = {n: np.ravel(getattr(v, "magnitude", v)) for n, v in settings.items()}
+        axes = {name: _axis(values) for name, values in settings.items()}
         _check_count(int(np.prod([float(len(axis)) for axis in axes.values()])))
         table = pd.DataFrame(list(product(*axes.values())), columns=list(axes))
         table = data.with_units(table, data.units_of(at))
@@ -159,6 +159,12 @@ def _operating_points(at: Any, schema: data.Schema) -> Any:
         table = data.as_table(at)
         _check_count(len(table))
     return schema.read_some(table, "at: ")
+
+
+def _axis(values: Any) -> Any:
+    if isinstance(values, Set):
+        return sorted(values, key=lambda value: (isinstance(value, str), value))
+    return np.ravel(getattr(values, "magnitude", values))
 
 
 def _check_count(points: int) -> None:

@@ -14,7 +14,7 @@ from scipy.stats import qmc
 from jaxsurr._compiled import jit
 from jaxsurr._types import Floats, Mask
 from jaxsurr.response import Formula, ResponseModels
-from jaxsurr.studies._limits import spread_over
+from jaxsurr.studies._limits import Domain
 
 TRIALS = 512  # scattered over the free inputs
 NEIGHBOURS = 64  # rows nearest to the operating point, whose settings are tried too
@@ -25,7 +25,7 @@ NEARBY = 0.25  # of each free input's range
 FEW_FEASIBLE = 48
 STRIP_STARTS = 16
 STRIP_NEARBY = 0.08
-LEVEL_STARTS = 12  # combinations of the counts' levels
+LEVEL_STARTS = 12  # combinations of levels
 SLSQP = {"ftol": 1e-8, "maxiter": 60}
 # Shares of an input's range: what float32 rounds away, and how far within a face to stay.
 ROUNDING = 1e-7
@@ -67,13 +67,12 @@ class Optimizer:
         goal: str,
         sign: float,
         limits: Floats,
-        box: Floats,
+        domain: Domain,
         fixed: Mask,
-        whole: Mask,
         seed: int,
     ) -> None:
-        """`fixed` marks the inputs that are given, and `whole` those that are counts."""
-        low, high = box
+        """`fixed` marks the inputs that are given."""
+        low, high = domain.box
         limited = np.isfinite(limits)
         used = limited.any(axis=0) | (np.array(models.responses) == goal)
         self._models = ResponseModels(m for m, u in zip(models.values(), used, strict=True) if u)
@@ -94,15 +93,15 @@ class Optimizer:
         self._inside = models.inside
         self._boundaries = models.boundaries
         self._fixed = fixed
-        self._whole = whole
-        self._is_count = whole[~fixed]
+        self._domain = domain
+        self._has_levels = np.isin(np.flatnonzero(~fixed), list(domain.levels))
         self._low, self._high = low, high
         self._to_inputs = np.diag(high - low)[~fixed]
-        span = np.where(high > low, high - low, 1.0)
-        shares = qmc.Sobol(len(self._to_inputs), rng=seed).random(TRIALS)
-        trials = spread_over(shares, box[:, ~fixed], self._is_count)
-        self._trials = (trials - low[~fixed]) / span[~fixed]
-        self._rows = (models[goal].points - low) / span
+        self._span = np.where(high > low, high - low, 1.0)
+        shares = np.zeros((TRIALS, len(fixed)))
+        shares[:, ~fixed] = qmc.Sobol(len(self._to_inputs), rng=seed).random(TRIALS)
+        self._trials = self._scaled(domain.spread(shares))[:, ~fixed]
+        self._rows = self._scaled(domain.on_levels(models[goal].points))
 
     def best(self, point: Floats, caution: float = 0.0) -> tuple[Floats | None, bool]:
         """For a point whose free inputs are NaN: the optimum, and whether it meets the limits.
@@ -111,10 +110,11 @@ class Optimizer:
         """
         origin = np.where(self._fixed, point, self._low)
         span = self._high - self._low
-        if np.any(np.abs(origin - origin.clip(self._low, self._high)) > ROUNDING * span):
+        allowed = self._domain.on_levels(origin.clip(self._low, self._high))
+        if np.any(np.abs(origin - allowed) > ROUNDING * span):
             return None, False
         # A thin slice is missed by a scatter, but not by the rows nearest to it.
-        gaps = (self._rows - (origin - self._low) / np.where(span > 0, span, 1.0))[:, self._fixed]
+        gaps = (self._rows - self._scaled(origin))[:, self._fixed]
         count = len(gaps) if caution else NEIGHBOURS
         near = np.argpartition(np.vecdot(gaps, gaps), min(count, len(gaps) - 1))[:count]
         scatter = np.vstack([self._rows[near][:, ~self._fixed].clip(0, 1), self._trials])
@@ -127,10 +127,10 @@ class Optimizer:
             return self._ranked(origin, np.array([best, *ends]), caution)
 
         found = improved(trials.z[0], self._starts(trials))
-        while self._is_count.any():  # one count at a time, to the next level up or down
+        while self._has_levels.any():  # one input at a time, to another of its levels
             before = found.z[0]
-            found = improved(before, self._next_levels(before))
-            if np.array_equal(found.z[0, self._is_count], before[self._is_count]):
+            found = improved(before, self._other_levels(origin, before))
+            if np.array_equal(found.z[0, self._has_levels], before[self._has_levels]):
                 break
         if found.inside[0] and found.shortfall[0]:
             found = improved(found.z[0], found.z[:1], to_the_limits=True)
@@ -144,20 +144,28 @@ class Optimizer:
             nearly = min(LEADING, int(inside))
             by_objective = np.argsort(trials.objective[:nearly], stable=True)
             starts.append(_valleys(trials.z[by_objective], STRIP_NEARBY, STRIP_STARTS))
-        if self._is_count.any():
-            firsts = np.unique(trials.z[:, self._is_count].round(9), axis=0, return_index=True)[1]
+        if self._has_levels.any():
+            firsts = np.unique(trials.z[:, self._has_levels].round(9), axis=0, return_index=True)[1]
             starts.append(trials.z[np.sort(firsts)[:LEVEL_STARTS]])
         return np.unique(np.vstack(starts), axis=0)
 
-    def _next_levels(self, z: Floats) -> Floats:
-        spans = self._to_inputs.sum(axis=1)
-        steps = np.eye(len(z))[self._is_count & (spans > 0)] / np.maximum(spans, 1.0)
-        moved = z + np.vstack([steps, -steps])
-        return np.asarray(moved[np.abs(moved - 0.5).max(axis=1) < 0.5 + 1e-9].clip(0, 1))
+    def _other_levels(self, origin: Floats, z: Floats) -> Floats:
+        """z with one input changed: to the next level up or down, or a category's to any."""
+        x = self._placed(origin, z)
+        moved = []
+        for j in np.flatnonzero(~self._fixed)[self._has_levels].tolist():
+            levels = self._domain.levels[j]
+            steps = np.abs(np.arange(len(levels)) - levels.positions(x[j]))
+            values = np.compress(steps == 1 if levels.is_ordered else steps > 0, levels.values)
+            moved.append(np.where(np.arange(len(x)) == j, values[:, None], x))
+        return self._scaled(np.vstack(moved))[:, ~self._fixed]
+
+    def _scaled(self, x: Floats) -> Floats:
+        return np.asarray((x - self._low) / self._span)
 
     def _placed(self, origin: Floats, z: Floats) -> Floats:
         x = np.minimum(origin + z @ self._to_inputs, self._high)
-        return np.where(self._fixed, origin, np.where(self._whole, x.round(), x))
+        return np.where(self._fixed, origin, self._domain.on_levels(x))
 
     def _ranked(self, origin: Floats, z: Floats, caution: float) -> _Ranked:
         x = self._placed(origin, z)
@@ -185,6 +193,11 @@ class Optimizer:
     ) -> Floats:
         """Towards the optimum; or, where the limits cannot be met, towards the least shortfall."""
 
+        of_levels, room = self._level_faces(origin, start)
+        if self._has_levels.all() or (room[~of_levels.any(axis=1)] < 0).any():
+            return start
+        normals, clearances = np.vstack([normals, of_levels]), np.r_[clearances, room]
+
         @lru_cache(maxsize=2)
         def at(key: bytes) -> tuple[Floats, Floats]:
             z = np.frombuffer(key)
@@ -204,9 +217,7 @@ class Optimizer:
                 np.concatenate([slopes, -normals, *([self._to_inputs @ s] for _, s in margins)]),
             )
 
-        if self._is_count.all():
-            return start
-        low, high = np.where(self._is_count, start, [[0.0], [1.0]])
+        low, high = np.where(self._has_levels, start, [[0.0], [1.0]])
         with jax.enable_x64(True):
             found = minimize(
                 lambda z: (at(z.tobytes())[0][0], at(z.tobytes())[1][0].copy()),
@@ -232,6 +243,21 @@ class Optimizer:
             )
             for b in self._boundaries
         ]
-        normals, clearances = map(np.concatenate, zip(*faces, strict=True))
-        cuts = np.maximum(normals, 0).sum(axis=1) > clearances
-        return normals[cuts], clearances[cuts] - FACE_MARGIN
+        return _cutting(faces)
+
+    def _level_faces(self, origin: Floats, z: Floats) -> tuple[Floats, Floats]:
+        """`_faces`, of those that hold at the levels of z."""
+        x = self._placed(origin, z)
+        faces = [(np.empty((0, len(z))), np.empty(0))]
+        for b in self._boundaries:
+            if b.by_level is not None:
+                normals = b.by_level.normals @ (self._to_inputs * b.stretch).T
+                faces.append((normals, -b.by_level.excess(x, (origin - b.middle) * b.stretch, np)))
+        return _cutting(faces)
+
+
+def _cutting(faces: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    """Of several sets of faces, those that cut the unit box."""
+    normals, clearances = map(np.concatenate, zip(*faces, strict=True))
+    cuts = np.maximum(normals, 0).sum(axis=1) > clearances
+    return normals[cuts], clearances[cuts] - FACE_MARGIN

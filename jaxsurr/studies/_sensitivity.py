@@ -1,7 +1,8 @@
 """`sensitivity`: the share of a response's variance that each input accounts for."""
 
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -11,9 +12,11 @@ from scipy.stats import qmc, sobol_indices
 
 from jaxsurr import data
 from jaxsurr._errors import DataWarning
+from jaxsurr._types import Floats
 from jaxsurr.doe import check_seed
 from jaxsurr.response import ResponseModels, ResponseSurrogate, varying
-from jaxsurr.studies._limits import counts, narrowed_box, on_levels, spread_over
+from jaxsurr.studies._dependent import Cycle
+from jaxsurr.studies._limits import Domain, levels_and_ranges, narrowed_box
 
 MOSTLY_OUTSIDE = 0.5
 
@@ -22,26 +25,35 @@ def sensitivity(
     model: ResponseSurrogate | ResponseModels,
     limits: Mapping[str, Any] | None = None,
     *,
+    over: Any = None,
     continuous: Sequence[str] | str = (),
     samples: int = 8192,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Sobol indices, for inputs that are independent and uniform between their limits.
+    """Sobol indices, for inputs that are independent and uniform, or as a cycle has them.
 
     `first` is Var E[y | xⱼ] / Var y, what an input does alone. `total` is E Var[y | the others] /
     Var y, which adds its interactions. The estimators are those of Saltelli et al. (2010).
 
+    In a cycle the inputs move together. `first` then includes the effect of the inputs that move
+    with xⱼ, and `total` is only what the others cannot stand in for, so it can be the smaller.
+
     Args:
-        limits: (low, high) or a fixed value for some inputs. By default, the range of the data.
+        limits: (low, high), a fixed value or a set of levels, for some inputs. By default, the
+            range of the data, or all the levels.
+        over: a trace, or operating points with an optional column `weight`. The inputs that it
+            holds are drawn from its rows, and the others from their limits.
         continuous: inputs that may lie between their levels. By default one that holds only a few
-            consecutive whole numbers, from 0 or 1, takes each of them equally often.
-        samples: rounded up to a power of two. Each takes as many predictions as inputs, plus 2.
+            consecutive whole numbers, up to 10, takes each of them equally often.
+        samples: rounded up to a power of two. Each takes as many predictions as inputs, plus 2;
+            with `over`, twice as many.
 
     Returns:
         `first` and `total` for each input, and for each response of several.
 
     Raises:
-        InputError: if a limit names no input or is not a range, or `samples` is out of range.
+        InputError: if a limit names no input or is not a range, `samples` is out of range, or
+            `over` holds none of the inputs.
 
     Example:
         >>> import jaxsurr as js
@@ -53,36 +65,49 @@ def sensitivity(
     data.check_range("samples", samples or 0, Integral, 16, 2**20)
     check_seed(seed)
     models = ResponseModels.of(model)
-    whole = counts(models, continuous)
-    box = on_levels(narrowed_box(models, limits or {}), whole, models.inputs)
+    levels, ranges = levels_and_ranges(models, limits or {}, continuous)
+    domain = Domain.of(narrowed_box(models, ranges), levels, models.schema)
     count = 2 ** int(np.ceil(np.log2(samples)))
-    d = len(whole)
-    shares = qmc.Sobol(2 * d, rng=seed).random(count)
-    a, b = (spread_over(half, box, whole) for half in np.hsplit(shares, 2))
+    shares = qmc.Sobol(2 * len(models.inputs), rng=seed).random(count)
+    a, b = map(domain.spread, np.hsplit(shares, 2))
+    if over is None:
+        indices: Callable[[ResponseSurrogate], Floats] = partial(_independent_indices, a=a, b=b)
+        region = "box between the limits"
+        remedy = "Narrow the limits, or fix the inputs that move together."
+    else:
+        cycle = Cycle(over, models.schema, list(limits or {}), a, b, seed)
+        a, indices = cycle.points, cycle.indices
+        region = "distribution"
+        remedy = "Check its units, and the limits of the inputs that it lacks."
     if (outside := 1 - models.inside(a).mean()) > MOSTLY_OUTSIDE:
         warnings.warn(
-            f"{outside:.0%} of the box between the limits is outside the data, so the indices rest "
-            "on extrapolation. Narrow the limits, or fix the inputs that move together.",
+            f"{outside:.0%} of the {region} is outside the data, so the indices rest on "
+            f"extrapolation. {remedy}",
             DataWarning,
             stacklevel=2,
         )
 
-    tables = {}
-    for name, each in models.items():
-        f_a, f_b = each.predict(a), each.predict(b)
-        crossed = np.array([each.predict(np.where(np.arange(d) == j, b, a)) for j in range(d)])
-        values = {"f_A": f_a[None], "f_B": f_b[None], "f_AB": crossed[:, None]}
-        first = total = np.zeros(d)
-        if varying(f_a[:, None])[0]:
-            # SciPy cannot take a lone input and a lone output, so the output is given twice.
-            found = sobol_indices(func={k: v.repeat(2, -2) for k, v in values.items()}, n=count)
-            first, total = (
-                np.reshape(s, (2, d))[0] for s in (found.first_order, found.total_order)
-            )
-        total = total.clip(0, 1)
-        indices = {"first": first.clip(0, total), "total": total}
-        tables[name] = pd.DataFrame(indices, pd.Index(models.inputs, name="input"))
+    index = pd.Index(models.inputs, name="input")
+    tables = {
+        name: pd.DataFrame(indices(each).T, index, ["first", "total"])
+        for name, each in models.items()
+    }
     is_several = isinstance(model, Collection)
     table = pd.concat(tables, names=["response"]) if is_several else tables.popitem()[1]
     table.attrs["outside"] = float(outside)
     return table
+
+
+def _independent_indices(model: ResponseSurrogate, a: Floats, b: Floats) -> Floats:
+    """(2, inputs), from two independent samples."""
+    count, d = a.shape
+    f_a, f_b = model.predict(a), model.predict(b)
+    if not varying(f_a[:, None])[0]:
+        return np.zeros((2, d))
+    crossed = np.array([model.predict(np.where(np.arange(d) == j, b, a)) for j in range(d)])
+    values = {"f_A": f_a[None], "f_B": f_b[None], "f_AB": crossed[:, None]}
+    # SciPy cannot take a lone input and a lone output, so the output is given twice.
+    found = sobol_indices(func={k: v.repeat(2, -2) for k, v in values.items()}, n=count)
+    first, total = (np.reshape(s, (2, d))[0] for s in (found.first_order, found.total_order))
+    total = total.clip(0, 1)
+    return np.array([first.clip(0, total), total])

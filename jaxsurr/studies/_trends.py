@@ -8,7 +8,7 @@ import pandas as pd
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
-from jaxsurr.data import match
+from jaxsurr.data import Levels, Schema, match
 from jaxsurr.response import ResponseSurrogate
 
 STEPS = 41
@@ -16,16 +16,26 @@ NEGLIGIBLE_SETBACK = 0.02  # of a trend's span
 SIGNS = {1: 1, "+": 1, "rises": 1, -1: -1, "-": -1, "falls": -1}
 
 
-def sweeps(rows: Floats, point: Floats, steps: int) -> Floats:
-    """(inputs, steps, inputs): each input over the rows' range, the others staying at the point."""
+def sweeps(rows: Floats, point: Floats, steps: int, discrete: Mapping[int, Levels] = {}) -> Floats:
+    """(inputs, steps, inputs): each input over the rows' range, the others staying at the point.
+
+    A `discrete` input goes through its levels, each for as many steps.
+    """
     values = np.linspace(rows.min(axis=0), rows.max(axis=0), steps)
+    for j, levels in discrete.items():
+        values[:, j] = np.take(levels.values, np.arange(steps) * len(levels) // steps)
     return np.where(np.eye(len(point), dtype=bool)[:, None], values, point)
 
 
 def trends(models: Mapping[str, ResponseSurrogate], x: Floats) -> pd.DataFrame:
-    """Each input swept over its range with the others at their means: a column for each model."""
+    """Each input swept over its range with the others at their means: a column for each model.
+
+    An input with levels is held at its typical one, and swept over their values.
+    """
     first = next(iter(models.values()))
-    swept = sweeps(x, x.mean(axis=0), STEPS)
+    discrete = first.schema.discrete
+    point = np.where(np.isin(np.arange(x.shape[1]), list(discrete)), first.typical, x.mean(axis=0))
+    swept = sweeps(x, point, STEPS, discrete)
     points = swept.reshape(-1, x.shape[1])
     values = swept.diagonal(axis1=0, axis2=2).T
     # NumPy is done with these few points before JAX would have compiled a batch for each model.
@@ -36,11 +46,14 @@ def trends(models: Mapping[str, ResponseSurrogate], x: Floats) -> pd.DataFrame:
     return pd.DataFrame({**curves, "inside": first.inside(points)}, index=index)
 
 
-def expected_signs(signs: Mapping[str, Any], inputs: tuple[str, ...]) -> dict[str, int]:
+def expected_signs(signs: Mapping[str, Any], schema: Schema) -> dict[str, int]:
     for name, sign in signs.items():
         if sign not in SIGNS:
             raise InputError(f"The sign for {name!r} is +1, '+', -1 or '-', not {sign!r}.")
-    names = match(list(signs), inputs, "signs: among the inputs, ")
+    names = match(list(signs), schema.names, "signs: among the inputs, ")
+    for j, levels in schema.discrete.items():
+        if schema.names[j] in names and not levels.is_ordered:
+            raise InputError(f"signs: {schema.names[j]!r} is a category, which has no order.")
     return {str(name): SIGNS[sign] for name, sign in zip(names, signs.values(), strict=True)}
 
 

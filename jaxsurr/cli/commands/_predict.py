@@ -73,12 +73,13 @@ def _inputs(
     found = schema.locate(table.columns, stated, data.where(table))
     columns = []
     units = {}
-    for name, values, (key, convert) in zip(schema.names, x.T, found, strict=True):
+    for (name, cells), (key, convert) in zip(schema.table(x).items(), found, strict=True):
+        values = cells.array
         is_converted = (convert.gain, convert.offset) != (1, 0)
         if is_converted:
             name = str(key)
-            values = np.where(np.isnan(values), np.nan, data.numbers(table, [key])[:, 0])
-        columns.append((name, values))
+            values = np.where(cells.isna(), np.nan, data.numbers(table, [key])[:, 0])
+        columns.append((str(name), values))
         if is_converted or every_unit:
-            units[name] = data.stated_unit(key, stated.get(key))
+            units[str(name)] = data.stated_unit(key, stated.get(key))
     return columns, units

@@ -11,9 +11,11 @@ import jaxsurr as js
 from jaxsurr import data
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import progress
+from jaxsurr.cli.commands._design import _limits
 
 Limits = Annotated[
-    list[str] | None, Option("--limit", help="egr=0,0.3; or NOx=,200 for an open end. Repeatable.")
+    list[str] | None,
+    Option("--limit", help="egr=0,0.3; NOx=,200 for an open end; injector=A,B. Repeatable."),
 ]
 Continuous = Annotated[
     list[str] | None, Option(help="Inputs of a few whole numbers that may lie between them.")
@@ -25,13 +27,23 @@ USABLE = ("optimal", "best supported")
 def sensitivity(
     model_path: opt.ModelPath,
     limits: Limits = None,
+    over: Annotated[
+        Path | None,
+        Option(
+            help="A trace, or weighted operating points, whose rows give the inputs' distribution."
+        ),
+    ] = None,
     continuous: Continuous = None,
+    sheet: opt.Sheet = None,
+    decimal: opt.Decimal = None,
+    names: opt.Names = None,
     out: opt.Out = None,
 ) -> None:
     """Write each input's share of the variance, alone and in total (Sobol indices)."""
     indices = js.sensitivity(
         opt.load(model_path, "response"),
-        opt.limits(limits or []),
+        _limits(limits or []),
+        over=over and opt.read(over, sheet, decimal, names),
         continuous=opt.names(continuous) or (),
     )
     data.write_table(indices.reset_index(), out)
@@ -45,7 +57,8 @@ def optimize(
     at: Annotated[
         list[str] | None,
         Option(
-            help="A grid's axis: speed=1000,2000 or speed=1000:4000:250. Repeatable. Or a file."
+            help="A grid's axis: speed=1000,2000, speed=1000:4000:250 or injector=A,B. "
+            "Repeatable. Or a file."
         ),
     ] = None,
     continuous: Continuous = None,
@@ -61,7 +74,7 @@ def optimize(
     if at and len(at) == 1 and ("=" not in at[0] or os.path.isfile(at[0])):
         points = opt.read(Path(at[0]), sheet, decimal, names)
     else:
-        points = dict(map(_axis, at or []))
+        points = dict(_axis(option, models.schema) for option in at or [])
     units = _axes(models.schema, points)
     if table and len(units) != 2:
         raise js.InputError(
@@ -73,7 +86,7 @@ def optimize(
             models,
             minimize=minimize,
             maximize=maximize,
-            limits=opt.limits(limits or []),
+            limits=_limits(limits or []),
             at=points,
             continuous=opt.names(continuous) or (),
             progress=stage,
@@ -82,7 +95,7 @@ def optimize(
     if table:
         down, across, name = data.match([*units, table], best.columns)
         best = best.drop_duplicates([down, across])
-        cells = best[name].where(best["status"].isin(USABLE), best["status"])
+        cells = best[name].astype(object).where(best["status"].isin(USABLE), best["status"])
         best = best.assign(cell=cells).pivot(index=down, columns=across, values="cell")
         corner = " \\ ".join(data.labelled(axis, units[str(axis)]) for axis in (down, across))
         best = best.rename_axis(corner).reset_index()
@@ -98,8 +111,11 @@ def _axes(schema: "data.Schema", points: Any) -> dict[str, str]:
     return units
 
 
-def _axis(option: str) -> tuple[str, Any]:
+def _axis(option: str, schema: "data.Schema") -> tuple[str, Any]:
     name, _, text = option.rpartition("=")
+    of_text = [schema.names[j] for j, levels in schema.discrete.items() if levels.is_text]
+    if set(data.namesakes([name], schema.names)[0]) & set(of_text):
+        return name, opt.names(text)
     try:
         if ":" not in text:
             return name, [float(value) for value in text.split(",")]
