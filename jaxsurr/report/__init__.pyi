@@ -8,6 +8,7 @@ from ._page import write_report as write_report
 from ._quality_plots import plot_candidates as plot_candidates
 from ._quality_plots import plot_coverage as plot_coverage
 from ._quality_plots import plot_residuals as plot_residuals
+from ._shape_plots import plot_levels as plot_levels
 from ._shape_plots import plot_sensitivity as plot_sensitivity
 from ._shape_plots import plot_surface as plot_surface
 from ._shape_plots import plot_trends as plot_trends

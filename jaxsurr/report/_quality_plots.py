@@ -7,12 +7,13 @@ from matplotlib.figure import Figure
 
 from jaxsurr._types import Floats
 from jaxsurr.report._figures import BLUE, DOTS, GREY, ORANGE, RED, label, panels, some
-from jaxsurr.report._shape_plots import by_influence
+from jaxsurr.report._shape_plots import by_influence, name_levels
 from jaxsurr.response import SUSPECT, ResponseSurrogate
 from jaxsurr.studies import Comparison
 
 MOST_NAMED_ROWS = 8
 MOST_PAIRED_INPUTS = 5
+LEVEL_SCATTER = 0.2  # of the step between levels, so that their rows do not hide each other
 
 
 def held_out_predictions(model: ResponseSurrogate) -> Floats:
@@ -54,7 +55,11 @@ def plot_residuals(model: ResponseSurrogate) -> Figure:
 
 def plot_coverage(model: ResponseSurrogate) -> Figure:
     """The rows in each pair of the most influential inputs."""
-    x = model.points[some(len(model.points))]
+    x = model.points[some(len(model.points))].copy()
+    discrete = model.schema.discrete
+    for j, levels in discrete.items():
+        scatter = np.random.default_rng(j).uniform(-LEVEL_SCATTER, LEVEL_SCATTER, len(x))
+        x[:, j] = levels.positions(x[:, j]) + scatter
     names = [label(model.label(n), 24) for n in model.inputs]
     pairs = list(combinations(sorted(by_influence(model)[:MOST_PAIRED_INPUTS]), 2))
     figure, axes = panels(
@@ -63,9 +68,14 @@ def plot_coverage(model: ResponseSurrogate) -> Figure:
     for axis, (i, j) in zip(axes, pairs, strict=False):
         axis.plot(x[:, i], x[:, j], color=BLUE, **DOTS | {"markersize": 2.5})
         axis.set(xlabel=names[i], ylabel=names[j])
+        for own, k in ((axis.xaxis, i), (axis.yaxis, j)):
+            if k in discrete:
+                name_levels(own, discrete[k])
     if not pairs:
         axes[0].hist(x[:, 0], 30, color=BLUE)
         axes[0].set(xlabel=names[0], ylabel="rows")
+        if discrete:
+            name_levels(axes[0].xaxis, discrete[0])
     return figure
 
 

@@ -1,6 +1,7 @@
 """The chapter about a response model."""
 
 import warnings
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from jaxsurr.report._quality_plots import (
     plot_residuals,
 )
 from jaxsurr.report._response_verdict import verdict, why_it_won
-from jaxsurr.report._shape_plots import plot_sensitivity, plot_surface, plot_trends
+from jaxsurr.report._shape_plots import plot_levels, plot_sensitivity, plot_surface, plot_trends
 from jaxsurr.response import ResponseSurrogate
 from jaxsurr.studies import Comparison, sensitivity
 
@@ -53,18 +54,22 @@ def response_chapter(model: ResponseSurrogate, comparison: Comparison | None = N
             "Try it", "Each curve passes through the point that you set.", sliders=_sliders(model)
         ),
     ]
-    if indices["total"].gt(0).sum() > 1:
+    matters = indices["total"].gt(0)
+    if model.levels and matters.drop(list(model.levels)).any():
+        text = "Each level's curve along the strongest numeric input, dashed outside its data."
+        sections.append(Section("Levels", text, plot_levels(model)))
+    if matters.drop(list(model.levels)).sum() > 1:
         text = (
-            "Over the two strongest inputs. The line is the boundary of the data in this slice; "
-            "the dots are all the rows."
+            f"Over the two strongest{' numeric' * bool(model.levels)} inputs. The line is the "
+            "boundary of the data in this slice; the dots are all the rows."
         )
         sections.append(Section("Response surface", text, plot_surface(model)))
-        if (outside := indices.attrs["outside"]) < MEANINGLESS:
-            text = (
-                "Sobol indices for inputs that vary independently over their ranges. "
-                f"{outside:.0%} of such points are outside the data."
-            )
-            sections.append(Section("What matters", text, plot_sensitivity(indices)))
+    if matters.sum() > 1 and (outside := indices.attrs["outside"]) < MEANINGLESS:
+        text = (
+            "Sobol indices for inputs that vary independently over their ranges. "
+            f"{outside:.0%} of such points are outside the data."
+        )
+        sections.append(Section("What matters", text, plot_sensitivity(indices)))
     sections.append(
         Section("Coverage", "The model knows nothing of the gaps.", plot_coverage(model))
     )
@@ -98,15 +103,18 @@ def _suspects(model: ResponseSurrogate) -> Section:
     return Section("Suspect rows", text, table=table)
 
 
+def _as_lists(part: Any) -> Any:
+    """An array, or a dataclass of them, for JSON."""
+    if is_dataclass(part):
+        return {each.name: _as_lists(getattr(part, each.name)) for each in fields(part)}
+    return np.asarray(part).tolist()
+
+
 def _sliders(model: ResponseSurrogate) -> dict[str, Any]:
     """The page runs the model itself, from the same statements as the exported C."""
     code = routine(model.formula, len(model.inputs), JAVASCRIPT)
     observed = model.rows.observed
-    boundary = {
-        name: np.asarray(values).tolist()
-        for name, values in vars(model.boundary).items()
-        if not name.startswith("_")
-    }
+    levels = [own and {"labels": own.labels, "values": own.values} for own in model.schema.levels]
     return {
         "lines": code.lines,
         "model": {
@@ -117,6 +125,7 @@ def _sliders(model: ResponseSurrogate) -> dict[str, Any]:
             "high": model.points.max(axis=0).tolist(),
             "start": model.typical.tolist(),
             "observed": [observed.min(), observed.max()],
-            "boundary": boundary,
+            "levels": levels,
+            "boundary": _as_lists(model.boundary),
         },
     }

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
-from jaxsurr._display import figure, first_few, span
+from jaxsurr._display import figure, first_few
 from jaxsurr.report._parts import Verdict
 from jaxsurr.report._quality_plots import held_out_predictions
 from jaxsurr.response import FIRST_TOLERANCE, TOLERANCE_STEP, ResponseSurrogate
@@ -40,7 +40,10 @@ def verdict(model: ResponseSurrogate, indices: pd.DataFrame) -> Verdict:
         expected += (
             f" Between those levels, expect an error of about {figure(between, digits=2)}{unit}."
         )
-    spans = [f"{model.label(n)} from {span(*ends)}" for n, ends in model.ranges.items()]
+    spans = [
+        f"{model.label(name)} {'as' if name in model.levels else 'from'} {model.extent(name)}"
+        for name in model.inputs
+    ]
     more = ", and the ranges listed below" if len(spans) > MOST_LISTED_INPUTS else ""
     domain = (
         f"It holds for {', '.join(spans[:MOST_LISTED_INPUTS])}{more}; and there only within the "

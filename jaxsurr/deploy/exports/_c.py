@@ -45,7 +45,27 @@ def sources(
     ]
     context = {"models": models, "functions": functions, "stem": stem, "several": several}
     context |= {"prefix": prefix, "is_internal": is_internal}
+    context |= {"extents": input_extents(models), "level_macros": _level_macros(models, prefix)}
     return {f"{stem}.{end}": rendered(f"model.{end}", **context) for end in "ch"}
+
+
+def input_extents(models: ResponseModels) -> list[str]:
+    """Each input's range, or its levels with the numbers that stand for them."""
+    extents = [f"{low:.6g} to {high:.6g}" for low, high in models.box.T]
+    for j, levels in models.schema.discrete.items():
+        extents[j] = levels.legend() if levels.is_text else ", ".join(map(str, levels.labels))
+    return extents
+
+
+def _level_macros(models: ResponseModels, prefix: str) -> dict[str, float]:
+    """A name for the value of each level of text."""
+    named = [
+        (identifier(f"{prefix}_{models.inputs[j]}_is_{label}").upper(), value)
+        for j, levels in models.schema.discrete.items()
+        if levels.is_text
+        for label, value in zip(levels.labels, levels.values, strict=True)
+    ]
+    return dict(zip(distinct(name for name, _ in named), (v for _, v in named), strict=True))
 
 
 def rendered(template: str, **context: Any) -> str:

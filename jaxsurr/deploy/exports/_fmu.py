@@ -30,12 +30,14 @@ def fmu(models: ResponseModels, stem: str, x: Floats, scratch: Path) -> tuple[by
     context = {
         "prefix": prefix,
         "guid": guid,
-        "start": next(iter(models.values())).typical.tolist(),
+        "start": models.schema.on_levels(next(iter(models.values())).typical).tolist(),
+        "has_levels": bool(models.schema.discrete),
     }
     sources[f"{prefix}_fmi.c"] = _c.rendered("fmu.c", **context)
     library = _compiler.built(sources, scratch, "FMI2_OVERRIDE_FUNCTION_PREFIX")
 
-    descriptions = [f"The data span {low:.6g} to {high:.6g}" for low, high in models.box.T]
+    extents = zip(_c.input_extents(models), models.schema.levels, strict=True)
+    descriptions = [printable(f"One of {e}" if own else f"The data span {e}") for e, own in extents]
     descriptions += [f"Held-out RMSE {m.metrics.held_out_rmse:.4g}" for m in models.values()]
     description = _c.rendered(
         "modelDescription.xml",

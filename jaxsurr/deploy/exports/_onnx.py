@@ -79,7 +79,12 @@ def serialised(models: ResponseModels, several: bool) -> bytes:
     )
     low, high = models.box.tolist()
     about = {"inputs": models.inputs, "responses": models.responses, "units": models.units}
-    properties = about | {"low": low, "high": high}
+    properties: dict[str, Any] = about | {"low": low, "high": high}
+    if discrete := models.schema.discrete:
+        properties["levels"] = {
+            models.inputs[j]: {"labels": own.labels, "values": own.values}
+            for j, own in discrete.items()
+        }
     onnx.helper.set_model_props(
         model, {key: json.dumps(value) for key, value in properties.items()}
     )

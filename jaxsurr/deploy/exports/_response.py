@@ -78,7 +78,8 @@ def _trial_points(models: ResponseModels) -> Floats:
     random = np.random.default_rng(0)
     low, high = models.box
     rows = random.choice(next(iter(models.values())).points, CHECKED_POINTS // 2)
-    return np.vstack([rows, low + (high - low) * random.uniform(-0.05, 1.05, rows.shape)])
+    scattered = low + (high - low) * random.uniform(-0.05, 1.05, rows.shape)
+    return models.schema.on_levels(np.vstack([rows, scattered]))
 
 
 def _disagreement(models: ResponseModels, x: Floats, found: Floats) -> float:

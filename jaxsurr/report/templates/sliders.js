@@ -1,10 +1,15 @@
 const dot = (a, b) => a.reduce((sum, value, j) => sum + value * b[j], 0);
 
 function contains(boundary, x) {
-  const { low, high, middle, stretch, normals, limits, whitening, anchors, radius } = boundary;
+  const { low, high, middle, stretch, normals, limits, whitening, anchors, radius, by_level } = boundary;
   if (x.some((value, j) => value < low[j] || value > high[j])) return false;
   const t = x.map((value, j) => (value - middle[j]) * stretch[j]);
   if (normals.some((normal, face) => dot(normal, t) > limits[face])) return false;
+  if (by_level) {
+    const on = by_level.values.map((value, k) => Math.abs(x[by_level.inputs[k]] - value) <= by_level.tolerances[k]);
+    const isPast = (limit, face) => dot(by_level.normals[face], t) + dot(by_level.shifts[face], on) > limit;
+    if (by_level.limits.some(isPast)) return false;
+  }
   if (!anchors) return true;
   const white = whitening[0].map((_, k) => dot(t, whitening.map((row) => row[k])));
   return anchors.some((a) => a.reduce((sum, v, k) => sum + (v - white[k]) ** 2, 0) <= radius ** 2);
@@ -26,17 +31,25 @@ function addSliders(parent, model, mean) {
   const controls = x.map((value, j) => {
     const label = add(parent, "label");
     const canvas = add(label, "canvas", { width: 440, height: 260 });
-    const slider = add(label, "input", { type: "range", step: "any", min: model.low[j], max: model.high[j], value });
+    const levels = model.levels[j]?.values; // the slider then steps through their places
+    const range = levels
+      ? { step: 1, min: 0, max: levels.length - 1, value: levels.indexOf(value) }
+      : { step: "any", min: model.low[j], max: model.high[j], value };
+    const slider = add(label, "input", { type: "range", ...range });
     slider.autocomplete = "off"; // or the browser's Back would restore the thumb, and not x
     slider.oninput = () => {
-      x[j] = slider.valueAsNumber;
+      x[j] = levels ? levels[slider.valueAsNumber] : slider.valueAsNumber;
       update();
     };
     return { canvas, caption: add(label, "span") };
   });
 
   function drawCurve(canvas, j, y) {
-    const across = (value) => 12 + (canvas.width - 24) * (value - model.low[j]) / (model.high[j] - model.low[j] || 1);
+    const levels = model.levels[j]?.values;
+    const span = model.high[j] - model.low[j];
+    const settings = levels ?? Array.from({ length: STEPS + 1 }, (_, step) => model.low[j] + span * step / STEPS);
+    const share = (value) => levels ? levels.indexOf(value) / (levels.length - 1 || 1) : (value - model.low[j]) / (span || 1);
+    const across = (value) => 12 + (canvas.width - 24) * share(value);
     const down = (value) => canvas.height * (0.9 - 0.8 * (value - least) / (most - least || 1));
     const pen = canvas.getContext("2d");
     pen.clearRect(0, 0, canvas.width, canvas.height);
@@ -45,14 +58,18 @@ function addSliders(parent, model, mean) {
     for (const end of model.observed) pen.fillText(shown(end, most - least, 3), 4, down(end) + 7);
     pen.lineWidth = 4;
     let last;
-    for (let step = 0; step <= STEPS; ++step) {
+    for (const setting of settings) {
       const moved = [...x];
-      moved[j] = model.low[j] + (model.high[j] - model.low[j]) * step / STEPS;
+      moved[j] = setting;
       const place = [across(moved[j]), down(mean(moved, model.table))];
       pen.strokeStyle = contains(model.boundary, moved) ? "#1f66ad" : "#e08a1e";
       pen.beginPath();
-      pen.moveTo(...(last ?? place));
-      pen.lineTo(...(last = place));
+      if (levels) {
+        pen.arc(...place, 8, 0, 2 * Math.PI);
+      } else {
+        pen.moveTo(...(last ?? place));
+        pen.lineTo(...(last = place));
+      }
       pen.stroke();
     }
     pen.fillStyle = "#1c2430";
@@ -68,7 +85,9 @@ function addSliders(parent, model, mean) {
     answer.className = isInside ? "" : "outside";
     controls.forEach(({ canvas, caption }, j) => {
       const spread = model.high[j] - model.low[j];
-      caption.textContent = `${model.inputs[j]} = ${shown(Math.abs(x[j]) < 1e-6 * spread ? 0 : x[j], spread, 5)}`;
+      const levels = model.levels[j];
+      const setting = levels ? levels.labels[levels.values.indexOf(x[j])] : shown(Math.abs(x[j]) < 1e-6 * spread ? 0 : x[j], spread, 5);
+      caption.textContent = `${model.inputs[j]} = ${setting}`;
       drawCurve(canvas, j, y);
     });
   }
