@@ -1,7 +1,7 @@
 """Where a simulator fails, learned from the runs that did and did not.
 
 Success is a response of 1 or 0, and Kriging of it finds the inputs that failure depends on. Runs
-that fail at random are its noise, and rule out no region.
+that fail at random rule out no region.
 """
 
 import warnings
@@ -20,6 +20,8 @@ LEAST_CHANCE = 0.75
 CAUTION = 2
 # Ranks the points that are not worth trying, in case there are no others.
 LAST_RESORT = 1e-12
+# If so many failures do not predict each other, they are random. Fewer may be a region's first.
+ENOUGH_FAILURES = 5
 
 
 def worth_trying(model: ResponseSurrogate, failed: Floats, x: Floats, seed: int) -> Floats:
@@ -36,6 +38,9 @@ def worth_trying(model: ResponseSurrogate, failed: Floats, x: Floats, seed: int)
             "seed": seed,
         }
         success = fit(table, response="success", inputs=names, **options)
+    is_useless = success.metrics.held_out_rmse >= success.rows.observed.std()
+    if is_useless and len(failed) >= ENOUGH_FAILURES:
+        return np.ones(len(x))
     usual = np.median(success.predict(table[table["success"]]))
     chance = success.predict(replace(model.schema, names=names).table(x)) / usual
     margin = np.clip((chance - LEAST_CHANCE) / (1 - LEAST_CHANCE), 0, 1)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Mask
 from jaxsurr.data import Conversion, Levels, Schema, on_levels
 from jaxsurr.response import ResponseModels
 from jaxsurr.response.fitting import is_count
@@ -93,7 +93,11 @@ def levels_and_ranges(
     if its limit is a set.
     """
     schema = models.schema
-    levels = _counts(models, continuous) | schema.discrete
+    levels = {}
+    for j in np.flatnonzero(counts(models, continuous)).tolist():
+        values = np.concatenate([model.points[:, j] for model in models.values()])
+        levels[j] = Levels.of(np.unique(values), is_ordered=True)
+    levels |= schema.discrete
     ranges = {}
     places = (schema + models.response_schema).place(list(limits), {}, "limits: ", "name")
     for (name, given), (j, convert) in zip(limits.items(), places, strict=True):
@@ -131,17 +135,15 @@ def chosen_levels(name: str, given: Any, levels: Levels | None, convert: Convers
     return levels.only(compress(levels.labels, (value in values for value in levels.values)))
 
 
-def _counts(models: ResponseModels, continuous: Sequence[str] | str) -> dict[int, Levels]:
-    """The inputs that are switches or counts in every model's rows, but for those named."""
+def counts(models: ResponseModels, continuous: Sequence[str] | str) -> Mask:
+    """Which inputs are switches or counts in every model's rows, but for those named."""
     found = np.all([list(map(is_count, model.points.T)) for model in models.values()], axis=0)
     names = [continuous] if isinstance(continuous, str) else list(continuous)
     for j, _ in models.schema.place(names, {}, "continuous: ", "input"):
         if levels := models.schema.levels[j]:
             raise InputError(f"continuous: the model has {models.inputs[j]!r} only at {levels}.")
         found[j] = False
-    rows = np.vstack([model.points[:, found] for model in models.values()])
-    counts = (Levels.of(np.unique(values), is_ordered=True) for values in rows.T)
-    return dict(zip(np.flatnonzero(found).tolist(), counts, strict=True))
+    return np.asarray(found)
 
 
 def narrowed_box(models: ResponseModels, limits: Mapping[str, Any]) -> Floats:

@@ -43,3 +43,18 @@ def test_the_budget_is_kept_and_reported():
         study = js.refine(simulate, LIMITS, response="y", target=0, budget=23, model="polynomial")
     assert not study.converged
     assert len(study.table) == 23
+
+
+def test_next_runs_stay_away_from_where_runs_failed_unless_they_failed_at_random():
+    limits = {"a": (0, 1), "b": (0, 1)}
+    runs = js.design(limits, 50, method="sobol").eval("y = sin(5 * a) * b")
+
+    def plan(has_failed, option="failed"):
+        model = js.fit(runs[~has_failed], response="y", inputs="all", model="matern52")
+        return js.next_runs(model, limits, 10, **{option: runs[has_failed]})
+
+    in_a_corner = runs.a + runs.b > 1.25
+    assert plan(in_a_corner, "avoid").eval("a + b > 1.3").any()
+    assert not plan(in_a_corner).eval("a + b > 1.3").any()
+    at_random = runs.index.isin(runs.sample(8, random_state=0).index)
+    assert plan(at_random).equals(plan(at_random, "avoid"))
