@@ -96,8 +96,7 @@ def levels_and_ranges(
     levels = {}
     for j in np.flatnonzero(counts(models, continuous)).tolist():
         values = np.concatenate([model.points[:, j] for model in models.values()])
-        levels[j] = Levels.of(np.unique(values), is_ordered=True)
-    levels |= schema.discrete
+        levels[j] = schema.levels[j] or Levels.of(np.unique(values), is_ordered=True)
     ranges = {}
     places = (schema + models.response_schema).place(list(limits), {}, "limits: ", "name")
     for (name, given), (j, convert) in zip(limits.items(), places, strict=True):
@@ -136,8 +135,9 @@ def chosen_levels(name: str, given: Any, levels: Levels | None, convert: Convers
 
 
 def counts(models: ResponseModels, continuous: Sequence[str] | str) -> Mask:
-    """Which inputs are switches or counts in every model's rows, but for those named."""
+    """Which inputs have levels, or are counts in every model's rows and are not named."""
     found = np.all([list(map(is_count, model.points.T)) for model in models.values()], axis=0)
+    found[list(models.schema.discrete)] = True
     names = [continuous] if isinstance(continuous, str) else list(continuous)
     for j, _ in models.schema.place(names, {}, "continuous: ", "input"):
         if levels := models.schema.levels[j]:

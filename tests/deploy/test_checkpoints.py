@@ -88,6 +88,7 @@ def test_kept_checkpoints_open_whole(path):
     assert list(model.outliers) == expected.get("outliers", [])
     assert len(model.residuals) == model.metrics.rows + len(model.outliers)
     assert model.units == expected.get("units", {})
+    assert model.levels == expected.get("levels", {})
     assert model.inside(model.typical)
 
 

@@ -71,7 +71,8 @@ def test_every_model(model, tmp_path):
 )
 def test_kept_checkpoints(path, tmp_path):
     model = js.load(path)
-    check_c_and_onnx(model, 1.2 * model.points[:50] - 0.2 * model.points[::-1][:50], tmp_path)
+    x = 1.2 * model.points[:50] - 0.2 * model.points[::-1][:50]
+    check_c_and_onnx(model, model.schema.on_levels(x), tmp_path)
 
 
 def test_warps_a_transform_a_product_kernel_and_a_constant_input(tmp_path):

@@ -11,7 +11,7 @@ from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats, Mask
 from jaxsurr.data._levels import Levels
 from jaxsurr.data._names import listed
-from jaxsurr.data.tables._columns import cell_error, where
+from jaxsurr.data.tables._columns import cell_error, row_numbers, where
 from jaxsurr.data.tables.formats._cells import is_number
 
 # Each level adds a coordinate to every centre, and several hyperparameters to Kriging's search.
@@ -46,7 +46,10 @@ def text_of(table: pd.DataFrame, name: Hashable) -> pd.Series | None:
     # In a column of words, True is one more of them.
     is_other &= ~labels.astype(str).str.lower().isin(TRUTH_VALUES)
     if is_other.any():
-        remedy = "Its other cells are text. Correct the cell, or give that level a name."
+        remedy = (
+            f"Most of its cells are text, as in row {row_numbers(table)[is_word][0]} "
+            f"({words[0]!r}). Make them all numbers, or all names of levels."
+        )
         raise cell_error(table, cells, is_other, "a number", remedy)
     return labels.map(str, na_action="ignore")
 
