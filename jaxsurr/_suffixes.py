@@ -8,6 +8,7 @@ TABLES = ".csv .tsv .xlsx .xlsm .xlsb .xls .ods .parquet .pq .mat .mf4 .mdf .dcm
 FIELDS = ".nc .nc4 .cdf .h5 .hdf5 .npy .npz .vtk .vtu .vtp .vti .vtr .vts"
 HANDED_OVER = ".c .h .fmu .onnx .html .htm"
 FORMATS = frozenset(f"{TABLES} {FIELDS} {HANDED_OVER}".split())
+MAPS = (".dcm", ".xlsx", ".csv", ".tsv")  # that lookup tables are written as
 
 
 def check_own_format(path: Path, what: str, suffix: str) -> None:

@@ -1,0 +1,1 @@
+"""Maps in files: DCM, workbooks and delimited text."""

@@ -1,0 +1,155 @@
+"""Maps as a spreadsheet shows them: breakpoints across the top and down the side.
+
+egr [%]
+speed [rpm] \\ load [Nm]    20    40
+1000                       31.5  28.0
+"""
+
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from itertools import chain, takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxsurr import data
+from jaxsurr._errors import InputError
+from jaxsurr.calibration.formats._map import UNNAMED, Axis, Map, named
+from jaxsurr.data.tables._write import _workbook_cell
+from jaxsurr.data.tables.formats._cells import is_number, parsed_column, unescape_formula
+from jaxsurr.data.tables.formats._separators import SEPARATORS, find_decimal, split
+from jaxsurr.data.tables.formats._workbook import _check_size
+
+STATUS = "status"  # the name of the grid, or the column, that marks each cell
+SHEET_NAME_LENGTH = 28  # Excel allows 31, and a repeated name gets a number
+FIRST_COLUMN_WIDTH = 32
+SHADES = {"outside the data": "D9D9D9", "beyond a limit": "F8CBAD"}
+
+type Cells = list[list[Any]]
+
+
+def write_workbook(
+    maps: Sequence[Map], status: Map | None, notes: Sequence[str], path: Path
+) -> None:
+    """A sheet for each map, shaded by the status of each cell; then that status, and the notes."""
+    import openpyxl  # type: ignore[import-untyped]
+    from openpyxl.styles import PatternFill  # type: ignore[import-untyped]
+
+    book = openpyxl.Workbook(write_only=True)
+    marks = [] if status is None else status.values.tolist()
+
+    def add_sheet(name: str, rows: Cells, shaded_by: Cells) -> None:
+        title = re.sub(r"[^\w .-]+", " ", name)[:SHEET_NAME_LENGTH].strip()
+        sheet = book.create_sheet(title or "map")
+        sheet.column_dimensions["A"].width = FIRST_COLUMN_WIDTH
+        cells = [[_workbook_cell(sheet, value) for value in row] for row in rows]
+        for row, row_marks in zip(cells[2:], shaded_by, strict=False):
+            for cell, mark in zip(row[1:], row_marks, strict=True):
+                if mark in SHADES:
+                    cell.fill = PatternFill("solid", fgColor=SHADES[mark])
+        for row in cells:
+            sheet.append(row)
+
+    for each in [*maps, *([status] if status else [])]:
+        add_sheet(each.name, _grid(each), marks)
+    if notes:
+        add_sheet("notes", [[note] for note in notes], [])
+    book.save(path)
+
+
+def _grid(table: Map) -> Cells:
+    down, across = table.axes
+    corner = " \\ ".join(data.labelled(axis.name, axis.unit) for axis in table.axes)
+    rows = zip(down.values.tolist(), table.values.tolist(), strict=True)
+    body = [[first, *row] for first, row in rows]
+    return [[data.labelled(table.name, table.unit)], [corner, *across.values.tolist()], *body]
+
+
+def workbook_maps(path: Path, decimal: str | None) -> list[Map]:
+    """The grids on every sheet. One without a title is named after its sheet."""
+    maps: list[Map] = []
+    with path.open("rb") as file, pd.ExcelFile(file, engine="calamine") as book:
+        for name in book.sheet_names:
+            if zipfile.is_zipfile(path):
+                _check_size(path, name)
+            cells = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
+            maps += _maps(cells.to_numpy().tolist(), str(name), decimal, "")
+    return maps
+
+
+def text_maps(text: str, name: str, decimal: str | None) -> list[Map]:
+    """The grids in delimited text. One without a title gets `name`."""
+    lines = text.splitlines()
+    tried = {each: split(lines, each) for each in SEPARATORS if each in text} or {",": []}
+    separator = max(tried, key=lambda each: _digits_in_numbers(tried[each]))
+    return list(_maps(tried[separator], name, decimal, separator))
+
+
+def _digits_in_numbers(rows: Cells) -> int:
+    """The right separator leaves the most."""
+    return sum(sum(map(str.isdigit, cell)) for cell in chain(*rows) if is_number(cell))
+
+
+def _maps(rows: Cells, name: str, decimal: str | None, separator: str) -> Iterator[Map]:
+    texts = [cell.strip() for cell in chain(*rows) if isinstance(cell, str)]
+    decimal = decimal or find_decimal(texts, separator)
+    numbered = [(number, row) for number, row in enumerate(rows, 1) if any(map(_is_filled, row))]
+    end = 0
+    for position, (number, header) in enumerate(numbered):
+        left = next((j for j, cell in enumerate(header) if _is_number(cell)), 0) - 1
+        across = _trimmed(header[left + 1 :])
+        if position < end or left < 0 or len(across) < 2 or not all(map(_is_number, across)):
+            continue
+        below = ((at, _trimmed(row[left:])) for at, row in numbered[position + 1 :])
+        body = list(takewhile(lambda pair: _is_in_body(pair[1]), below))
+        end = position + 1 + len(body)
+        above = numbered[position - 1][1] if position else []
+        is_title = bool(above) and not any(map(_is_number, above))
+        title = unescape_formula(str(next(filter(_is_filled, above))).strip()) if is_title else name
+        if not body or title.lower() == STATUS:
+            continue
+        # A row of numbers that follows with no header of its own has lost its breakpoint.
+        if _is_broken_row(numbered[end : end + 1], left, across):
+            raise InputError(f"row {numbered[end][0]} does not start with a breakpoint")
+        corner = [part.strip() for part in str(header[left]).split("\\")]
+        names = corner if len(corner) == 2 and all(corner) else UNNAMED
+        top = _numbers(number, across, len(across), decimal)
+        grid = np.array([_numbers(*pair, len(across) + 1, decimal) for pair in body])
+        axes = Axis(*named(names[0]), grid[:, 0]), Axis(*named(names[1]), top)
+        yield Map(*named(title), axes, grid[:, 1:])
+
+
+def _is_broken_row(following: list[tuple[int, list[Any]]], left: int, across: list[Any]) -> bool:
+    rows = [_trimmed(row[left:]) for _, row in following]
+    return any(any(map(_is_number, r)) and r[1:] != across and "\\" not in str(r[0]) for r in rows)
+
+
+def _is_number(cell: Any) -> bool:
+    return is_number(cell.strip()) if isinstance(cell, str) else isinstance(cell, int | float)
+
+
+def _is_in_body(row: list[Any]) -> bool:
+    return bool(row) and _is_number(row[0])
+
+
+def _is_filled(cell: Any) -> bool:
+    return bool(str(cell).strip())
+
+
+def _trimmed(row: list[Any]) -> list[Any]:
+    return row[: max((j + 1 for j, cell in enumerate(row) if _is_filled(cell)), default=0)]
+
+
+def _numbers(number: int, row: list[Any], width: int, decimal: str | None) -> Any:
+    if len(row) != width:
+        raise InputError(f"row {number} has {len(row)} cells, where its map has {width}")
+    values = parsed_column(pd.Series(row, dtype=object), decimal).tolist()
+    if text := [value for value in values if isinstance(value, str)]:
+        remedy = "Correct the cell"
+        if is_number(text[0]):
+            remedy = "Give the decimal mark: read_maps(..., decimal='.') or ',' (--decimal)"
+        raise InputError(f"row {number} has {text[0][:40]!r} where a map needs a number. {remedy}")
+    return np.array(values, dtype=float)

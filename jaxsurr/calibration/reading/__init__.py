@@ -1,0 +1,1 @@
+"""Checking the arguments of `calibrate`, and putting them in the models' terms."""
