@@ -1,5 +1,11 @@
 from ._errors import DataWarning as DataWarning
 from ._errors import InputError as InputError
+from .calibration import Calibration as Calibration
+from .calibration import Front as Front
+from .calibration import Maps as Maps
+from .calibration import calibrate as calibrate
+from .calibration import read_maps as read_maps
+from .calibration import trade_off as trade_off
 from .cycle import Replay as Replay
 from .cycle import Vehicle as Vehicle
 from .cycle import drive_cycle as drive_cycle

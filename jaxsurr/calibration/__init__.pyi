@@ -1,3 +1,6 @@
+from ._assessment import BEYOND as BEYOND
+from ._assessment import ON_CYCLE as ON_CYCLE
+from ._assessment import OUTSIDE as OUTSIDE
 from ._calibrate import calibrate as calibrate
 from ._front import Front as Front
 from ._result import Calibration as Calibration

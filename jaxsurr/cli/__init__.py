@@ -9,6 +9,7 @@ from jaxsurr.cli._console import reporting
 from jaxsurr.cli._guards import Command, Written, guarded
 from jaxsurr.cli._process import tune
 from jaxsurr.cli.commands import (
+    _calibrate,
     _cycle,
     _demo,
     _deploy,
@@ -33,6 +34,8 @@ WRITTEN: dict[Callable[..., None], Written] = {
     _response.compare: "model",
     _models.fit: "model",
     _models.predict: "field",
+    _calibrate.calibrate: "maps",
+    _calibrate.maps: "maps",
 }
 
 
@@ -49,6 +52,9 @@ for command in (
     _cycle.cycle,
     _questions.sensitivity,
     _questions.optimize,
+    _calibrate.calibrate,
+    _calibrate.trade_off,
+    _calibrate.maps,
     _deploy.export,
     _deploy.latency,
     _response.info,

@@ -17,11 +17,13 @@ from typing import Any, Literal
 from typer.core import TyperCommand
 
 from jaxsurr import InputError, data, deploy
+from jaxsurr._suffixes import MAPS
 from jaxsurr.cli._console import reporting
 
-type Written = Literal["table", "model", "field"]
+type Written = Literal["table", "model", "field", "maps"]
 
-OUTPUTS = {"out": "--out", "report": "--report", "journal": "--journal", "exports": "the export"}
+OUTPUTS = {name: f"--{name}" for name in ("out", "report", "journal", "front")}
+OUTPUTS["exports"] = "the export"
 # The names that a value such as yaw=5,speed=30 sets. A comparison, such as a<=1, sets none.
 SETTING = re.compile(r"(?:^|,)\s*([^,=<>!]+?)\s*=(?!=)")
 
@@ -65,6 +67,8 @@ def guarded(command: Callable[..., None], out: Written) -> Callable[..., None]:
             data.check_suffix(report, "report")
         for export in _values(arguments, "exports"):
             data.check_suffix(export, "model")
+        for maps in _values(arguments, "out") if out == "maps" else []:
+            data.check_suffix(maps, "set of maps", MAPS)
         check_apart(outputs, inputs)
         for label, path in outputs:
             is_model = label == "--out" and out == "model"

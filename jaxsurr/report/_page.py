@@ -17,8 +17,10 @@ from jaxsurr import data
 from jaxsurr._display import figure as number
 from jaxsurr._errors import InputError
 from jaxsurr._surrogate import Surrogate
+from jaxsurr.calibration import Calibration, Front
 from jaxsurr.cycle import Replay
 from jaxsurr.field import FieldModel, Spectra
+from jaxsurr.report._calibration_chapter import calibration_chapter, front_chapter
 from jaxsurr.report._cycle_chapter import cycle_chapter
 from jaxsurr.report._field_chapter import field_chapter
 from jaxsurr.report._parts import Chapter, Section
@@ -38,7 +40,8 @@ def write_report(
     """Write a page that starts with a verdict and opens offline. It holds the model's data.
 
     Args:
-        subject: a result of `fit`, `compare`, `replay` or `fit_field`; or a list of them.
+        subject: a result of `fit`, `compare`, `replay`, `calibrate`, `trade_off` or `fit_field`;
+            or a list of them.
         truth, at: for a field model, the mean or the snapshots of a test case, and its condition.
             By default the page shows a case left out.
         spectra: for a field model, a result of `spectra`, or several by title.
@@ -81,6 +84,8 @@ def _of_any_model(model: Surrogate, **options: Any) -> list[Chapter]:
 chapters.register(ResponseSurrogate, lambda model, **_: [response_chapter(model)])
 chapters.register(Comparison, lambda result, **_: [comparison_chapter(result)])
 chapters.register(Replay, lambda replay, **_: [cycle_chapter(replay)])
+chapters.register(Calibration, lambda result, **_: [calibration_chapter(result)])
+chapters.register(Front, lambda front, **_: [front_chapter(front)])
 chapters.register(FieldModel, lambda model, **options: [field_chapter(model, **options)])
 
 

@@ -1,6 +1,6 @@
 """All the cycles as one list of operating points, and means and totals as weights on them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 
@@ -37,7 +37,7 @@ class Duty:
     """The distinct operating points of every cycle.
 
     Attributes:
-        inputs: (points, inputs), with NaN where a map supplies the value.
+        inputs: (points, inputs), with 0 where a map supplies the value.
         weights: each point's share of the time or the weight in which the engine is fired.
         fired: where it is, and so where limits at each point apply.
     """
@@ -65,7 +65,7 @@ class Duty:
             )
         ends = np.cumsum([rows.sum() for rows in self._rows.values()])
         self._points = dict(zip(cycles, np.split(point, ends[:-1]), strict=True))
-        self.inputs = np.full((len(distinct), len(models.inputs)), np.nan)
+        self.inputs = np.zeros((len(distinct), len(models.inputs)))
         self.inputs[:, roles.given] = distinct
         self.inputs[:, list(roles.held)] = list(roles.held.values())
 
@@ -96,20 +96,25 @@ class Duty:
         model = self._models[self._response_named(key, where)]
         unit = data.stated_unit(key)
         own_unit = next(iter(self.cycles.values())).emission(model).unit
-        totals = {base: found for base in TOTALS if unit and (found := data.conversion(base, unit))}
-        is_total = bool(totals) and not (own_unit and data.conversion(unit, own_unit))
+        is_own = not unit or bool(own_unit and data.conversion(unit, own_unit))
+        if not is_own and any(data.conversion(base, unit) for base in TOTALS):
+            return self.total(model.response, unit, cycle), data.Conversion()
+        weights = self._weights(cycle, lambda each: each.shares(model))
+        convert = data.Schema((model.response,), (own_unit,)).conversion(0, key, unit, where)
+        return Measure(model.response, own_unit, False, cycle, weights), convert
 
+    def total(self, response: str, unit: str, cycle: str | None) -> Measure:
+        """In a unit like one of `TOTALS`."""
+        ((base, convert),) = ((b, found) for b in TOTALS if (found := data.conversion(b, unit)))
+        weights = self._weights(cycle, lambda each: each.totals(self._models[response], base))
+        return Measure(response, unit, True, cycle, convert.gain * weights)
+
+    def _weights(self, cycle: str | None, of_rows: Callable[[Cycle], Floats]) -> Floats:
         weights = np.zeros(len(self))
         for name, share in (self._shares if cycle is None else {cycle: 1.0}).items():
-            if is_total and share:
-                ((base, convert),) = totals.items()
-                rows = convert.gain * self.cycles[name].totals(model, base)
-            else:
-                rows = self.cycles[name].shares(model)
-            weights += share * self._on_points(name, rows)
-        measure = Measure(model.response, unit if is_total else own_unit, is_total, cycle, weights)
-        own = data.Schema((model.response,), (measure.unit,))
-        return measure, own.conversion(0, key, unit, where)
+            if share:
+                weights += share * self._on_points(name, of_rows(self.cycles[name]))
+        return weights
 
     def _response_named(self, key: str, where: str) -> str:
         """Whatever its unit, which for a total is not the response's own."""

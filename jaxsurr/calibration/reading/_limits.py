@@ -45,7 +45,9 @@ def _sides(low: float, high: float) -> Iterator[tuple[int, float]]:
 
 def over_cycle(measure: Measure, sign: int, bound: float, is_named: bool) -> Limit:
     """`is_named` says whether the title names the cycle."""
-    title = f"total {data.split_unit(measure.name)[0]}" if measure.is_total else f"mean {measure.name}"
+    title = (
+        f"total {data.split_unit(measure.name)[0]}" if measure.is_total else f"mean {measure.name}"
+    )
     title += f" over {measure.cycle}" if is_named else ""
     return Limit("cycle", measure.response, title, measure.unit, sign, bound, measure)
 

@@ -13,6 +13,7 @@ from jaxsurr._types import Floats, Indices
 from jaxsurr.calibration.solver._probes import Rows
 from jaxsurr.calibration.solver._program import LinearLimits, Program
 from jaxsurr.calibration.solver._quadratic import Quadratic, Step, solve_quadratic
+from jaxsurr.calibration.solver._quantities import Expansion
 
 MOST_STEPS = 150
 # The trust region: how far a cell may move in one step, as a share of its input's range.
@@ -26,6 +27,7 @@ MARGIN = 1e-6
 # A limit counts in the merit by this many times its multiplier, and loses weight by this share.
 OVERWEIGHT, FADING = 1.5, 0.3
 SATURATED = 0.99  # a multiplier this near to its penalty belongs to a limit that cannot be met
+CONFLICT = 100.0  # a multiplier that no limit has unless others oppose it
 MOST_REPAIRS = 8
 
 
@@ -80,7 +82,9 @@ class _Descent:
         """Try one step. Returns whether there is nothing more to gain."""
         now, model = self._now, self._model()
         gap = max(SETTLED * 1e-4, 1e-4 * min(self._gain, 1.0))
-        step = solve_quadratic(model, gap)
+        is_exact = gap < SETTLED / 100
+        has_conflict = bool(self._weights.max(initial=0.0) > CONFLICT)
+        step = solve_quadratic(model, gap, has_conflict)
         penalties = np.r_[model.dense_penalties, model.rows.penalty]
         weights = np.maximum(OVERWEIGHT * step.multipliers, FADING * self._weights)
         self._weights = np.minimum(weights, penalties)
@@ -89,10 +93,16 @@ class _Descent:
         expected = _linearised(model, step.d)
         change = step.d @ (model.gradient + model.curvature(step.d) / 2)
         merit = self._merit(now)
-        self._gain = gain = merit - now.objective - change - self._weights @ expected.clip(0)
+        still_owed = self._weights @ expected.clip(0)
+        self._gain = gain = merit - now.objective - change - still_owed
+        if gain < 10 * gap and not is_exact:  # too little to judge by, so the next gap is smaller
+            self._gain = 0.0
+            return False
         trial = self._after(step)
         if merit - self._merit(trial) < POOR * gain and len(now.curved):
-            corrected = self._after(solve_quadratic(_shifted(model, trial, expected), gap))
+            corrected = self._after(
+                solve_quadratic(_shifted(model, trial, expected), gap, has_conflict)
+            )
             trial = min(trial, corrected, key=self._merit)
         gained = merit - self._merit(trial)
 
@@ -103,8 +113,8 @@ class _Descent:
             self._radius = min(max(self._radius, 2 * length), WIDEST_RADIUS)
         if gained > ACCEPTED * max(gain, 0.0):
             self._move_to(trial)
-        is_exact = gap < SETTLED / 100
-        return bool(self._radius < LEAST_RADIUS or (gain < SETTLED and is_exact and self._is_met()))
+        is_slight = gain < SETTLED * (1 + still_owed) and is_exact
+        return bool(self._radius < LEAST_RADIUS or (is_slight and self._is_met()))
 
     def repair(self) -> bool:
         """Mend what curvature has left of broken limits, by the least change. Returns if it did."""
@@ -114,8 +124,8 @@ class _Descent:
                 break
             self._radius = FIRST_RADIUS
             model = self._model()
-            identity = np.eye(model.probes.maps) / model.probes.count
-            nearest = replace(model, gradient=0 * model.gradient, blocks=0 * model.blocks + identity)
+            identities = np.broadcast_to(np.eye(model.probes.maps), model.blocks.shape)
+            nearest = replace(model, gradient=np.zeros(self._now.z.size), blocks=identities)
             trial = self._after(solve_quadratic(nearest, SETTLED * 1e-4))
             self._weights = self._penalties()
             if self._merit(trial) >= self._merit(self._now):
@@ -149,7 +159,7 @@ class _Descent:
 
     def _move_to(self, trial: _Trial) -> None:
         self._now = trial
-        self._expansions = None
+        self._expansions: list[Expansion] | None = None
         self._linear.extend(trial.readings)
         added = 0, self.rows - len(self._multipliers)
         self._multipliers = np.pad(self._multipliers, added)
@@ -159,7 +169,7 @@ class _Descent:
         of_points = [moves[limit.points].any(axis=1) for limit in program.at_points]
         rows = self._linear.rows
         of_rows = np.vecdot(np.abs(rows.normal), moves[rows.probe]) > 0
-        self._can_move = np.concatenate([np.ones(len(program.means), bool), *of_points, of_rows])
+        self._can_move = np.r_[np.ones(len(program.means), bool), *of_points, of_rows]
 
     def _after(self, step: Step) -> _Trial:
         z = self._now.z + step.d.reshape(self._now.z.shape)

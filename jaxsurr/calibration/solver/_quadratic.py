@@ -15,13 +15,16 @@ from jaxtyping import Float
 from jaxsurr._types import Floats
 from jaxsurr.calibration.solver._probes import Probes, Rows
 
-MOST_ITERATIONS = 80
+MOST_ITERATIONS = 120
 TO_BOUNDARY = 0.995  # the share of the way to zero that a positive variable may go in one step
 UNBREAKABLE = 1e12  # the penalty of the bounds, which is above any force on a cell
 # The first slacks are at least this share of how far each row can move within the bounds.
 FIRST_SLACK = 0.3
 # The residuals of the linear equations must shrink to this share of what they start as.
 RESIDUAL = 1e-8
+# The quick start has stalled unless they shrink by this share in every so many iterations.
+STALLED, PATIENCE = 0.03, 12
+ROUNDING = 1e-10  # of the penalties that are paid
 
 
 @dataclass(frozen=True)
@@ -74,15 +77,22 @@ class _Point(NamedTuple):
         return _Point(*moved), length
 
 
-def solve_quadratic(problem: Quadratic, gap: float) -> Step:
-    """The solution, to within `gap` of the optimal value."""
+def solve_quadratic(problem: Quadratic, gap: float, has_conflict: bool = False) -> Step:
+    """The solution, to within `gap` of the optimal value.
+
+    Multipliers grow only slowly. So where limits conflict, which takes some of them up to their
+    penalties, they start from there and fall. That is tried too if the quicker start stalls.
+    """
     system = _System(problem)
-    point = system.first_point()
+    point = system.cautious_start() if has_conflict else system.quick_start()
     residual = 1.0
-    for _ in range(MOST_ITERATIONS):
-        if point.gap < gap and residual < RESIDUAL:
+    for iteration in range(MOST_ITERATIONS):
+        least_gap = max(gap, ROUNDING * system.cost_of_excess(point))
+        if point.gap < least_gap and residual < RESIDUAL:
             break
-        point, length = system.improved(point, gap)
+        if not has_conflict and residual > max(STALLED ** (iteration // PATIENCE), RESIDUAL**0.5):
+            return solve_quadratic(problem, gap, has_conflict=True)
+        point, length = system.improved(point, least_gap)
         residual *= 1 - length
     return system.step(point)
 
@@ -111,7 +121,7 @@ class _System:
         of_bounds = np.tile(room[self._free], 2)
         self._reach = np.r_[np.abs(problem.dense) @ room, reach[self._kept], of_bounds]
 
-    def first_point(self) -> _Point:
+    def quick_start(self) -> _Point:
         """Near the central path, with a gap about as large as the gain to be had."""
         slack = np.maximum(np.abs(self._constants), FIRST_SLACK * self._reach + RESIDUAL)
         gain = np.abs(self._problem.gradient) @ self._room + self._room.max()
@@ -119,6 +129,22 @@ class _System:
         multiplier = np.minimum(product / slack, self._penalties / 2)
         spare = self._penalties - multiplier
         return _Point(np.zeros(len(self._room)), slack, product / spare, multiplier, spare)
+
+    def cautious_start(self) -> _Point:
+        """Near the central path, with a gap as large as any row's penalty can come to."""
+        slack = np.maximum(np.abs(self._constants), self._reach + RESIDUAL)
+        stakes = (self._penalties * slack)[: self._ends[1]]
+        product = stakes.max(initial=1.0)
+        # The slack and the excess at which both products are as wanted, and the row is balanced.
+        least = product / self._penalties
+        c = self._constants
+        larger = least + (np.hypot(c, 2 * least) + np.abs(c)) / 2
+        smaller = least + least**2 / (larger - least)
+        slack, excess = np.where(c > 0, [smaller, larger], [larger, smaller])
+        return _Point(np.zeros(len(self._room)), slack, excess, product / slack, product / excess)
+
+    def cost_of_excess(self, point: _Point) -> float:
+        return float(self._penalties @ point.excess)
 
     def improved(self, point: _Point, least_gap: float) -> tuple[_Point, float]:
         """The point after one predictor and corrector, and the share of a full step taken."""
