@@ -16,7 +16,7 @@ from jaxsurr.calibration.solver._program import Fence, MeanLimit, PointLimit, Pr
 from jaxsurr.calibration.solver._quantities import Mean, Prediction, Quantity, Sites
 from jaxsurr.calibration.solver._region import Region
 
-# What breaking a limit costs, in the scaled objective. Where limits conflict, the cheaper gives way.
+# What breaking a limit costs, in the scaled objective. In a conflict, the cheaper gives way.
 PENALTIES = {"cycle": 1e3, "point": 1e5, "data": 1e6, "step": 1e6}
 # A point that no settings bring within the data may go this much further out than it must, in
 # halves of a range, and at this share of the penalty.
@@ -39,6 +39,7 @@ class Assembly:
         interpolation: (sites, cells).
         least: the least distance beyond the data that any settings give each site.
         strictness: each site's factor on the penalties. With 0, no limit applies there.
+        most_penalty: at each site, for limits that need hold there only if that is cheap.
     """
 
     task: Task
@@ -47,6 +48,7 @@ class Assembly:
     interpolation: sparse.csr_array
     least: Floats
     strictness: Floats
+    most_penalty: Floats | float = np.inf
     _means: dict[str, Mean] = field(default_factory=dict)
 
     def mean(self, response: str) -> Mean:
@@ -95,7 +97,7 @@ class Assembly:
                 means.append(MeanLimit(quantity, on_sites, constant, PENALTIES["cycle"], owner))
             elif limit.kind == "point":
                 quantity = terms.index(self.term(limit))
-                penalty = PENALTIES["point"] * self.strictness
+                penalty = self._penalties("point")
                 at_points.append(_at_points(quantity, factor, constant, penalty, owner))
             elif limit.kind == "step":
                 pairs = np.concatenate([np.arange(*ends[axis : axis + 2]) for axis in limit.axes])
@@ -136,8 +138,11 @@ class Assembly:
         allowance = np.where(
             self.has_data, np.maximum(self.least / 2, -MARGIN), self.least + LEEWAY
         )
-        penalty = PENALTIES["data"] * self.strictness * np.where(self.has_data, 1.0, LENIENCY)
+        penalty = self._penalties("data") * np.where(self.has_data, 1.0, LENIENCY)
         return Fence(self.region.faces, allowance, penalty, owner)
+
+    def _penalties(self, kind: str) -> Floats:
+        return np.minimum(PENALTIES[kind] * self.strictness, self.most_penalty)
 
     def _steps(self, limit: Limit, pairs: np.ndarray, owner: int) -> Rows:
         """A row for a rise and a row for a fall, at each pair of neighbours."""

@@ -59,7 +59,7 @@ def calibrate(
         maps: the inputs to calibrate; the others come from `over`. By default, those that `over`
             has no column for, or that another argument names; or all, if it has them all.
         cycle_weights: each cycle's share of the objective. By default they are equal.
-        smoothness: the weight of the maps' curvature. At 1 it costs next to nothing; at 1,000
+        smoothness: the weight of the maps' curvature. At 1 it costs next to nothing; at 100
             the maps are visibly smoother, and the objective a little worse.
         every_cell: `limits` and the boundary hold at every cell's node that has data, even at a
             cost to the cycle.

@@ -1,4 +1,4 @@
-"""The stages of a calibration: a smooth start, descent, other valleys, and the cells off the cycle."""
+"""The stages of a calibration: a smooth start, descent, other valleys, then cells off the cycle."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,12 +22,15 @@ from jaxsurr.calibration.solver._region import Region
 
 # The weight of the maps' roughness beside the scaled objective. On the cycle it only settles what
 # the objective leaves open. Off it, smoothness costs the cycle nothing.
-ON_CYCLE, OFF_CYCLE, AT_THE_START = 1e-7, 3e-5, 1e-4
-# A cell's own node is to keep the limits too, unless that costs the cycle more than a trifle.
-AT_NODES = 3e-8
+ON_CYCLE, OFF_CYCLE, AT_THE_START = 1e-6, 3e-5, 1e-4
+# The cells' own nodes are to keep the limits too, unless that costs the cycle more than a trifle:
+# this is the penalty if every node breaks one by as much as the maps can change it.
+AT_NODES = 0.03
 # A response is scaled by how much it changes over this share of the inputs' ranges, but by at
 # least the second share of its spread.
 TYPICAL_MOVE, LEAST_EFFECT = 0.3, 1e-4
+WITHOUT_DATA = 1e-3  # a point's say in the start, if no settings bring it within the data
+AT_A_BOUND = 1e-4  # of an input's range
 MOST_RESTARTS = 3
 WORTH_A_RESTART = 3e-4  # of the scaled objective
 
@@ -64,11 +67,13 @@ class Calibrator:
         has_data = least[self.cells] <= 0
         self._of_nodes = has_data / len(has_data)
         of_points = duty.fired * (duty.weights + 1 / duty.fired.sum()) / 2
-        strictness = np.r_[of_points, self._of_nodes * (1.0 if task.every_cell else AT_NODES)]
+        strictness = np.r_[of_points, self._of_nodes]
+        most = np.full(len(sites), np.inf)
+        most[self.cells] = np.inf if task.every_cell else AT_NODES / len(has_data)
         interpolation = sparse.csr_array(
             sparse.vstack([at_points, sparse.eye_array(len(has_data))])
         )
-        self.assembly = Assembly(task, region, sites, interpolation, least, strictness)
+        self.assembly = Assembly(task, region, sites, interpolation, least, strictness, most)
         start = self.scaled(task.start)
         lowest, highest = (np.where(task.locked, start, end) for end in self.scaled(roles.bounds))
         self._bounds = lowest, highest
@@ -123,7 +128,7 @@ class Calibrator:
             return float(solution.multipliers[solution.owners == owner].sum())
         column = self.task.maps.index(limit.name)
         values = self.values(solution.z)[:, column]
-        is_at_bound = np.abs(values - limit.bound) < 1e-4 * self.sites.span[column]
+        is_at_bound = np.abs(values - limit.bound) < AT_A_BOUND * self.sites.span[column]
         return float((limit.sign * solution.of_bounds[is_at_bound, column]).clip(0).sum())
 
     def _nearest(self, places: Floats) -> np.ndarray:
@@ -136,7 +141,8 @@ class Calibrator:
         assembly = self.assembly
         roughness = self.task.axes.grid.roughness(TENSION)
         weights = (
-            np.where(assembly.has_data, 1.0, 1e-3) * np.r_[self.task.duty.weights, self._of_nodes]
+            np.where(assembly.has_data, 1.0, WITHOUT_DATA)
+            * np.r_[self.task.duty.weights, self._of_nodes]
         )
         stiffness = np.r_[weights, np.full(roughness.shape[0], AT_THE_START)]
         stacked = sparse.csr_array(sparse.vstack([assembly.interpolation, roughness]))

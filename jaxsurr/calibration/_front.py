@@ -16,7 +16,7 @@ SAME = 1e-9  # a relative gain that is only rounding
 
 @dataclass(frozen=True, eq=False)
 class Front:
-    """The result of `trade_off`: settings at which neither response can gain unless the other loses.
+    """The result of `trade_off`: where neither response can gain unless the other loses.
 
     Attributes:
         table: a row for each point, from the best objective on. The first column is the other

@@ -191,8 +191,8 @@ class Calibration(Described):
         concerns = [f"Not met: {text}." for text in _sentences(self.unmet)]
         if self.outside > NOTABLE_SHARE:
             concerns.append(
-                f"{self.outside:.0%} of the operating points' weight is outside the data, where the "
-                "models extrapolate."
+                f"{self.outside:.0%} of the operating points' weight is outside the data, where "
+                "the models extrapolate."
             )
         if not self._optimum.solution.has_settled:
             concerns.append("The search ran out of steps, so slightly better maps may exist.")
@@ -204,10 +204,12 @@ class Calibration(Described):
         verb = "Minimised" if task.sign > 0 else "Maximised"
         counts = self.status.stack().value_counts()
         schema = task.models.schema
+        held = schema.table(task.duty.inputs[:1]).astype(object).iloc[0, list(task.roles.held)]
         is_stated = np.array([limit.kind != "data" for limit in task.limits], bool)
         limits = self.limits[is_stated | (self.limits["status"] == UNMET)]
         return [
             ("Maps", f"{', '.join(self.maps)}, over {shape}"),
+            *listing("Held", [f"{name} at {value}" for name, value in held.items()]),
             *listing("From points", [schema.names[j] for j in task.roles.given[2:]]),
             (verb, f"{self.goal} to {figure(self.objective, digits=5)}"),
             *listing("Means", [f"{n} {figure(mean, digits=5)}" for n, mean in self.means.items()]),

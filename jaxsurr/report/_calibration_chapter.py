@@ -17,9 +17,9 @@ MARKS = {ON_CYCLE: "on", OUTSIDE: "outside", BEYOND: "beyond"}  # as maps.css ha
 FRONT_POINTS = 7
 SPREAD_DIGITS, MOST_DECIMALS = 3, 9
 LEGEND = (
-    "Blue cells are read by the cycle, and white ones are optimised at its prices. Grey ones, dotted "
-    "on the surface, are outside the data. Orange ones break a limit at their own node. Underlined "
-    "ones are locked."
+    "Blue cells are read by the cycle, and white ones are optimised at its prices. Grey ones, "
+    "dotted on the surface, are outside the data. Orange ones break a limit at their own node. "
+    "Underlined ones are locked."
 )
 
 
@@ -40,8 +40,8 @@ class MapSection(Section):
 def calibration_chapter(result: Calibration) -> Chapter:
     limits = result.limits.assign(cost=result.costs.to_numpy())
     about_limits = (
-        f"The price is what {result.goal} would gain for each unit that a limit were eased, and the "
-        "cost is what it would gain with no such limit."
+        f"The price is what {result.goal} would gain for each unit that a limit were eased, and "
+        "the cost is what it would gain with no such limit."
     )
     cycles = result.cycles.T
     if (before := result.cycles_before) is not None:

@@ -1,9 +1,9 @@
 """What each of the models' inputs is: an axis, a map, held at a value, or given by the cycle."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, fields
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from jaxsurr._types import Floats, Indices
 from jaxsurr.calibration.formats._map import Axis
 from jaxsurr.calibration.solver._grid import Grid
 from jaxsurr.response import ResponseModels
-from jaxsurr.studies._limits import counts, data_box
+from jaxsurr.response.fitting import is_count
+from jaxsurr.studies._limits import data_box, intervals
 
 MOST_BREAKPOINTS = 64
 MOST_VALUES = 20_000  # in all the maps together
@@ -53,6 +54,8 @@ def read_axes(axes: Any, models: ResponseModels) -> Axes:
     stated = []
     for (key, given), (position, convert) in zip(axes.items(), places, strict=True):
         name, unit = schema.names[position], schema.units[position]
+        if schema.levels[position]:
+            raise InputError(f"axes: {name!r} has levels, which a map cannot interpolate between.")
         if isinstance(given, Integral):
             data.check_range(f"The number of {key!r}", given, Integral, 2, MOST_BREAKPOINTS)
             low, high = (data_box(models)[:, position] - convert.offset) / convert.gain
@@ -90,6 +93,24 @@ class Roles:
     bounds: Floats  # (2, maps): those, within the limits
 
 
+def read_limits(limits: Mapping[str, Any], models: ResponseModels) -> Floats:
+    """(2, inputs and responses), as `intervals` has them. An input with levels is held at one."""
+    schema = models.schema + models.response_schema
+    ranges, held = {}, {}
+    places = schema.place(list(limits), {}, "limits: ", "name")
+    for (key, given), (j, convert) in zip(limits.items(), places, strict=True):
+        if not (levels := schema.levels[j]):
+            ranges[key] = given
+            continue
+        label = next(iter(given)) if isinstance(given, Set) and len(given) == 1 else given
+        held[j] = levels.value_of(convert(label) if isinstance(label, Real) else label)
+        if held[j] not in levels.values:
+            raise InputError(f"limits: {key!r} is held at one of {levels}; not at {given!r}.")
+    ends = intervals(ranges, schema)
+    ends[:, list(held)] = list(held.values())
+    return ends
+
+
 def assign_roles(
     models: ResponseModels,
     axes: Axes,
@@ -109,7 +130,8 @@ def assign_roles(
     if maps is None:
         # A table that has every input, such as the bench's own, can only mean its axes.
         has_all = set(open_) <= set(in_cycles)
-        mapped = [j for j in open_ if has_all or j not in in_cycles or j in named or is_limited[j]]
+        is_open = {j: has_all and not models.schema.levels[j] for j in in_cycles}
+        mapped = [j for j in open_ if is_open.get(j, True) or j in named or is_limited[j]]
     else:
         wanted = [maps] if isinstance(maps, str) else list(maps)
         mapped = [j for j, _ in models.schema.place(wanted, {}, "maps: ", "input")]
@@ -118,7 +140,9 @@ def assign_roles(
     given = [*axes.positions, *(j for j in open_ if j not in mapped)]
 
     low, high = np.maximum(box[0], limits[0]), np.minimum(box[1], limits[1])
-    is_count = counts(models, continuous)
+    is_whole = np.all([list(map(is_count, m.points.T)) for m in models.values()], axis=0)
+    freed = [continuous] if isinstance(continuous, str) else list(continuous)
+    is_whole[[j for j, _ in models.schema.place(freed, {}, "continuous: ", "input")]] = False
     for j, name in enumerate(names):
         if j not in open_ and j in mapped:
             raise InputError(f"{name!r} is an axis or is held at one value, so it has no map.")
@@ -129,7 +153,13 @@ def assign_roles(
             )
         if low[j] > high[j]:
             raise InputError(f"The limits of {name!r} are outside its data, {span(*box[:, j])}.")
-        if is_count[j] and (j in mapped or held.get(j, 0.0) % 1):
+        if (levels := models.schema.levels[j]) and j in mapped:
+            raise InputError(
+                f"{name!r} takes only the levels {levels}, which a map cannot interpolate between. "
+                f"Hold it at one, as in limits={{{name!r}: {levels.labels[0]!r}}} (--limit), or "
+                "give it as a column of the operating points."
+            )
+        if is_whole[j] and (j in mapped or held.get(j, 0.0) % 1):
             raise InputError(
                 f"{name!r} takes only whole numbers, which a map would interpolate between. Hold "
                 f"it at one, as in limits={{{name!r}: {box[0, j]:g}}} (--limit), or pass "

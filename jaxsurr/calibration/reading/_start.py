@@ -30,7 +30,7 @@ def existing_maps(
     tables = read_maps(start) if is_file else getattr(start, "maps", start)
     if not isinstance(tables, Mapping):
         raise InputError(f"start is a file, or maps by name; not a {type(start).__name__}.")
-    names = list(tables)
+    names = list(map(str, tables))
     found = {}
     for j in (j for j in range(len(inputs.names)) if j not in axes):
         # A map that is the closer match of another input is left to that one.
@@ -39,8 +39,9 @@ def existing_maps(
         for name in (spelling for each in wanted for spelling in (each, label_of(each))):
             if j not in found and data.namesakes([name, *rivals], names)[0]:
                 (key,) = data.Schema((name,), (inputs.units[j],)).find(names, {}, "start: ")
-                make = Map.of if isinstance(tables[key], pd.DataFrame) else Map.bare
-                found[j] = make(str(key), tables[key])
+                table = tables[str(key)]
+                make = Map.of if isinstance(table, pd.DataFrame) else Map.bare
+                found[j] = make(str(key), table)
     # A file may hold any of the ECU's other maps.
     unused = set(map(str, names)) - {each.name for each in found.values()}
     if not found or (unused and isinstance(start, dict)):

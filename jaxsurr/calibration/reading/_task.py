@@ -15,9 +15,8 @@ from jaxsurr.calibration.reading import _limits, _start
 from jaxsurr.calibration.reading._cycles import Cycle, Reading, inputs_in, tables_in
 from jaxsurr.calibration.reading._duty import Duty, Measure
 from jaxsurr.calibration.reading._limits import Limit
-from jaxsurr.calibration.reading._roles import Axes, Roles, assign_roles, read_axes
+from jaxsurr.calibration.reading._roles import Axes, Roles, assign_roles, read_axes, read_limits
 from jaxsurr.response import ResponseModels
-from jaxsurr.studies._limits import intervals
 
 MOST_MARGIN = 10.0
 MOST_SMOOTHNESS = 1e6
@@ -98,7 +97,7 @@ def read_task(
             axes = _axes_of(next(iter(existing.values())), schema, positions)
     grid_axes = read_axes(axes, models)
 
-    ends = intervals(limits, schema + models.response_schema)
+    ends = read_limits(limits, models)
     of_inputs, of_responses = np.hsplit(ends, [len(schema.names)])
     tables = tables_in(over)
     in_cycles = set().union(*(inputs_in(table, schema, reading) for table in tables.values()))

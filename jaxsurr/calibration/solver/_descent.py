@@ -5,7 +5,7 @@ Optimization, section 18.5. The Hessian is the Lagrangian's, made convex point b
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -135,7 +135,7 @@ class _Descent:
 
     def solution(self, has_settled: bool) -> Solution:
         program, now = self._program, self._now
-        owners = [
+        owners: list[Any] = [
             [limit.owner for limit in program.means],
             *(np.full(len(limit.points), limit.owner) for limit in program.at_points),
             self._linear.rows.owner,

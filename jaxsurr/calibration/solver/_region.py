@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from jaxsurr._neighbours import neighbour_tree
 from jaxsurr._types import Floats, Indices
@@ -14,6 +15,7 @@ from jaxsurr.calibration.solver._quantities import Expansion, Settings, Sites
 from jaxsurr.response import Boundary
 
 BLOCK_VALUES = 2**18  # points times faces at a time, which stay in cache
+UPRIGHT = 1e-7  # a face that the settings move a point to by less than this does not involve them
 NEIGHBOURS = 12  # rows nearest to an operating point, whose settings are tried first
 DEEP = 0.02  # a point this far inside needs no search for better settings
 # The search's steps shrink geometrically between these shares of the range.
@@ -29,30 +31,47 @@ def _largest(points: Floats, normals: Floats, limits: Floats) -> tuple[Floats, I
     return np.vecdot(points, normals[which]) - limits[which], which
 
 
-@dataclass(frozen=True, eq=False)
 class Faces:
-    """The half-spaces of all the boundaries, box included: normals @ x <= limits."""
+    """The half-spaces of all the boundaries, over the inputs and then a flag for each level."""
 
-    normals: Floats
-    limits: Floats
-
-    @classmethod
-    def of(cls, boundaries: Sequence[Boundary], sites: Sites) -> "Faces":
+    def __init__(self, boundaries: Sequence[Boundary], sites: Sites) -> None:
+        self._levels = [b.by_level for b in boundaries if b.by_level is not None]
         normals, limits = [], []
         for b in boundaries:
             lengths = np.linalg.norm(b.normals, axis=1)
             tilted = b.normals * b.stretch / lengths[:, None]
             # The mapped inputs are kept in the box by the bounds of the cells.
-            given = np.setdiff1d(np.flatnonzero(b.stretch), sites.mapped)
-            sides = np.diag(b.stretch)[given]
+            sides = np.diag(b.stretch)[np.setdiff1d(np.flatnonzero(b.stretch), sites.mapped)]
             normals += [tilted, sides, -sides]
             limits += [b.limits / lengths + tilted @ b.middle, sides @ b.high, -sides @ b.low]
-        return cls(np.concatenate(normals), np.concatenate(limits))
+        shifts = [np.empty((sum(map(len, limits)), 0))]
+        for b in boundaries:
+            if b.by_level is not None:
+                normals.append(b.by_level.normals * b.stretch)
+                limits.append(b.by_level.limits + normals[-1] @ b.middle)
+                shifts.append(b.by_level.shifts)
+        # The last column is the limit, and the last face is one that nothing comes near.
+        faces = np.c_[np.vstack(normals), block_diag(*shifts), np.concatenate(limits)]
+        is_movable = np.abs(faces[:, sites.mapped] * sites.span).sum(axis=1) > UPRIGHT
+        far = np.eye(faces.shape[1])[-1:]
+        self._movable, self._fixed = (np.r_[faces[k], far] for k in (is_movable, ~is_movable))
 
     def farthest(self, sites: Sites, u: Settings) -> tuple[Floats, Floats, Indices]:
-        """For each point: the face it is farthest beyond, as distance, gradient and number."""
-        distance, face = _largest(sites.at(u), self.normals, self.limits)
-        return distance, self.normals[face][:, sites.mapped] * sites.span, face
+        """For each point: the face it is farthest beyond, as distance, gradient and number.
+
+        This is among the faces that the settings move it towards or away from.
+        """
+        distance, face = self._beyond(self._movable, sites.at(u))
+        return distance, self._movable[face][:, sites.mapped] * sites.span, face
+
+    def unavoidable(self, sites: Sites, u: Settings) -> Floats:
+        """The distance beyond the other faces, such as a full-load curve; or -inf within them."""
+        distance, _ = self._beyond(self._fixed, sites.at(u))
+        return np.where(distance > 0, distance, -np.inf)
+
+    def _beyond(self, faces: Floats, x: Floats) -> tuple[Floats, Indices]:
+        flagged = np.hstack([x, *(each.indicators(x, np) for each in self._levels)])
+        return _largest(flagged, faces[:, :-1], faces[:, -1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +104,7 @@ class Region:
 
     def __init__(self, boundaries: Sequence[Boundary], rows: Floats, sites: Sites) -> None:
         """`rows` are inputs that were measured."""
-        self.faces = Faces.of(boundaries, sites)
+        self.faces = Faces(boundaries, sites)
         self._with_balls = [b for b in boundaries if b.anchors is not None]
         self._stretch = boundaries[0].stretch.copy()
         self._stretch[sites.mapped] = 0.0
@@ -102,7 +121,7 @@ class Region:
             beyond, slopes, _ = nearness.expansion(u)
             gradient = np.where((beyond > distance)[:, None], slopes, gradient)
             distance = np.maximum(beyond, distance)
-        return distance, gradient
+        return np.maximum(distance, self.faces.unavoidable(sites, u)), gradient
 
     def nearby_settings(self, sites: Sites, count: int) -> Floats:
         """(points, count, maps): the settings of the rows nearest to each operating point."""
@@ -128,7 +147,7 @@ class Region:
         for settings in nearby.swapaxes(0, 1):
             (shallow,) = np.nonzero(least > -DEEP)
             tried(shallow, settings[shallow].clip(low, high))
-        (shallow,) = np.nonzero(least > -DEEP)
+        (shallow,) = np.nonzero(least > np.maximum(self.faces.unavoidable(sites, best), -DEEP))
         u = best[shallow]
         for step in SEARCH_STEPS:  # the subgradient method, for every point at once
             gradient = tried(shallow, u)

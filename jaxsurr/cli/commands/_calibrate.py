@@ -51,7 +51,7 @@ Start = Annotated[Path | None, Option(help="Existing maps: .dcm, .xlsx or .csv."
 Mapped = Annotated[list[str] | None, Option("--maps", help="The inputs to calibrate: A,B.")]
 CycleWeights = Annotated[list[str] | None, Option(help="Shares of the objective: wltc=2,rde=1.")]
 Margin = Annotated[float, Option(help="Limits hold for the mean plus this many std.")]
-Smoothness = Annotated[float, Option(help="The weight of curvature; try 1000.")]
+Smoothness = Annotated[float, Option(help="The weight of curvature; try 100.")]
 EveryCell = Annotated[bool, Option("--every-cell", help="--limit holds at each cell's node too.")]
 Boundary = Annotated[bool, Option(help="Keep the operating points within the data.")]
 Sources = Annotated[list[str] | None, Option(help="An input's column or value: speed=n_engine.")]
