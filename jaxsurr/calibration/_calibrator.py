@@ -15,7 +15,7 @@ from jaxsurr.calibration._assembly import TENSION, Assembly, Term
 from jaxsurr.calibration._valleys import better_valleys
 from jaxsurr.calibration.reading._limits import Limit
 from jaxsurr.calibration.reading._task import Task
-from jaxsurr.calibration.solver._descent import Solution, descend
+from jaxsurr.calibration.solver._descent import SATURATED, Solution, descend
 from jaxsurr.calibration.solver._probes import Probes
 from jaxsurr.calibration.solver._quantities import Sites
 from jaxsurr.calibration.solver._region import Region
@@ -125,7 +125,10 @@ class Calibrator:
 
     def _multiplier(self, solution: Solution, owner: int, limit: Limit) -> float:
         if limit.kind != "range":
-            return float(solution.multipliers[solution.owners == owner].sum())
+            rows = solution.owners == owner
+            if limit.kind == "point":  # a node that breaks the limit holds nothing back
+                rows &= solution.multipliers < SATURATED * solution.penalties
+            return float(solution.multipliers[rows].sum())
         column = self.task.maps.index(limit.name)
         values = self.values(solution.z)[:, column]
         is_at_bound = np.abs(values - limit.bound) < AT_A_BOUND * self.sites.span[column]

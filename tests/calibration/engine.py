@@ -18,12 +18,14 @@ def best_boost(torque):
     return 1.2 + torque / 500
 
 
-def engine(rows):
+def responses(speed, torque, egr, boost):
     """At a price p on NOx, the best EGR is 0.1 + p / 800 everywhere."""
-    speed, torque, egr, boost = (rows[name] for name in RANGES)
     fuel = 0.3 + 4e-6 * speed * torque + 4 * (egr - 0.1) ** 2 + (boost - best_boost(torque)) ** 2
-    nox = 0.006 + 2e-5 * torque - 0.01 * egr
-    return rows.assign(**{FUEL: fuel, NOX: nox, SOOT: 5 * egr + torque / 300})
+    return {FUEL: fuel, NOX: 0.006 + 2e-5 * torque - 0.01 * egr, SOOT: 5 * egr + torque / 300}
+
+
+def engine(rows):
+    return rows.assign(**responses(*(rows[name] for name in RANGES)))
 
 
 def grid_of(ranges):
@@ -31,8 +33,10 @@ def grid_of(ranges):
     return pd.DataFrame(product(*levels), columns=list(ranges))
 
 
-def fit(rows, responses=(FUEL, NOX, SOOT), inputs=tuple(RANGES)):
-    return js.fit(rows, response=list(responses), inputs=list(inputs), model="polynomial", degree=2)
+def fit(rows, inputs=tuple(RANGES)):
+    return js.fit(
+        rows, response=[FUEL, NOX, SOOT], inputs=list(inputs), model="polynomial", degree=2
+    )
 
 
 @cache

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.interpolate import RegularGridInterpolator
 from scipy.optimize import minimize
 
 import jaxsurr as js
@@ -20,6 +21,7 @@ from tests.calibration.engine import (
     mean_of,
     nox_at,
     points,
+    responses,
 )
 
 
@@ -39,7 +41,7 @@ def test_maps_price_and_cost_are_those_of_the_closed_form():
 
 
 def test_every_kind_of_limit_at_once_agrees_with_slsqp_and_prices_with_differences():
-    rows, most_nox = points(), nox_at(0.24)
+    rows, most_nox = points(), nox_at(0.22)
     limits = {
         "mean_limits": {NOX: (None, most_nox)},
         "limits": {SOOT: (None, 1.8), "boost_bar": (1.35, None)},
@@ -47,24 +49,26 @@ def test_every_kind_of_limit_at_once_agrees_with_slsqp_and_prices_with_differenc
     }
     cal = calibrated(**limits)
 
-    def as_maps(z):
-        pairs = zip(cal.maps.items(), z.reshape(2, 4, 3), strict=True)
-        return {name: 0 * table + cells for (name, table), cells in pairs}
+    at, weights = rows[list(AXES)].to_numpy(), rows.weight.to_numpy()
+    interpolation = RegularGridInterpolator(tuple(AXES.values()), np.eye(12).reshape(4, 3, 12))(at)
+
+    def run_of(z):
+        return responses(*at.T, *(z.reshape(2, 12) @ interpolation.T))
 
     def slack(z):
         egr, boost = z.reshape(2, 4, 3)
-        run = engine(looked_up(as_maps(z), rows))
+        run = run_of(z)
         steps = np.r_[
             np.diff(egr, axis=0).ravel() / 0.04,
             np.diff(egr).ravel() / 0.04,
             np.diff(boost).ravel() / 0.15,
         ]
-        nox = np.average(run[NOX], weights=rows.weight)
+        nox = np.average(run[NOX], weights=weights)
         return np.r_[1 - nox / most_nox, 1.8 - run[SOOT], 1 - steps, 1 + steps]
 
     ours = np.ravel(list(cal.maps.values()))
     peer = minimize(
-        lambda z: mean_of(FUEL, as_maps(z), rows),
+        lambda z: np.average(run_of(z)[FUEL], weights=weights),
         0.9 * ours + 0.1 * np.repeat([0.2, 1.5], 12),
         method="SLSQP",
         bounds=[(0, 0.4)] * 12 + [(1.35, 2)] * 12,
@@ -167,6 +171,7 @@ def test_the_margin_holds_for_the_mean_plus_std():
     assert 1.799 < soot.max() <= 1.8
 
 
+@pytest.mark.slow
 def test_a_better_valley_is_found_beyond_a_ridge():
     rows = js.design({"speed": (0, 1), "load": (0, 1), "timing": (0, 1)}, 150)
     rows["fuel"] = -np.exp(-40 * (rows.timing - 0.45) ** 2) - 2 * np.exp(

@@ -54,7 +54,6 @@ def test_slips_are_refused_before_the_work(run, options, message):
 
 
 def test_the_front_at_a_point(run):
-    run(
-        "trade-off m --minimize fuel --against nox --at speed=2000,torque=100 --points 4 --out f.csv"
-    )
+    at = "--at speed=2000,torque=100"
+    run(f"trade-off m --minimize fuel --against nox {at} --points 4 --out f.csv")
     np.testing.assert_allclose(pd.read_csv("f.csv").egr, [0.1, 0.2, 0.3, 0.4], atol=1e-3)

@@ -10,7 +10,6 @@ import pandas as pd
 from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Mask
-from jaxsurr.calibration.reading._roles import part_of
 from jaxsurr.cycle import _inputs
 from jaxsurr.cycle._drive_cycles import road_speed
 from jaxsurr.cycle._emissions import Emission
@@ -90,7 +89,7 @@ class Cycle:
         self.spans[len(table) :] = 0.0
 
         sources = _inputs.sources(models.schema, reading.get("inputs") or {})
-        self._schema = part_of(models.schema, given)
+        self._schema = models.schema.only(given)
         self.x, feeds = _inputs.read_inputs(trace, self._schema, [sources[j] for j in given], [])
         self._columns = [feed.column for feed in feeds]
         for column, is_empty in zip(self._columns, np.isnan(self.x).T, strict=True):

@@ -1,7 +1,7 @@
 """What each of the models' inputs is: an axis, a map, held at a value, or given by the cycle."""
 
 from collections.abc import Collection, Mapping, Sequence, Set
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
@@ -15,16 +15,10 @@ from jaxsurr._types import Floats, Indices
 from jaxsurr.calibration.formats._map import Axis
 from jaxsurr.calibration.solver._grid import Grid
 from jaxsurr.response import ResponseModels
-from jaxsurr.response.fitting import is_count
-from jaxsurr.studies._limits import data_box, intervals
+from jaxsurr.studies._limits import counts, data_box, intervals
 
 MOST_BREAKPOINTS = 64
 MOST_VALUES = 20_000  # in all the maps together
-
-
-def part_of(schema: data.Schema, positions: Sequence[int]) -> data.Schema:
-    columns = (getattr(schema, field.name) for field in fields(schema))
-    return data.Schema(*(tuple(column[j] for j in positions) for column in columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,9 +134,7 @@ def assign_roles(
     given = [*axes.positions, *(j for j in open_ if j not in mapped)]
 
     low, high = np.maximum(box[0], limits[0]), np.minimum(box[1], limits[1])
-    is_whole = np.all([list(map(is_count, m.points.T)) for m in models.values()], axis=0)
-    freed = [continuous] if isinstance(continuous, str) else list(continuous)
-    is_whole[[j for j, _ in models.schema.place(freed, {}, "continuous: ", "input")]] = False
+    is_whole = counts(models, continuous)
     for j, name in enumerate(names):
         if j not in open_ and j in mapped:
             raise InputError(f"{name!r} is an axis or is held at one value, so it has no map.")

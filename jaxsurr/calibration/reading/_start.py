@@ -14,7 +14,7 @@ from jaxsurr._types import Floats, Mask
 from jaxsurr.calibration.formats._dcm import label_of
 from jaxsurr.calibration.formats._files import read_maps
 from jaxsurr.calibration.formats._map import UNNAMED, Map
-from jaxsurr.calibration.reading._roles import Axes, part_of
+from jaxsurr.calibration.reading._roles import Axes
 from jaxsurr.calibration.solver._grid import Grid
 from jaxsurr.studies._limits import intervals
 
@@ -59,7 +59,7 @@ def oriented(old: Map, inputs: data.Schema, positions: Sequence[int], new: Grid 
     """
     if not old.has_axes:
         return old
-    own = part_of(inputs, positions)
+    own = inputs.only(positions)
     names = [axis.name for axis in old.axes]
     found = data.namesakes(own.names, names)
     if any(found) and names != list(UNNAMED):
@@ -129,7 +129,7 @@ def _is_place(given: Any) -> bool:
 
 
 def _region(ends: Mapping[str, Any], name: str, inputs: data.Schema, axes: Axes) -> Mask:
-    low, high = intervals(ends, part_of(inputs, axes.positions))
+    low, high = intervals(ends, inputs.only(axes.positions))
     nodes = axes.grid.nodes
     slack = SAME * np.ptp(nodes, axis=0)
     within: Mask = ((nodes >= low - slack) & (nodes <= high + slack)).all(axis=1)

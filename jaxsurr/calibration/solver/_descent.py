@@ -38,6 +38,7 @@ class Solution(NamedTuple):
     owners: Indices  # of each row
     values: Floats  # of each row: zero where it binds
     multipliers: Floats
+    penalties: Floats
     of_bounds: Floats
     has_settled: bool
 
@@ -52,9 +53,9 @@ class _Trial(NamedTuple):
 def descend(program: Program, start: Floats) -> Solution:
     """The local optimum that is reached from `start` (cells, maps)."""
     descent = _Descent(program, start.clip(program.low, program.high))
-    has_settled = any(descent.advance() for _ in range(MOST_STEPS))
+    has_settled = not program.probes.free.any() or any(descent.advance() for _ in range(MOST_STEPS))
     solution = descent.solution(has_settled)
-    if descent.repair():
+    if program.probes.free.any() and descent.repair():
         return descent.solution(has_settled)._replace(
             multipliers=np.pad(solution.multipliers, (0, descent.rows - len(solution.values))),
             of_bounds=solution.of_bounds,
@@ -148,6 +149,7 @@ class _Descent:
             np.concatenate(owners).astype(np.intp),
             values,
             self._multipliers,
+            self._penalties(),
             self._of_bounds.reshape(now.z.shape),
             has_settled,
         )

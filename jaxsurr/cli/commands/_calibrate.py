@@ -11,6 +11,7 @@ import jaxsurr as js
 from jaxsurr import data
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import progress, tell
+from jaxsurr.cli.commands._design import _limits
 from jaxsurr.cli.commands._questions import Continuous, Limits, _axis
 
 type Repeated = list[str] | None
@@ -117,7 +118,7 @@ def calibrate(
             axes=_axes(axes or []),
             over={name: opt.read(path, sheet, decimal) for name, path in _cycles(over or [])},
             mean_limits=_nested(mean_limits),
-            limits=opt.limits(limits or []),
+            limits=_limits(limits or []),
             max_step=_nested(max_steps),
             margin=margin,
             start=start and js.read_maps(start, decimal=decimal),
@@ -172,7 +173,7 @@ def trade_off(
             minimize=minimize,
             maximize=maximize,
             at=_numbers("--at", at),
-            limits=opt.limits(limits or []),
+            limits=_limits(limits or []),
             continuous=opt.names(continuous) or (),
             points=points,
             progress=stage,
@@ -213,7 +214,7 @@ def _axes(words: list[str]) -> Any:
     axes = {}
     for word in words:
         try:
-            name, values = _axis(word)
+            name, values = _axis(word, data.Schema((), ()))
         except js.InputError as error:
             raise js.InputError(str(error).replace("--at", "--axis", 1)) from None
         axes[name] = int(values[0]) if word.rpartition("=")[2].isdecimal() else values
