@@ -79,14 +79,17 @@ def test_every_kind_of_limit_at_once_agrees_with_slsqp_and_prices_with_differenc
     assert slack(ours).min() >= 0
     assert cal.objective == pytest.approx(peer.fun, rel=1e-4)
 
+    # Nodes that may break a limit at a small penalty would blur the prices.
+    limits["every_cell"] = True
+    cal = calibrated(**limits)
     eased = {
-        f"{SOOT} at each point": {"limits": limits["limits"] | {SOOT: (None, 1.801)}},
-        "boost_bar in each cell": {"limits": limits["limits"] | {"boost_bar": (1.349, None)}},
-        "step of egr": {"max_step": limits["max_step"] | {"egr": 0.041}},
+        f"{SOOT} at each point": {"limits": limits["limits"] | {SOOT: (None, 1.8002)}},
+        "boost_bar in each cell": {"limits": limits["limits"] | {"boost_bar": (1.3498, None)}},
+        "step of egr": {"max_step": limits["max_step"] | {"egr": 0.0402}},
     }
     for title, change in eased.items():
         gain = cal.objective - calibrated(**(limits | change)).objective
-        assert cal.limits.price[title] == pytest.approx(gain / 0.001, rel=0.1), title
+        assert cal.limits.price[title] == pytest.approx(gain / 2e-4, rel=0.03), title
 
 
 def test_a_limit_that_cannot_be_met_is_named_with_the_closest_value():
