@@ -127,6 +127,6 @@ class _Selection:
             return CROWDING * np.maximum(spacing - distances, 0) - distances
 
         others = len(earlier) + len(choices) - 1
-        cost = others * self._remoteness + sum(map(pair_cost, earlier))
+        cost = sum(map(pair_cost, earlier), np.asarray(others * self._remoteness))
         cost[earlier[earlier < self._count]] = np.inf
         return exchanged(cost, pair_cost, choices, start)
