@@ -146,10 +146,23 @@ def two_fidelities() -> Iterator[Pair]:
     """Standard pairs from the literature on multi-fidelity models."""
     yield _sampled("Forrester", 1, lambda u: forrester(u) / 2 + 10 * u[:, 0] - 10, forrester)
     yield _sampled("Currin", 2, coarse_currin, currin)
-    yield _sampled("camel", 2, lambda u: coarse_camel(*(4 * u.T - 2)), lambda u: camel(*(4 * u.T - 2)))
+    yield _sampled(
+        "camel", 2, lambda u: coarse_camel(*(4 * u.T - 2)), lambda u: camel(*(4 * u.T - 2))
+    )
     yield _sampled("Hartmann", 3, lambda u: hartmann(u, (1.2, 1.0, 2.2, 3.8)), hartmann)
     yield _sampled("Park", 4, coarse_park, park)
     yield _sampled("borehole", 8, lambda u: borehole(u, 5.0, 1.5), borehole)
+
+
+def close_siblings() -> Iterator[Pair]:
+    """Noisy rows of a system that is the old one, or nearly: the correction must hardly show."""
+    for function, inputs in ((functions.engine, 5), (functions.piston, 7), (functions.franke, 2)):
+        for gain, tilt in ((1.0, 0.0), (1.03, 0.05), (1.1, 0.2)):
+
+            def new(u: Floats, f: Function = function, a: float = gain, b: float = tilt) -> Floats:
+                return a * f(u) + b * f(u).std() * np.sin(3 * u[:, 0] + u[:, 1])
+
+            yield _sampled(f"{function.__name__} times {gain}", inputs, function, new, 0.1)
 
 
 def misleading() -> Iterator[Pair]:
@@ -161,7 +174,11 @@ def misleading() -> Iterator[Pair]:
             "Branin for Franke": (2, functions.branin, functions.franke),
             "Ishigami for Hartmann": (3, functions.ishigami, hartmann),
             "Friedman for engine": (5, functions.friedman, functions.engine),
-            "engine, inputs reversed": (5, lambda u: functions.engine(u[:, ::-1]), functions.engine),
+            "engine, inputs reversed": (
+                5,
+                lambda u: functions.engine(u[:, ::-1]),
+                functions.engine,
+            ),
             "noise for cantilever": (4, lambda u: random.normal(size=len(u)), functions.cantilever),
         }
         for name, case in cases.items():

@@ -24,6 +24,7 @@ type TrialCalls = dict[str, list[tuple[Any, ...]]]
 KINDS: dict[str, "str | type[Surrogate]"] = {
     "response": "jaxsurr.response:ResponseModel",
     "responses": "jaxsurr.response:ResponseModels",
+    "transfer": "jaxsurr.response:TransferModel",
     "field": "jaxsurr.field:FieldModel",
 }
 

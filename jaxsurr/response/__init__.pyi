@@ -33,3 +33,4 @@ from .model._metrics import root_mean_square as root_mean_square
 from .model._metrics import validation_metrics as validation_metrics
 from .model._model import ResponseModel as ResponseModel
 from .model._several import ResponseModels as ResponseModels
+from .prior._model import TransferModel as TransferModel

@@ -9,21 +9,34 @@ import numpy as np
 
 from jaxsurr import data
 from jaxsurr._errors import InputError
+from jaxsurr._surrogate import Surrogate
 from jaxsurr._types import Progress, silent
 from jaxsurr.response.families._family import Family
 from jaxsurr.response.families._registry import family_named, family_options
 from jaxsurr.response.families.polynomial._family import PolynomialFamily
 from jaxsurr.response.fitting._problem import Problem
+from jaxsurr.response.model._interface import ResponseSurrogate
 from jaxsurr.response.model._model import ResponseModel
 from jaxsurr.response.model._several import ResponseModels
+from jaxsurr.response.prior import _transfer
+from jaxsurr.response.prior._matching import inputs_of, matched, priors_for
+from jaxsurr.response.prior._model import TransferModel
 
 type Names = Sequence[str] | str | None
 
 
 @overload
 def fit(
-    table: Any, *, response: str, inputs: Names = None, model: str = "auto", **options: Any
+    table: Any,
+    *,
+    response: str,
+    inputs: Names = None,
+    model: str = "auto",
+    prior: None = None,
+    **options: Any,
 ) -> ResponseModel: ...
+@overload
+def fit(table: Any, *, response: str, prior: Surrogate, **options: Any) -> TransferModel: ...
 @overload
 def fit(
     table: Any,
@@ -45,9 +58,10 @@ def fit(
     ordered: bool = False,
     exclude: Any = None,
     missing: Sequence[float] | None = None,
+    prior: Any = None,
     progress: Progress | None = None,
     **options: Any,
-) -> ResponseModel | ResponseModels:
+) -> ResponseSurrogate | ResponseModels:
     """Fit y = g⁻¹( p(u)·β + Σ wᵢ k(u, cᵢ) ) to a table.
 
     Rows with an empty cell in a column that is used are left out, with a `DataWarning`.
@@ -56,7 +70,8 @@ def fit(
         table: a DataFrame, a mapping of columns, or a file for `read_table`.
         response: the column to predict, or a list of them.
         inputs: the columns to predict it from, or "all" for every other one. For a table from
-            `evaluate` they are by default the columns that its plan varied.
+            `evaluate` they are by default the columns that its plan varied; for any other, with a
+            `prior`, they are the prior's.
         model: "auto", "matern32", "matern52", "polynomial", or "rbf-" or "hrbf-" followed by
             "gaussian", "multiquadric" or "thinplate".
         categorical: the inputs whose numbers are only codes for levels, such as a fuel's batch.
@@ -68,15 +83,19 @@ def fit(
             their order changes nothing.
         exclude: rows to leave out, as a Boolean mask or as labels of the table's index.
         missing: values that mean "no value", such as [-999]. By default a likely one is an error.
+        prior: a model of a similar system, such as a sibling engine or a coarser simulation; or
+            one for each response. It is corrected to these rows, and used as far as they bear it
+            out. It may have other units, and fewer inputs.
         progress: called with a few words as each stage starts.
         {options}
 
     Returns:
-        A `ResponseModel`; or, for a list of responses, `ResponseModels`.
+        A `ResponseModel`, or with a prior a `TransferModel`; or, for a list of responses,
+        `ResponseModels`.
 
     Raises:
-        InputError: if a column is missing or holds text, the rows are too few or too many, or an
-            option does not apply to the model.
+        InputError: if a column is missing or holds text, the rows are too few or too many, an
+            option does not apply to the model, or the prior does not suit the rows.
 
     Example:
         >>> import numpy as np
@@ -88,6 +107,11 @@ def fit(
         45
         >>> model.inside([0.5, 2.0])
         False
+        >>> few = {name: values[:8] for name, values in table.items()}
+        >>> few["nox"] = 1.2 * few["nox"] + 5 * few["speed"]
+        >>> sibling = js.fit(few, response="nox", prior=model, model="matern52")
+        >>> round(sibling.predict({"speed": 0.5, "load": 0.5})), sibling.prior_weight
+        (56, 1.0)
     """
     family = family_named(model, options)
     table = data.as_table(table)
@@ -97,21 +121,33 @@ def fit(
     if len(responses) > 1 and noise is not None and np.any(noise):
         raise InputError("noise is in one response's units. Fit the responses one at a time.")
     checks = {"groups": groups, "noise": noise, "exclude": exclude, "missing": missing}
-    problems = []
-    for name in responses:  # every column is checked before the first long fit
+    priors = [] if prior is None else priors_for(prior, responses)
+    if priors and inputs is None and "inputs" not in table.attrs:
+        inputs = list(map(str, inputs_of(priors[0], table)))
+    problems, translations = [], []
+    for index, name in enumerate(responses):  # every column is checked before the first long fit
         observed = data.observations(
             table, name, inputs, others=responses, categorical=categorical, **checks
         )
+        if priors:
+            observed, translation = matched(observed, priors[index])
+            translations.append(translation)
         problems.append(Problem(observed, ordered, seed))
         problems[-1].warn_of_constant_inputs()
         family.check_size(problems[-1])
+        if priors:
+            _transfer.check_size(problems[-1])
 
-    fitted = []
-    for problem in problems:
+    fitted: list[ResponseSurrogate] = []
+    for index, problem in enumerate(problems):
         prefix = f"{problem.observed.response}: " if is_several else ""
         report = partial(_prefixed, progress or silent, prefix)
-        fitted.append(fit_problem(problem, family, family.needs_refitting(problem), report))
-        problem.warn_if_useless(fitted[-1])
+        result: Any = fit_problem(problem, family, family.needs_refitting(problem), report)
+        if priors:
+            way = translations[index]
+            result = _transfer.transferred(problem, result, priors[index], way, seed, report)
+        problem.warn_if_useless(result)
+        fitted.append(result)
     return ResponseModels(fitted) if is_several else fitted[0]
 
 
