@@ -39,6 +39,7 @@ class Pair(NamedTuple):
     old_y: Floats
     x: Floats
     y: Floats
+    is_exact: bool = False  # free of noise
 
 
 def diesel_maps() -> Iterator[Pair]:
@@ -139,7 +140,8 @@ def _sampled(name: str, inputs: int, old: Function, new: Function, noise: float 
     random = np.random.default_rng(inputs)
     x = random.random((NEW_ROWS, inputs))
     y = new(x)
-    return Pair(name, old_x, old(old_x), x, y + noise * y.std() * random.normal(size=len(y)))
+    y = y + noise * y.std() * random.normal(size=len(y))
+    return Pair(name, old_x, old(old_x), x, y, is_exact=not noise)
 
 
 def two_fidelities() -> Iterator[Pair]:
