@@ -160,6 +160,7 @@ def test_models_that_know_different_levels_go_together_on_those_they_share():
         models.predict(rows)
 
 
+@pytest.mark.slow
 def test_compare():
     rows = bench().assign(held=lambda rows: rows.index % 5 == 0)
     options = {"response": "nox", "inputs": INPUTS, "models": QUICK, "categorical": ["pilots"]}

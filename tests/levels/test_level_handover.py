@@ -73,6 +73,7 @@ def test_a_page_names_the_levels_and_its_sliders_step_through_them(awkward, brow
         assert f"injector = {label}" in browser.find_element("tag name", "body").text
 
 
+@pytest.mark.slow
 def test_the_commands(run):
     def table(line):
         return pd.read_csv(io.StringIO(run(line).stdout))
