@@ -125,7 +125,7 @@ class Plain:
         cells = np.array([maps[name].to_numpy().ravel() for name in MAPS])
         return ((cells.T - self.low) / self.span).T.ravel()
 
-    def search(self, method: str, seconds: float) -> pd.DataFrame:
+    def search(self, method: str, seconds: float, first: Floats | None = None) -> pd.DataFrame:
         """The time and the fuel of each iterate that meets the limits."""
         is_dense = method == "SLSQP"
         start = time.perf_counter()
@@ -146,7 +146,7 @@ class Plain:
         options = {"maxiter": 10_000} | ({"ftol": 1e-7} if is_dense else {"sparse_jacobian": True})
         optimize.minimize(
             self.fuel,
-            np.full(self.steps.shape[1], 0.5),
+            np.full(self.steps.shape[1], 0.5) if first is None else first,
             jac=True,
             method=method,
             bounds=optimize.Bounds(0, 1),
@@ -179,11 +179,15 @@ def calibration(quick: bool = False) -> None:
 
     seconds = 2.0 if quick else PEER_SECONDS
     runs = {method: plain.search(method, seconds) for method in ("SLSQP", "trust-constr")}
-    best = min(run["fuel"].min() for run in runs.values())
+    # A peer that runs out of time would flatter the maps, so SLSQP also tries to improve on them.
+    polished = plain.search("SLSQP", seconds / 2, z)["fuel"].min()
+    print(f"SLSQP from those maps: {polished:.4f} g/km")
+    best = min(polished, *(run["fuel"].min() for run in runs.values()))
+    best = best if np.isfinite(best) else np.nan
     times = []
     for method, run in runs.items():
         # A peer is charged only for the time until it first came near, had it known to stop.
-        near = run.loc[run["fuel"] <= min(best, fuel) * (1 + WITHIN), "s"]
+        near = run.loc[run["fuel"] <= np.fmin(best, fuel) * (1 + WITHIN), "s"]
         ended = run["s"].iloc[-1]
         times.append(near.min() if len(near) else ended)
         outcome = f"within 0.1% after {near.min():.1f} s" if len(near) else "never within 0.1%"

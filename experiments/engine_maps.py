@@ -13,7 +13,6 @@ import jax
 import numpy as np
 import pandas as pd
 from scipy.interpolate import RegularGridInterpolator
-from scipy.optimize import brentq
 
 import jaxsurr as js
 from jaxsurr import plants
@@ -30,6 +29,8 @@ LEAST_LAMBDA = 1.2
 NOX_SHARE = 0.75  # of the base calibration's
 NOX_PER_PPM = 1e-6 * 46.0055 / 28.96  # in grams for each gram of exhaust
 STOICHIOMETRIC_AIR = 14.5
+# The search for the base's trim: where it starts, and how near in NOx counts as equal.
+FIRST_TRIM, MOST_SECANTS, EQUAL = -7.0, 8, 3e-3
 
 
 def arguments() -> argparse.Namespace:
@@ -117,13 +118,15 @@ def main() -> None:
     print(f"\n{calibration}\n", flush=True)
     new = driven(trace, looked_up(calibration.maps, trace), seed)
 
-    def evenly(trim: float) -> pd.Series:
-        return driven(trace, untrimmed | {"air_trim_pct": trim}, seed)
-
-    least = TRIMS["air_trim_pct"][0]
-    trim = brentq(lambda t: evenly(t)["NOx, g/km"] - new["NOx, g/km"], least, 0, xtol=0.01)
-    equal = evenly(trim)
-    rows = {"base": base, f"base, air {trim:+.1f}%": equal, "new maps": new}
+    # The logarithm of the NOx is nearly linear in the trim, so secants through the base suffice.
+    trim = FIRST_TRIM
+    for _ in range(MOST_SECANTS):
+        equal = driven(trace, untrimmed | {"air_trim_pct": trim}, seed)
+        reached, wanted = (np.log(run["NOx, g/km"] / base["NOx, g/km"]) for run in (equal, new))
+        if abs(reached - wanted) < EQUAL:
+            break
+        trim *= wanted / reached
+    rows = {"base": base, "base with less air": equal, "new maps": new}
     table = pd.DataFrame(rows).T
     print(f"On the engine itself:\n{table.to_string(float_format='{:.4g}'.format)}")
     print(f"\nNOx over its limit: {new['NOx, g/km'] / most_nox - 1:+.2%}")

@@ -31,6 +31,7 @@ AT_NODES = 0.03
 TYPICAL_MOVE, LEAST_EFFECT = 0.3, 1e-4
 WITHOUT_DATA = 1e-3  # a point's say in the start, if no settings bring it within the data
 AT_A_BOUND = 1e-4  # of an input's range
+NO_PRICE = 1e-6  # a multiplier that is only what the solver leaves of zero
 MOST_RESTARTS = 3
 WORTH_A_RESTART = 3e-4  # of the scaled objective
 
@@ -120,7 +121,8 @@ class Calibrator:
             progress("filling the cells off the cycle")
             worth = self._worth(objective, limits, scales, best)
             z = self._filled(best.z, worth, limits, scales, task.smoothness)
-        multipliers = [self._multiplier(best, *pair) for pair in enumerate(limits)]
+        multipliers = np.array([self._multiplier(best, *pair) for pair in enumerate(limits)])
+        multipliers[multipliers < NO_PRICE] = 0.0
         return Optimum(z, best, scale * np.divide(multipliers, scales), scales)
 
     def _multiplier(self, solution: Solution, owner: int, limit: Limit) -> float:

@@ -114,4 +114,9 @@ def _verdict(result: Calibration) -> Verdict:
         f"{1 - result.outside:.1%} of the operating points' weight is within the data, and so are "
         f"{np.sum(status != OUTSIDE)} of the {status.size} cells."
     )
-    return Verdict(expected, domain, result.concerns(), "Nothing: every limit is met.")
+    if beyond := np.sum(status == BEYOND):
+        domain += (
+            f" At {beyond} cells' own breakpoints, where the cycle does not run, a limit is broken;"
+            " every_cell=True (--every-cell) holds it there too."
+        )
+    return Verdict(expected, domain, result.concerns(), "Nothing: the cycle meets every limit.")

@@ -12,6 +12,8 @@ from jaxsurr import data
 from jaxsurr.calibration import OUTSIDE, Calibration, Front
 from jaxsurr.report._figures import BLUE, GREY, ORANGE, RED, WIDTH, Plot, label, panels
 
+CORNERS = (-130, 130, -50, 50)  # the azimuths from which each corner of a map is the nearest
+
 
 def with_unit(table: pd.DataFrame, name: Any) -> str:
     return str(data.labelled(name, data.units_of(table).get(name, "")))
@@ -26,7 +28,9 @@ def plot_map(calibration: Calibration, name: str) -> Figure:
     low, high = np.min(list(tables.values())), np.max(list(tables.values()))
     down, across = np.meshgrid(after.index, after.columns, indexing="ij")
     outside = calibration.status.to_numpy() == OUTSIDE
-    figure = Plot((WIDTH, 4.2), layout="constrained")
+    # Seen from its lowest corner, a surface hides the least of itself.
+    azimuth = CORNERS[after.to_numpy()[[0, 0, -1, -1], [0, -1, 0, -1]].argmin()]
+    figure = Plot((WIDTH, 4.6), layout="constrained")
     for number, (title, table) in enumerate(tables.items(), 1):
         axis: Any = figure.add_subplot(
             1, len(tables), number, projection="3d", computed_zorder=False
@@ -43,7 +47,8 @@ def plot_map(calibration: Calibration, name: str) -> Figure:
             axis.set_zlim(low, high)
         for each in (axis.xaxis, axis.yaxis, axis.zaxis):
             each.set_major_locator(MaxNLocator(5))
-        axis.set_box_aspect(None, zoom=0.88)
+        axis.set_box_aspect((4, 4, 2.6), zoom=0.95)
+        axis.view_init(elev=32, azim=azimuth)
     return figure
 
 
@@ -71,7 +76,10 @@ def plot_front(front: Front) -> Figure:
     table = front.table
     other, goal = table.columns[:2]
     figure, (axis,) = panels(height=3.6)
-    axis.plot(table[other], table[goal], "o-", color=BLUE, label="the front")
+    points = table[[other, goal]].to_numpy()
+    line = np.vstack([points, *([front.chosen] if front.chosen else [])])
+    axis.plot(*line[np.argsort(line[:, 0])].T, color=BLUE)
+    axis.plot(*points.T, "o", color=BLUE, label="the front")
     unmet = table[table["status"] == "limits not met"]
     if len(unmet):
         axis.plot(unmet[other], unmet[goal], "o", color=GREY, label="other limits not met")

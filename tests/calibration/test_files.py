@@ -74,11 +74,12 @@ def test_an_independent_parser_reads_the_dcm_file(tmp_path):
     assert max(map(len, (tmp_path / "maps.dcm").read_text().splitlines())) <= 132
 
 
-def test_cells_outside_the_data_are_marked_in_a_workbook_and_in_text(tmp_path):
-    for name in ("maps.xlsx", "maps.csv"):
+def test_cells_outside_the_data_are_marked_in_each_format(tmp_path):
+    for name in ("maps.xlsx", "maps.csv", "maps.dcm"):
         js.export(result(), tmp_path / name)
     rows = pd.read_csv(tmp_path / "maps.csv")
     assert ((rows.status == "outside the data") == (rows.speed_rpm > 3700)).all()
+    assert "\n* ..............oo\n" in (tmp_path / "maps.dcm").read_text()
     sheet = openpyxl.load_workbook(tmp_path / "maps.xlsx")["egr"]
     assert [sheet[cell].fill.fgColor.rgb[2:] for cell in ("B3", "B18")] == ["000000", "D9D9D9"]
 
@@ -129,6 +130,9 @@ def test_text_as_people_save_it(text, tmp_path):
         ("a.csv", ",20,40\n1000,1,n.a.\n2000,2,3\n", "row 2 has 'n.a.'"),
         ("a.csv", ",20,40\n1000,,1\n2000,2,3\n", "no number at X = 1000, Y = 20"),
         ("a.csv", ",20,40\n1000,1,1\n2000,2,3\n,4,5\n", "row 4 does not start with a breakpoint"),
+        ("a.csv", ",n.a.,40,60\n1000,1,2,3\n2000,4,5,6\n", "row 1 has 'n.a.'"),
+        ("a.csv", ",20,40,60\nn.a.,1,2,3\n2000,4,5,6\n", "does not start as a grid does"),
+        ("a.csv", "n,m,egr\n,1,2\n1,2,0\n2,1,0\n", "no value"),
         ("a.csv", ";20;40\n1.000;1;1\n2.000;2;3\n", "decimal mark"),
         ("a.csv", "n,m,egr\n1,1,0\n1,2,0\n2,1,0\n", "one row for each pair"),
         ("a.xlsx", "not a workbook", "a.xlsx"),

@@ -22,11 +22,12 @@ from jaxsurr.calibration.formats._map import UNNAMED, Axis, Map
 MAPS = ("KENNFELD", "FESTKENNFELD", "GRUPPENKENNFELD")
 SHARED_AXIS = "STUETZSTELLENVERTEILUNG"
 OTHERS = ("FESTWERT", "FESTWERTEBLOCK", "KENNLINIE", "FESTKENNLINIE", "GRUPPENKENNLINIE")
+SIGNS = {"outside the data": "o", "beyond a limit": "!"}
 LINE_LENGTH = 120  # older tools read only short lines
 # The format has no place for an axis's name, so that goes in a comment within the map.
 AXIS_COMMENT = re.compile(r"\* ([XY]) axis: (.+)")
 # Tools disagree on the encoding, so only ASCII is written. Nor is there a way to escape a quote.
-SPELLED_OUT = str.maketrans({"°": "deg", "μ": "u", "·": "*", "−": "-", '"': "'", "\\": "/"})
+SPELLED_OUT = str.maketrans({"°": "deg"} | dict(zip('μ·×−"\\', "u*x-'/", strict=True)))
 LABEL = re.compile(r"[A-Za-z_][\w.]*(\[\d+\][\w.]*)*", re.ASCII)
 
 
@@ -50,14 +51,15 @@ def label_of(name: str) -> str:
     return words if LABEL.fullmatch(words) else f"_{words}"
 
 
-def dcm_text(maps: Sequence[Map], notes: Sequence[str]) -> str:
-    """The maps, with their first axis as X, under the notes as comments."""
+def dcm_text(maps: Sequence[Map], status: Map | None, notes: Sequence[str]) -> str:
+    """The maps, with their first axis as X, under the notes and each cell's status as comments."""
     labels = [label_of(each.name) for each in maps]
     if alike := [m.name for m, label in zip(maps, labels, strict=True) if labels.count(label) > 1]:
         raise InputError(
             f"In DCM, {data.listed(alike, ' and ')} would have the same name. Give each its own "
             "with labels= (--label)."
         )
+    notes = [*notes, *(_picture(status) if status else [])]
     lines = [line for note in notes for line in _wrapped("* ", plain_text(note))]
     lines += ["", "KONSERVIERUNG_FORMAT 2.0"]
     for each, label in zip(maps, labels, strict=True):
@@ -72,6 +74,14 @@ def dcm_text(maps: Sequence[Map], notes: Sequence[str]) -> str:
             lines += [*_numbers("ST/Y", breakpoint_), *_numbers("WERT", values)]
         lines.append("END")
     return "\r\n".join([*lines, ""])
+
+
+def _picture(status: Map) -> list[str]:
+    """A sign for each cell, laid out as the values are."""
+    x, y = status.axes
+    legend = ", ".join(f"{sign} {word}" for word, sign in SIGNS.items())
+    rows = ["".join(SIGNS.get(word, ".") for word in row) for row in status.values.T]
+    return [f"Cells, with {x.name} across and {y.name} down: {legend}", *rows]
 
 
 def _numbers(keyword: str, values: Floats) -> list[str]:

@@ -149,7 +149,7 @@ def write_maps(
     with data.replacing(path) as staged:
         match path.suffix.lower():
             case ".dcm":
-                staged.write_text(_dcm.dcm_text(maps, notes), "ascii", newline="")
+                staged.write_text(_dcm.dcm_text(maps, status, notes), "ascii", newline="")
             case ".xlsx":
                 _grids.write_workbook(maps, status, notes, staged)
             case _:

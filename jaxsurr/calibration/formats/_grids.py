@@ -8,7 +8,7 @@ speed [rpm] \\ load [Nm]    20    40
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from itertools import chain, takewhile
+from itertools import chain, pairwise, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -98,11 +98,21 @@ def _maps(rows: Cells, name: str, decimal: str | None, separator: str) -> Iterat
     decimal = decimal or find_decimal(texts, separator)
     numbered = [(number, row) for number, row in enumerate(rows, 1) if any(map(_is_filled, row))]
     end = 0
-    for position, (number, header) in enumerate(numbered):
-        left = next((j for j, cell in enumerate(header) if _is_number(cell)), 0) - 1
-        across = _trimmed(header[left + 1 :])
-        if position < end or left < 0 or len(across) < 2 or not all(map(_is_number, across)):
+    for position, ((number, header), (_, first)) in enumerate(pairwise(numbered)):
+        if position < end:
             continue
+        # The breakpoints down the side start in the next row, below the corner.
+        left = next((j for j, cell in enumerate(first) if _is_number(cell)), len(header))
+        across = _trimmed(header[left + 1 :])
+        if _names_columns(header) and not any(map(_is_text, first[:1])):
+            return  # it has a row for each cell
+        if len(across) < 2 or not any(map(_is_number, across)):
+            continue
+        if _is_number(header[left]):
+            raise InputError(
+                f"row {number} or the next does not start as a grid does: with a corner that is "
+                "no number, and a breakpoint below it"
+            )
         below = ((at, _trimmed(row[left:])) for at, row in numbered[position + 1 :])
         body = list(takewhile(lambda pair: _is_in_body(pair[1]), below))
         end = position + 1 + len(body)
@@ -120,6 +130,15 @@ def _maps(rows: Cells, name: str, decimal: str | None, separator: str) -> Iterat
         grid = np.array([_numbers(*pair, len(across) + 1, decimal) for pair in body])
         axes = Axis(*named(names[0]), grid[:, 0]), Axis(*named(names[1]), top)
         yield Map(*named(title), axes, grid[:, 1:])
+
+
+def _names_columns(row: list[Any]) -> bool:
+    """Two axes and a map take three names."""
+    return sum(map(_is_text, row)) >= 3 and not any(map(_is_number, row))
+
+
+def _is_text(cell: Any) -> bool:
+    return _is_filled(cell) and not _is_number(cell)
 
 
 def _is_broken_row(following: list[tuple[int, list[Any]]], left: int, across: list[Any]) -> bool:

@@ -148,6 +148,8 @@ def calibrate(
         with progress() as stage:
             data.write_table(result.front(against, points=points, progress=stage).table, front)
         tell(f"Saved {front}")
+    if report:
+        tell("Calibrating again for the report, to find the front and what each limit costs.")
     opt.write_report(result, report)
     if len(result.unmet):
         raise Exit(1)
