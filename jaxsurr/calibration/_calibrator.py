@@ -104,6 +104,8 @@ class Calibrator:
         with serial_blas():
             progress("optimising the maps")
             starts = [self._smooth if near is None else near]
+            if near is not None and goal is not self.task.goal:  # its valleys may be elsewhere
+                starts.append(self._smooth)
             if near is None and not np.isnan(task.start).all():
                 starts.append(np.where(np.isnan(task.start), self._smooth, self.scaled(task.start)))
             best = min((descend(program, z) for z in starts), key=lambda found: found.merit)

@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxsurr._types import Floats, Indices
 from jaxsurr.calibration.solver._probes import Rows
-from jaxsurr.calibration.solver._program import LinearLimits, Program
+from jaxsurr.calibration.solver._program import NEAR_FACE, LinearLimits, Program
 from jaxsurr.calibration.solver._quadratic import Quadratic, Step, solve_quadratic
 from jaxsurr.calibration.solver._quantities import Expansion
 
@@ -141,12 +141,17 @@ class _Descent:
             *(np.full(len(limit.points), limit.owner) for limit in program.at_points),
             self._linear.rows.owner,
         ]
+        owner = np.concatenate(owners).astype(np.intp)
         values = self._values(now)
+        # Each descent has met other faces, so slight misses of those would drown the objective
+        # when two are compared.
+        is_face = owner == (program.fence.owner if program.fence else -1)
+        excess = values - np.where(is_face, NEAR_FACE, MARGIN)
         return Solution(
             now.z,
             now.objective,
-            now.objective + self._penalties() @ (values - MARGIN).clip(0),
-            np.concatenate(owners).astype(np.intp),
+            now.objective + self._penalties() @ excess.clip(0),
+            owner,
             values,
             self._multipliers,
             self._penalties(),
