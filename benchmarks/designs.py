@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist, pdist
 
 import jaxsurr as js
 from benchmarks import functions
@@ -73,3 +74,30 @@ def designs() -> None:
             misses = [fit(x, function(x), "matern52").predict(new) - function(new) for x in plans]
             errors[function.__name__, name] = np.mean(list(map(rmse, misses)))
     print(pd.Series(errors).unstack().to_string(float_format="{:.4g}".format))
+
+
+def tight_designs() -> None:
+    heading("60 runs within a tight constraint, over as many exactly uniform points")
+    random = np.random.default_rng(0)
+    cases = {
+        "ten shares, at most one": (
+            lambda runs: runs.sum(axis=1) <= 1,
+            random.dirichlet(np.ones(11), 6000)[:, :10],
+        ),
+        "ten shares, exactly one": (
+            lambda runs: runs.sum(axis=1) == 1,
+            random.dirichlet(np.ones(10), 6000),
+        ),
+        "seven in order": (
+            lambda runs: (np.diff(runs, axis=1) > 0).all(axis=1),
+            np.sort(random.random((6000, 7))),
+        ),
+    }
+    for name, (allows, uniform) in cases.items():
+        probes, rivals = uniform[:4800], np.split(uniform[4800:], 20)
+        limits = dict.fromkeys(range(uniform.shape[1]), (0, 1))
+        plans = [js.design(limits, 60, constraint=allows, seed=seed) for seed in SEEDS]
+        apart = [np.mean([pdist(plan).min() for plan in each]) for each in (plans, rivals)]
+        gaps = [np.mean([cdist(probes, p).min(axis=1) for p in each]) for each in (plans, rivals)]
+        verdict(f"{name}: least distance", apart[0] / apart[1], least=1.0)
+        verdict(f"{name}: mean distance to the nearest run", gaps[0] / gaps[1], most=1.0)

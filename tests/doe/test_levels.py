@@ -90,6 +90,7 @@ def test_each_operating_point_is_balanced():
     assert js.evaluate(lambda row: {"y": 1.0}, plan).attrs["inputs"] == ["maf", "injector"]
 
 
+@pytest.mark.slow
 def test_the_plan_does_not_depend_on_a_sets_order():
     code = "import jaxsurr as js; print(js.design({'f': set('pqrst'), 'x': (0, 1)}, 7).to_csv())"
     command = [sys.executable, "-c", code]

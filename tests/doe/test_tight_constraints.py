@@ -47,6 +47,7 @@ def test_the_walk_is_uniform(case):
     assert stats.ks_2samp(plan, exact).statistic.max() < 0.06
 
 
+@pytest.mark.slow
 def test_a_mixture_in_percent_with_limits_levels_and_a_free_input():
     shares = {"a": (0, 100), "b": (5, 20), "c": (0, 3), "d": (10, 70)}
     limits = shares | {"T": (300, 400), "fuel": {"x", "y"}}

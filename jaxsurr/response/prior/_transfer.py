@@ -94,10 +94,10 @@ def transferred(
 ) -> TransferModel:
     """The prior carried to the rows, as far as they bear it out. `alone` is their own model."""
     whole = problem.observed
-    if (outliers := alone.outlier_rows) is not None:
-        problem = problem.without(
-            np.isin(whole.rows, outliers.row) & np.isin(whole.y, outliers.observed)
-        )
+    is_outlier = np.zeros(len(whole.y), dtype=bool)
+    if (outliers := alone.outlier_rows) is not None:  # a table's index may repeat a row's number
+        is_outlier = np.isin(whole.rows, outliers.row) & np.isin(whole.y, outliers.observed)
+        problem = problem.without(is_outlier)
     x, y = problem.observed.x, problem.observed.y
     translated: Any = way.of(prior.formula, alone.schema, prior.schema)
     f = mean_in_parts(translated, x)
@@ -130,8 +130,7 @@ def transferred(
     details = own.details._replace(boundary=boundary_with_levels(points, alone.schema.discrete))
     if outliers is not None:
         formula: Any = TransferModel(own, mixing, members).formula
-        is_out = ~(np.isin(whole.rows, problem.observed.rows) & np.isin(whole.y, y))
-        errors = whole.y[is_out] - mean_in_parts(formula, whole.x[is_out])
+        errors = outliers.observed - mean_in_parts(formula, whole.x[is_outlier])
         details = details._replace(
             outliers=replace(outliers, residual=errors, press=errors, held_out=errors)
         )

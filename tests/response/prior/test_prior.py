@@ -125,7 +125,9 @@ def test_it_is_a_pytree_with_gradients():
     assert slope[1] == pytest.approx(rise / 2e-3, rel=1e-3)
 
 
-@pytest.mark.parametrize("suffix", [".c", ".onnx", pytest.param(".fmu", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "suffix", [".c", *(pytest.param(s, marks=pytest.mark.slow) for s in (".onnx", ".fmu"))]
+)
 def test_exports_agree(tmp_path, suffix):
     assert js.export(grandchild(), tmp_path / f"nox{suffix}").error < 1e-7
 
@@ -167,10 +169,12 @@ def test_compress_says_what_to_do_instead():
         js.compress(transferred(), centres=8)
 
 
+@pytest.mark.slow
 def test_known_noise_of_zero_interpolates():
     assert np.allclose(fit(NEW, prior=old(), noise=0).predict(NEW), NEW[RESPONSE], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_several_responses_find_their_priors_by_name():
     def both(table):
         return table.assign(soot=1 / table[RESPONSE])
