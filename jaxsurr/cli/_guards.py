@@ -67,9 +67,9 @@ def guarded(command: Callable[..., None], out: Written) -> Callable[..., None]:
             data.check_suffix(report, "report")
         for export in _values(arguments, "exports"):
             data.check_suffix(export, "model")
+        check_apart(outputs, inputs)
         for maps in _values(arguments, "out") if out == "maps" else []:
             data.check_suffix(maps, "set of maps", MAPS)
-        check_apart(outputs, inputs)
         for label, path in outputs:
             is_model = label == "--out" and out == "model"
             data.check_writable(path, is_folder=is_model)
