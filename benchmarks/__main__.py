@@ -26,6 +26,7 @@ from benchmarks import (
     timing,
     training,
 )
+from benchmarks.dynamic import studies as dynamic
 
 FEATURES = [*response_jobs.FEATURES, *field_jobs.FEATURES, *interface_jobs.FEATURES]
 STUDIES = {
@@ -33,6 +34,8 @@ STUDIES = {
     for study in (
         *(accuracy.reference, accuracy.development, accuracy.unseen, accuracy.networks),
         designs.designs,
+        *(dynamic.dynamic_reference, dynamic.dynamic_development, dynamic.dynamic_unseen),
+        dynamic.dynamic_speed,
         *(field_accuracy.steady, field_accuracy.wake, field_accuracy.lattice_wake),
         *(deployment.latencies, deployment.exports, deployment.transients, training.training),
         *(scale.long_tables, scale.growth, scale.long_predictions, scale.long_records),

@@ -23,6 +23,8 @@ from .doe import Quality as Quality
 from .doe import design as design
 from .doe import design_quality as design_quality
 from .doe import evaluate as evaluate
+from .dynamic import DynamicModel as DynamicModel
+from .dynamic import fit_dynamic as fit_dynamic
 from .field import FieldModel as FieldModel
 from .field import Modes as Modes
 from .field import Spectra as Spectra

@@ -23,13 +23,19 @@ def with_numpy_rules(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def jit(
-    function: Callable[..., Any], *, convolves: bool = False, **options: Any
+    function: Callable[..., Any],
+    *,
+    convolves: bool = False,
+    is_narrow: bool = False,
+    **options: Any,
 ) -> Callable[..., Any]:
     """For top-level calls only: a nested `jit` cannot have compiler options."""
     # XLA stops at 256-bit vectors unless asked; a processor without wider ones ignores the request.
     flags: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
     if convolves:
         flags["xla_cpu_experimental_ynn_fusion_type"] = ALL_BUT_CONVOLUTIONS
+    if is_narrow:  # on matrices of a few dozen columns, YNNPACK's threads cost a third of the time
+        flags["xla_cpu_experimental_ynn_fusion_type"] = ""
     # A GPU would otherwise pick its kernels by timing them, and round differently in each process.
     flags["xla_gpu_deterministic_ops"] = True
     return jax.jit(with_numpy_rules(function), compiler_options=flags, **options)

@@ -25,6 +25,8 @@ KINDS: dict[str, "str | type[Surrogate]"] = {
     "response": "jaxsurr.response:ResponseModel",
     "responses": "jaxsurr.response:ResponseModels",
     "transfer": "jaxsurr.response:TransferModel",
+    "dynamic": "jaxsurr.dynamic:DynamicModel",
+    "steady state": "jaxsurr.dynamic:SteadyState",
     "field": "jaxsurr.field:FieldModel",
 }
 

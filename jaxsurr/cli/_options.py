@@ -47,6 +47,15 @@ Names = Annotated[
 ]
 Out = Annotated[Path | None, Option(help="In place of stdout: .csv, .tsv, .xlsx or .parquet.")]
 Report = Annotated[Path | None, Option(help="Also write a report: FILE.html.")]
+Time = Annotated[str | None, Option(help="The column of times.")]
+TimeFormat = Annotated[
+    str | None, Option(help="Of times that could be read in two ways: %d/%m/%Y %H:%M:%S.")
+]
+Units = Annotated[list[str] | None, Option(help="That names do not state: NOx=ppm,t=s.")]
+Gap = Annotated[
+    float | None, Option(help="For a dynamic model: a longer step in time splits the record.")
+]
+Steady = Annotated[bool, Option("--steady", help="Take a dynamic model's steady state.")]
 Pick = Annotated[str | None, Option(help="One of the responses, if the model has several.")]
 Seed = Annotated[int, Option(min=0, help="Decides the folds.")]
 Variable = Annotated[
@@ -68,21 +77,35 @@ def read(
     return js.read_table(path, **reading(sheet, decimal, columns))
 
 
-def load(path: Path, kind: str) -> Any:
-    """A saved model, which must be a "response" or a "field" model."""
+def load(path: Path, *kinds: str) -> Any:
+    """A saved model, which must be of one of the kinds "response", "dynamic" and "field".
+
+    Where only a response model will do, a dynamic one gives its steady state.
+    """
     model = js.load(path)
-    if (found := "field" if model.kind == "field" else "response") != kind:
-        command = "jaxsurr predict" if found == "response" else "jaxsurr field predict"
-        raise js.InputError(f"{path} is a {found} model. Use it with `{command}`.")
-    return model
+    found = model.kind if model.kind in ("field", "dynamic") else "response"
+    if found in kinds:
+        return model
+    if found == "dynamic" and "response" in kinds:
+        tell(f"{path} is a dynamic model, so this is about its steady state.")
+        return model.steady
+    command = "jaxsurr field predict" if found == "field" else "jaxsurr predict"
+    raise js.InputError(f"{path} is a {found} model. Use it with `{command}`.")
 
 
-def load_one(path: Path, response: str | None) -> Any:
+def load_one(path: Path, response: str | None, *other_kinds: str) -> Any:
     """A saved model of one response: its only one, or the one that --response names."""
-    models = js.ResponseModels.of(load(path, "response"))
-    if response is None and len(models) > 1:
+    models = load(path, "response", *other_kinds)
+    models = models if models.kind == "dynamic" else js.ResponseModels.of(models)
+    if response is None and len(models.responses) > 1:
         raise js.InputError(f"{path} has the responses {models.responses}. Choose with --response.")
     return models[response or models.responses[0]]
+
+
+def refuse(options: dict[str, Any], reason: str) -> None:
+    """Raise an InputError if any of these options is given, since it would be ignored."""
+    for name in (name for name, value in options.items() if value is not None):
+        raise js.InputError(f"--{name.replace('_', '-')} {reason}.")
 
 
 def write_report(subject: Any, path: Path | None, **options: Any) -> None:

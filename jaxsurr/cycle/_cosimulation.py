@@ -14,7 +14,7 @@ from jaxsurr._compiled import jit
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.cycle import _inputs
-from jaxsurr.response import ResponseSurrogate
+from jaxsurr.response import Formula
 
 MOST_STEPS = 10**9  # hours of work, so more is a mistake in the times or their unit
 ROUNDING = 1e-6  # of a step: a row that is this much longer than a whole number needs no more
@@ -81,9 +81,13 @@ class Demand(dict[str, Scalar]):
 
 
 def cosimulate(
-    plant: Plant, model: ResponseSurrogate, trace: "data.Trace", sources: tuple[Any, ...]
-) -> tuple[dict[str, Floats], Floats]:
-    """The plant's outputs and the model's response at each row.
+    plant: Plant,
+    schema: "data.Schema",
+    formula: Formula | None,
+    trace: "data.Trace",
+    sources: tuple[Any, ...],
+) -> tuple[dict[str, Floats], Floats | None]:
+    """The plant's outputs at each row, and the value there of a formula with JAX's arrays.
 
     `sources` gives each of the model's inputs as a constant or a name: an output, or else a demand.
     """
@@ -101,9 +105,9 @@ def cosimulate(
         try:
             outputs, response = _scan(
                 plant,
-                model.schema,
+                schema,
                 sources,
-                model.device_formula,
+                formula,
                 demands,
                 spans / counts,
                 counts.astype(int),
@@ -112,7 +116,7 @@ def cosimulate(
             raise InputError(
                 f"{trace.where}the plant needs a column of numbers {error}."
             ) from error
-    return {name: np.asarray(values) for name, values in outputs.items()}, np.asarray(response)
+    return jax.tree.map(np.asarray, (outputs, response))
 
 
 @partial(jit, static_argnums=(0, 1, 2))
@@ -138,6 +142,6 @@ def _scan(
         )
         signals = dict(demand.items()) | outputs
         x = [feed.value(signals.__getitem__) for feed in feeds]
-        return state, (outputs, form.mean(jnp.array(x, float), jnp))
+        return state, (outputs, form and form.mean(jnp.array(x, float), jnp))
 
     return jax.lax.scan(advance, state, (demands, steps, counts))[1]

@@ -61,8 +61,12 @@ def _engine_speeds(
     speeds = []
     for name, unit, column, values in zip(schema.names, schema.units, used, x.T, strict=True):
         unit = unit or ("" if column is None else trace.unit(column))
-        is_named = any(ENGINE_SPEED.fullmatch("".join(words(str(n)))) for n in (name, column))
-        is_rotation = data.kind_of(unit) in ("angle/time", "/time", "frequency")
-        if is_named and is_rotation and (convert := data.conversion(unit, "rpm")):
+        is_named = any(is_engine_speed(each, unit) for each in (name, column))
+        if is_named and (convert := data.conversion(unit, "rpm")):
             speeds.append(convert(values))
     return speeds
+
+
+def is_engine_speed(name: Hashable, unit: str) -> bool:
+    is_rotation = data.kind_of(unit) in ("angle/time", "/time", "frequency")
+    return is_rotation and ENGINE_SPEED.fullmatch("".join(words(str(name)))) is not None

@@ -10,7 +10,7 @@ from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.cycle._gases import basis
-from jaxsurr.response import ResponseSurrogate
+from jaxsurr.cycle._models import Replayable
 
 
 class Feed(NamedTuple):
@@ -93,7 +93,7 @@ def read_inputs(
 
 
 def measurement(
-    trace: "data.Trace", model: ResponseSurrogate, named: str | None, used: Sequence[Hashable]
+    trace: "data.Trace", model: Replayable, named: str | None, used: Sequence[Hashable]
 ) -> tuple[str, Hashable | None]:
     """The response's unit, and the column that measures it if there is one."""
     name, (unit,) = model.response, model.response_schema.units

@@ -9,7 +9,6 @@ import numpy as np
 
 from jaxsurr import data
 from jaxsurr._errors import DataWarning, InputError
-from jaxsurr._surrogate import Surrogate
 from jaxsurr._types import Floats
 from jaxsurr.cycle import _comparison, _inputs
 from jaxsurr.cycle._cosimulation import Plant, cosimulate
@@ -17,13 +16,14 @@ from jaxsurr.cycle._delay import find_delay
 from jaxsurr.cycle._drive_cycles import road_speed
 from jaxsurr.cycle._emissions import Emission
 from jaxsurr.cycle._engine_off import engine_off
+from jaxsurr.cycle._models import Replayable, check_replayable, prediction
 from jaxsurr.cycle._pauses import pauses
 from jaxsurr.cycle._result import Replay
-from jaxsurr.response import ResponseSurrogate
+from jaxsurr.cycle._work import work_done
 
 
 def replay(
-    model: ResponseSurrogate,
+    model: Replayable,
     trace: Any,
     *,
     time: str | None = None,
@@ -40,14 +40,19 @@ def replay(
     max_step: float | None = None,
     engine_speed: str | None = None,
     dry_to_wet: str | float | None = None,
+    power: str | None = None,
 ) -> Replay:
     """Predict each row of a trace, and add the rate up over time.
 
     Rows where a column `engine_stop` or `fuel_cut` is true emit nothing. Steps may be uneven.
     Columns that state other units than the model's are converted.
 
+    A dynamic model runs free along the trace, and has learnt what a fuel cut does. It predicts
+    what the analyser shows, so its concentration is paired with the exhaust flow of `model.delay`
+    earlier.
+
     Args:
-        model: a response model with one response.
+        model: a response model or a dynamic model, with one response.
         trace: a table or a file of times and the model's inputs, such as `Vehicle.drive` gives.
         time: the column of times, if it is not the only one with such a name.
         inputs: for a model input, the column that holds it or a constant.
@@ -57,7 +62,7 @@ def replay(
         speed: the column of road speed, if more than one has such a unit.
         measured: a column to compare with. By default it is the one named as the response is.
         delay: how much later the measurement is. By default it is found by cross-correlation,
-            and is 0 unless the trace shows another.
+            and is 0 unless the trace shows another. For a dynamic model it is 0 by default.
         missing: values that mean "no value". By default a likely one is an error.
         plant: a dynamic simulator, such as `plants.AirPath()`. The trace is its demand, and its
             outputs join the columns.
@@ -67,6 +72,8 @@ def replay(
         engine_speed: the column that shows a stopped engine, if no input's name says that it is.
         dry_to_wet: for a dry concentration, the factor that makes it wet, or a column of them. By
             default it is 1 less a column `H2O`.
+        power: for a total per kWh, the column of the engine's power or of its torque, if its name
+            does not say so.
 
     Returns:
         A `Replay`, with the total, the predicted trace, the share of it that lay outside the
@@ -84,24 +91,21 @@ def replay(
         >>> round(js.replay(model, js.Vehicle().drive("nedc")).per_km)
         45
     """
-    if isinstance(model, Surrogate) and isinstance(model, Mapping):
-        raise InputError(f"replay takes one of the models, such as model[{next(iter(model))!r}].")
-    if not isinstance(model, ResponseSurrogate):
-        raise InputError(
-            f"replay takes a response model and then a trace, not a {type(model).__name__}."
-        )
+    check_replayable(model)
     data.check_range("delay", delay, Real, -1e9, 1e9)
     name = model.response
     sources = _inputs.sources(model.schema, inputs or {})
     record = data.Trace(trace, time, units, [name], missing, time_format)
     paused = pauses(record, max_step)
     outputs: dict[str, Floats] = {}
+    simulated = None
     if plant is not None:
-        outputs, predicted = cosimulate(plant, model, record, sources)
+        formula = getattr(model, "device_formula", None)  # a dynamic model runs afterwards
+        outputs, simulated = cosimulate(plant, model.schema, formula, record, sources)
         record.table = data.joined(record.table, outputs, "_demand")
     x, feeds = _inputs.read_inputs(record, model.schema, sources, list(outputs))
-    if plant is None:
-        predicted = model.predict(x)
+    run = prediction(model, record, x, max_step, simulated)
+    predicted = run.values
 
     used = [feed.column for feed in feeds]
     unit, measured_column = _inputs.measurement(record, model, measured, used)
@@ -114,12 +118,17 @@ def replay(
     has_mass = gain is not None
     times = record.seconds() if has_mass else record.time
     stopped, cut = engine_off(record, emission, model.schema, x, used, engine_speed)
-    if emission.totals_to_mass and model.rows.observed.min() >= 0:
+    if run.is_dynamic:
+        cut = np.zeros_like(cut)
+        stopped = np.interp(times - run.delay, times, stopped) > 0.5
+        gain = gain if np.ndim(gain) == 0 else np.interp(times - run.delay, times, gain)
+        delay = delay or 0.0
+    if emission.totals_to_mass and run.least_measured >= 0:
         predicted = np.maximum(predicted, 0.0)
     predicted = np.where(stopped | cut, 0.0, predicted)
     gain = np.where(stopped, 0.0, 1.0 if gain is None else gain)
     rate = _bridged(record, np.where(stopped | cut, 0.0, predicted * gain), "an empty input")
-    outside = ~(model.inside(x) | stopped | cut | np.isnan(predicted))
+    outside = ~(run.inside | stopped | cut | np.isnan(predicted))
 
     steps = np.where(paused, 0.0, np.diff(times))
     # By the trapezoid rule, each row stands for half of the step on either side.
@@ -150,11 +159,13 @@ def replay(
         stopped=float(spans[stopped].sum() / spans.sum()),
         fuel_cut=float(spans[cut].sum() / spans.sum()),
         errors=errors,
-        steady_rmse=model.metrics.held_out_rmse,
+        steady_rmse=run.held_out_rmse,
         response_unit=unit,
         is_timed=record.is_timed,
         pauses=paused,
         lacks_flow=emission.totals_to_mass and not has_mass,
+        work=work_done(record, spans, power, engine_speed),
+        is_dynamic=run.is_dynamic,
     )
 
 

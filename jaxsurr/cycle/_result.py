@@ -31,6 +31,9 @@ class Replay(Described):
         is_timed: whether `time` is known to be in seconds.
         pauses: for each step between two rows, whether `max_step` left it out.
         lacks_flow: whether the response is a concentration that no exhaust flow gave a mass.
+        work: in kWh, if the trace has the engine's power, or its speed and torque. Motoring
+            counts as none.
+        is_dynamic: whether the model has memory.
     """
 
     response: str
@@ -49,6 +52,8 @@ class Replay(Described):
     is_timed: bool
     pauses: Mask
     lacks_flow: bool
+    work: float | None
+    is_dynamic: bool
 
     @property
     def duration(self) -> float:
@@ -65,6 +70,11 @@ class Replay(Described):
         """The total for each km driven, or None without a distance."""
         return self.total / self.distance if self.distance else None
 
+    @property
+    def per_kwh(self) -> float | None:
+        """The total for each kWh of the engine's work, or None without any."""
+        return self.total / self.work if self.work else None
+
     def facts(self) -> Facts:
         """The labelled lines that `print` and reports show."""
         unit = f" {self.unit}" if self.unit else ""
@@ -80,6 +90,8 @@ class Replay(Described):
             facts.append(("Pauses", f"{self.pauses.sum()}, of {self.paused:,.6g}{seconds} in all"))
         if self.distance:
             facts.append(("Distance", f"{self.distance:.4g} km, so {self.per_km:.4g}{unit}/km"))
+        if self.work and self.unit:
+            facts.append(("Work", f"{self.work:.4g} kWh, so {self.per_kwh:.4g}{unit}/kWh"))
         outside = f"{self.outside:.1%} of the time, {self.outside_mass:.1%} of the total"
         facts.append(("Outside data", outside))
         for label, share in (("Engine stopped", self.stopped), ("Fuel cut", self.fuel_cut)):

@@ -36,6 +36,7 @@ from .tables._columns import row_numbers as row_numbers
 from .tables._columns import where as where
 from .tables._observations import Observations as Observations
 from .tables._observations import excluded as excluded
+from .tables._observations import input_names as input_names
 from .tables._observations import observations as observations
 from .tables._observations import spreads as spreads
 from .tables._read import as_plan as as_plan

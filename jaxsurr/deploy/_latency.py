@@ -102,7 +102,7 @@ def latency(
     model: Any,
     *,
     deadline: float = 1e-3,
-    call: str = "predict",
+    call: str | None = None,
     samples: int | None = None,
     paced: bool = False,
     cold_start: bool = True,
@@ -114,7 +114,8 @@ def latency(
     Args:
         model: any surrogate, or the path of a saved one.
         deadline: in seconds.
-        call: "predict" or "std"; for a field model, also "decode", of one snapshot.
+        call: "predict", the default, or "std"; for a field model, also "decode", of one snapshot.
+            A dynamic model has only "step".
         samples: how many calls. By default 20,000, or what 3 s allow, but at least 1,000.
         paced: start one call in each deadline, as a control loop does. Caches cool in between.
         cold_start: also time a fresh process, which takes a few seconds.
@@ -141,7 +142,9 @@ def latency(
         if paced:
             time.sleep(max(began + index * deadline - clock(), 0.0))
         start = clock()
-        answer()
+        answered = answer()
+        if type(answered) is tuple:  # of JAX's arrays, which may still be on their way
+            answered[-1].block_until_ready()
         times[index] = clock() - start
         if not samples and index + 1 >= LEAST_SAMPLES and start > began + PATIENCE_SECONDS:
             break
@@ -150,22 +153,23 @@ def latency(
     )
 
 
-def question(model: Any, call: str) -> Callable[[int], Callable[[], Any]]:
+def question(model: Any, call: str | None) -> Callable[[int], Callable[[], Any]]:
     """For each index, a call with its arguments made ready."""
     if not isinstance(model, Surrogate):
         raise InputError(f"latency takes a fitted model or its path, not a {type(model).__name__}.")
     calls = model.trial_calls(TRIAL_POINTS, np.random.default_rng(0))
+    call = call or next(iter(calls))
     if call not in calls:
         raise InputError(f"For this model, call is one of {', '.join(calls)}; not {call!r}.")
     method = getattr(model, call)
     return lambda index: partial(method, *calls[call][index % TRIAL_POINTS])
 
 
-def _cold_start(model: Any, path: Path | None, call: str) -> float:
+def _cold_start(model: Any, path: Path | None, call: str | None) -> float:
     with tempfile.TemporaryDirectory() as folder:
         if path is None:
             save(model, path := Path(folder, "model"))
-        command = [sys.executable, "-c", FIRST_ANSWER, str(path), call]
+        command = [sys.executable, "-c", FIRST_ANSWER, str(path), call or ""]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:

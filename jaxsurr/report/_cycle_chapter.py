@@ -19,6 +19,7 @@ def _verdict(run: Replay) -> Verdict:
     errors = run.errors
     concerns = []
     per_km = f", or {run.per_km:.4g}{unit} a km" if run.distance else ""
+    per_km += f", or {run.per_kwh:.4g}{unit} a kWh" if run.work and run.unit else ""
     own_unit = f" {run.response_unit}" if run.response_unit not in ("", "-") else ""
     if run.unit:
         expected = f"{run.response} comes to {run.total:.4g}{unit}{per_km}. "
@@ -26,7 +27,12 @@ def _verdict(run: Replay) -> Verdict:
         expected = f"{run.response} has no mass here, since the trace has no exhaust flow. "
     else:
         expected = f"The integral of {run.response} over time is {run.total:.4g}{per_km}. "
-    if errors is None:
+    if errors is None and run.is_dynamic:
+        expected += (
+            "There is no measurement to compare with. On held-out stretches the model's RMS error "
+            f"was {run.steady_rmse:.3g}{own_unit}."
+        )
+    elif errors is None:
         expected += (
             f"There is no measurement to compare with. In steady running the model's RMS error is "
             f"{run.steady_rmse:.3g}{own_unit}, so single points are often further off than that. "
@@ -43,8 +49,8 @@ def _verdict(run: Replay) -> Verdict:
             concerns.append(f"The total is {off:+.1%} from the measured one.")
         if errors.r_squared is not None and errors.r_squared < POOR_R_SQUARED:
             concerns.append(
-                f"The model explains {max(errors.r_squared, 0):.0%} of the measurement's variance. "
-                "It is static, so it misses lags and spikes."
+                f"The model explains {max(errors.r_squared, 0):.0%} of the measurement's variance."
+                + " It is static, so it misses lags and spikes." * (not run.is_dynamic)
             )
     if max(run.outside, run.outside_mass) > NOTABLE_SHARE:
         concerns.append(

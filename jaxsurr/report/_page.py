@@ -19,9 +19,11 @@ from jaxsurr._errors import InputError
 from jaxsurr._surrogate import Surrogate
 from jaxsurr.calibration import Calibration, Front
 from jaxsurr.cycle import Replay
+from jaxsurr.dynamic import DynamicModel
 from jaxsurr.field import FieldModel, Spectra
 from jaxsurr.report._calibration_chapter import calibration_chapter, front_chapter
 from jaxsurr.report._cycle_chapter import cycle_chapter
+from jaxsurr.report._dynamic_chapter import dynamic_chapter
 from jaxsurr.report._field_chapter import field_chapter
 from jaxsurr.report._parts import Chapter, Section
 from jaxsurr.report._response_chapter import comparison_chapter, response_chapter
@@ -87,6 +89,11 @@ chapters.register(Replay, lambda replay, **_: [cycle_chapter(replay)])
 chapters.register(Calibration, lambda result, **_: [calibration_chapter(result)])
 chapters.register(Front, lambda front, **_: [front_chapter(front)])
 chapters.register(FieldModel, lambda model, **options: [field_chapter(model, **options)])
+
+
+@chapters.register
+def _of_dynamic_model(model: DynamicModel, **options: Any) -> list[Chapter]:
+    return [dynamic_chapter(model[name]) for name in model.responses]
 
 
 def _picture(figure: Figure) -> str:

@@ -28,6 +28,7 @@ from .model._interface import ResponseSurrogate as ResponseSurrogate
 from .model._kernels import warp as warp
 from .model._metrics import SUSPECT as SUSPECT
 from .model._metrics import Residuals as Residuals
+from .model._metrics import Validation as Validation
 from .model._metrics import fit_metrics as fit_metrics
 from .model._metrics import root_mean_square as root_mean_square
 from .model._metrics import validation_metrics as validation_metrics

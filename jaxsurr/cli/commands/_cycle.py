@@ -21,17 +21,15 @@ def cycle(
         Path, Argument(metavar="TRACE", help="The model's inputs or a road speed in time; or nedc.")
     ],
     response: opt.Pick = None,
-    time: Annotated[str | None, Option(help="The column of times.")] = None,
-    time_format: Annotated[
-        str | None, Option(help="Of times that could be read in two ways: %d/%m/%Y %H:%M:%S.")
-    ] = None,
+    time: opt.Time = None,
+    time_format: opt.TimeFormat = None,
     max_step: Annotated[
         float | None, Option(help="Longer steps are pauses and add nothing. inf bridges them all.")
     ] = None,
     inputs: Annotated[
         list[str] | None, Option(help="Where inputs come from: speed=speed_rpm,egr=0.2.")
     ] = None,
-    units: Annotated[list[str] | None, Option(help="That names do not state: NOx=ppm,t=s.")] = None,
+    units: opt.Units = None,
     exhaust: Annotated[str | None, Option(help="The column of exhaust mass flow.")] = None,
     molar_mass: Annotated[float | None, Option(help="Of the gas, in g/mol.")] = None,
     dry_to_wet: Annotated[
@@ -41,6 +39,9 @@ def cycle(
         str | None, Option(help="The column that shows a stopped engine, if its name does not.")
     ] = None,
     speed: Annotated[str | None, Option(help="The column of road speed.")] = None,
+    power: Annotated[
+        str | None, Option(help="The column of power or torque, if its name does not say so.")
+    ] = None,
     measured: Annotated[str | None, Option(help="A column to compare with.")] = None,
     delay: Annotated[float | None, Option(help="Of the measurement. Found by default.")] = None,
     vehicle: Annotated[
@@ -60,7 +61,7 @@ def cycle(
     report: opt.Report = None,
 ) -> None:
     """Replay a model, and print its total. A vehicle drives a trace that is only a road speed."""
-    model = opt.load_one(model_path, response)
+    model = opt.load_one(model_path, response, "dynamic")
     stated = opt.pairs("--units", ",".join(units or []))
     sources: dict[str, Any] = opt.pairs("--inputs", ",".join(inputs or []))
     sources = {name: opt.number_or_name(source) for name, source in sources.items()}
@@ -94,6 +95,7 @@ def cycle(
         time_format=time_format,
         max_step=max_step,
         engine_speed=engine_speed,
+        power=power,
         dry_to_wet=opt.number_or_name(dry_to_wet),
     )
     print(run)

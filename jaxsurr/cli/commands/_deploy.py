@@ -20,9 +20,14 @@ def export(
     response: opt.Pick = None,
     centres: Annotated[int | None, Option(help="Compress to this many centres first.")] = None,
     error: Annotated[float | None, Option(help="Or until the error grows by this share.")] = None,
+    steady: opt.Steady = False,
 ) -> None:
-    """Write a response model as C, an FMU or ONNX, having checked it against Python."""
-    model = opt.load_one(model_path, response) if response else opt.load(model_path, "response")
+    """Write a model as C, an FMU or ONNX, having checked it against Python."""
+    others = () if steady else ("dynamic",)
+    if response:
+        model = opt.load_one(model_path, response, *others)
+    else:
+        model = opt.load(model_path, "response", *others)
     if centres is not None or error is not None:
         with progress() as stage:
             compression = js.compress(model, centres=centres, error=error, progress=stage)
@@ -36,7 +41,9 @@ def latency(
     model_path: opt.ModelPath,
     deadline: Annotated[str, Option(help="With its unit: 10ms, 100us.")] = "1ms",
     percentile: Annotated[float, Option(min=0, max=100, help="That must meet it.")] = 99.9,
-    call: Annotated[str, Option(help="predict, std, or for a field also decode.")] = "predict",
+    call: Annotated[
+        str | None, Option(help="predict (the default), std, or for a field also decode.")
+    ] = None,
     samples: Annotated[int | None, Option(help="How many calls.")] = None,
     paced: Annotated[bool, Option("--paced", help="Start one call in each deadline.")] = False,
     cold_start: Annotated[bool, Option(help="Also time a fresh process.")] = True,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -26,12 +27,25 @@ def predict(
     names: opt.Names = None,
     out: opt.Out = None,
     std: Annotated[bool, Option(help="It takes most of the time on a long table.")] = True,
+    steady: opt.Steady = False,
+    time: opt.Time = None,
+    max_step: opt.Gap = None,
+    units: opt.Units = None,
+    time_format: opt.TimeFormat = None,
 ) -> None:
     """Write the inputs, the predicted response, its std, and whether it is inside the data."""
     import numpy as np
     import pandas as pd
 
-    model = js.ResponseModels.of(opt.load(model_path, "response"))
+    loaded = opt.load(model_path, "response", *(() if steady else ("dynamic",)))
+    in_time = {"time": time, "max_step": max_step, "units": units, "time_format": time_format}
+    if loaded.kind == "dynamic":
+        in_time |= {"units": opt.pairs("--units", units), "missing": opt.missing_values(missing)}
+        _run_free(loaded, opt.read(path, sheet, decimal, names), in_time, std, out)
+        return
+    opt.refuse(in_time, "is for a dynamic model's run along a record")
+
+    model = js.ResponseModels.of(loaded)
     codes = opt.missing_values(missing) or []
     counts: Counter[str] = Counter()
 
@@ -52,6 +66,34 @@ def predict(
             yield data.with_units(result, units)
 
     data.write_runs(results(), out)
+    _warn(counts)
+
+
+def _run_free(
+    model: "js.DynamicModel",
+    table: "pd.DataFrame",
+    options: dict[str, Any],
+    std: bool,
+    out: Path | None,
+) -> None:
+    """The whole record at once, since each row depends on those before it."""
+    import numpy as np
+
+    columns = {}
+    for name in model.responses:
+        columns[name] = model[name].predict(table, **options)
+        if std:
+            columns[f"{name}_std"] = model[name].std(table, **options)
+    inside = model.inside(table, **options)
+    empty = np.isnan(columns[model.responses[0]])
+    result = data.joined(table, columns | {"inside": inside}, "_measured")
+    stated = dict(zip(model.responses, model.response_schema.units, strict=True))
+    units = {name: unit for name, unit in stated.items() if unit != data.stated_unit(name)}
+    data.write_runs(iter([data.with_units(result, units)]), out)
+    _warn(Counter(rows=len(table), empty=empty.sum(), outside=(~inside & ~empty).sum()))
+
+
+def _warn(counts: Counter[str]) -> None:
     of_all = f"of {counts['rows']} rows"
     if counts["empty"]:
         tell(f"Warning: {counts['empty']} {of_all} have an empty input, and so no result.")

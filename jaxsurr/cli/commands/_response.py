@@ -4,7 +4,7 @@ from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import jaxsurr as js
 from jaxsurr.cli import _options as opt
@@ -30,7 +30,13 @@ def _with_family_options(command: Any) -> Any:
 
 @_with_family_options
 def fit(
-    path: opt.TablePath,
+    paths: Annotated[
+        list[Path],
+        Argument(
+            metavar="TABLE",
+            help="Text, a workbook, Parquet, MATLAB or MDF. With --dynamic, any number of them.",
+        ),
+    ],
     response: Annotated[list[str], Option(help="The column to predict, or several: NOx,soot.")],
     out: Annotated[Path, Option(help="Where to save the model.")],
     inputs: opt.Inputs = None,
@@ -47,32 +53,62 @@ def fit(
     names: opt.Names = None,
     seed: opt.Seed = 0,
     report: opt.Report = None,
+    dynamic: Annotated[
+        bool, Option("--dynamic", help="Fit a model with memory to records in time.")
+    ] = False,
+    time: opt.Time = None,
+    dt: Annotated[
+        float | None, Option(help="A dynamic model's step. The records' by default.")
+    ] = None,
+    max_step: opt.Gap = None,
+    units: opt.Units = None,
+    time_format: opt.TimeFormat = None,
     **options: Any,
 ) -> None:
     """Fit a model to a table and save it."""
-    table = opt.read(path, sheet, decimal, names)
+    in_time = {"time": time, "dt": dt, "max_step": max_step, "time_format": time_format}
+    static = {"categorical": categorical, "groups": groups, "exclude": exclude, **options}
+    if dynamic:
+        opt.refuse(
+            static | {"model": None if model == "auto" else model}, "does not go with --dynamic"
+        )
+    else:
+        opt.refuse(in_time | {"units": units}, "needs --dynamic")
+        if len(paths) > 1:
+            raise js.InputError(f"fit takes one table, not {len(paths)}, unless it is --dynamic.")
+
+    tables = [opt.read(path, sheet, decimal, names) for path in paths]
+    table = tables[0]
     # A column's own name may have a comma in it.
     responses = [
         n for text in response for n in ([text] if text in table else opt.names(text) or [])
     ]
+    shared: dict[str, Any] = {
+        "response": responses if len(responses) > 1 else "".join(responses),
+        "inputs": opt.input_names(inputs),
+        "seed": seed,
+        "missing": opt.missing_values(missing),
+    }
+    fitted: Any
     with progress() as stage:
-        fitted = js.fit(
-            table,
-            response=responses if len(responses) > 1 else "".join(responses),
-            inputs=opt.input_names(inputs),
-            model=model,
-            categorical=opt.names(categorical),
-            seed=seed,
-            groups=opt.names(groups),
-            ordered=ordered,
-            exclude=opt.excluded(exclude, table),
-            missing=opt.missing_values(missing),
-            progress=stage,
-            **{
-                name: opt.number_or_name(v) if isinstance(v, str) else v
-                for name, v in options.items()
-            },
-        )
+        if dynamic:
+            shared |= in_time | {"units": opt.pairs("--units", units)}
+            fitted = js.fit_dynamic(tables, progress=stage, **shared)
+        else:
+            fitted = js.fit(
+                table,
+                model=model,
+                categorical=opt.names(categorical),
+                groups=opt.names(groups),
+                ordered=ordered,
+                exclude=opt.excluded(exclude, table),
+                progress=stage,
+                **shared,
+                **{
+                    name: opt.number_or_name(v) if isinstance(v, str) else v
+                    for name, v in options.items()
+                },
+            )
     js.save(fitted, out)
     print(fitted)
     tell(f"Saved {out}")

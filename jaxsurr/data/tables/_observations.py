@@ -75,7 +75,7 @@ def observations(
     keep = ~excluded(table, exclude)
     labels = None if groups is None else _labels(table, groups)[keep]
     responses = [target, *match(others, table.columns, where(table))]
-    names = [*_input_names(table, responses, inputs, not_inputs=[groups, noise]), target]
+    names = [*input_names(table, responses, inputs, not_inputs=[groups, noise]), target]
     if isinstance(noise, str):
         noise = spreads(table[keep], noise, of=target)
     elif noise is not None:
@@ -134,7 +134,7 @@ def _texts(table: pd.DataFrame, inputs: list[Hashable]) -> dict[Hashable, pd.Ser
     return {name: cells for name in inputs if (cells := text_of(table, name)) is not None}
 
 
-def _input_names(
+def input_names(
     table: pd.DataFrame,
     responses: list[Hashable],
     inputs: Sequence[str] | str | None,

@@ -133,7 +133,7 @@ class Trace:
             raise cell_error(self.table, cells, np.isnan(time), "no time", remedy)
         if (back := np.diff(time, prepend=time[0]) < 0).any():
             remedy = (
-                "If the clock was set back or a new recording starts there, replay each part on "
+                "If the clock was set back or a new recording starts there, give each part on "
                 "its own. Sort the rows only if they are one recording out of order."
             )
             raise cell_error(self.table, cells, back, "an earlier time than the row before", remedy)

@@ -78,10 +78,10 @@ def _comment(text: str) -> str:
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", plain)
 
 
-def _initialiser(values: Any) -> str:
+def _initialiser(values: Any, form: str = "%r") -> str:
     if np.ndim(values) > 1:
-        return "{\n    " + ",\n    ".join(map(_initialiser, values)) + "\n}"
-    numbers = list(map(repr, np.asarray(values, float).tolist()))
+        return "{\n    " + ",\n    ".join(_initialiser(row, form) for row in values) + "\n}"
+    numbers = [form % number for number in np.asarray(values, float).tolist()]
     starts = range(0, len(numbers), NUMBERS_IN_A_LINE)
     return (
         "{" + ",\n     ".join(", ".join(numbers[s : s + NUMBERS_IN_A_LINE]) for s in starts) + "}"

@@ -8,6 +8,8 @@ from typing import Any, Protocol, runtime_checkable
 from jaxsurr._errors import InputError
 from jaxsurr.deploy.exports._response import export_response
 from jaxsurr.deploy.exports._result import Export
+from jaxsurr.deploy.exports.dynamic._export import export_dynamic
+from jaxsurr.dynamic import DynamicModel
 from jaxsurr.response import ResponseSurrogate
 
 
@@ -24,6 +26,9 @@ def export(model: Any, path: str | os.PathLike[str]) -> Export:
     for FMI 2.0 co-simulation, and needs a C compiler. `nox.onnx` needs the `onnx` extra.
     The maps of `calibrate` or `read_maps` are written as `.dcm`, `.xlsx` or `.csv`.
 
+    For a dynamic model the header declares `nox_state`, `nox_start` and `nox_step`, the FMU keeps
+    the state itself, and the ONNX graph is one step.
+
     Returns:
         The files written, and their largest difference from Python.
 
@@ -36,6 +41,8 @@ def export(model: Any, path: str | os.PathLike[str]) -> Export:
         return Export((Path(path),), 0.0)
     if isinstance(model, ResponseSurrogate | Mapping):
         return export_response(model, Path(path))  # type: ignore[arg-type]
+    if isinstance(model, DynamicModel):
+        return export_dynamic(model, Path(path))
     raise InputError(
         f"export takes a response model and then a path, not a {type(model).__name__}."
     )

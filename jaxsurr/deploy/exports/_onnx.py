@@ -16,7 +16,7 @@ IR_VERSION = 7
 OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "maximum": "Max", "minimum": "Min"}
 
 
-class _Graph:
+class Graph:
     def __init__(self) -> None:
         self._onnx = needed("onnx", "onnx")
         self.nodes: list[Any] = []
@@ -31,6 +31,32 @@ class _Graph:
         name = f"t{len(self.nodes)}"
         self.nodes.append(self._onnx.helper.make_node(operator, operands, [name], **attributes))
         return name
+
+    def serialised(
+        self, inputs: dict[str, Any], outputs: dict[str, Any], properties: dict[str, Any]
+    ) -> bytes:
+        """By name: the inputs' shapes, and each output's value with its shape."""
+        helper = self._onnx.helper
+
+        def declared(name: str, shape: Any) -> Any:
+            return helper.make_tensor_value_info(name, self._onnx.TensorProto.DOUBLE, shape)
+
+        ends = [helper.make_node("Identity", [v], [name]) for name, (v, _) in outputs.items()]
+        graph = helper.make_graph(
+            self.nodes + ends,
+            "surrogate",
+            [declared(name, shape) for name, shape in inputs.items()],
+            [declared(name, shape) for name, (_, shape) in outputs.items()],
+            self.constants,
+        )
+        model = helper.make_model(
+            graph,
+            producer_name="jaxsurr",
+            ir_version=IR_VERSION,
+            opset_imports=[helper.make_opsetid("", OPSET)],
+        )
+        helper.set_model_props(model, {key: json.dumps(each) for key, each in properties.items()})
+        return bytes(model.SerializeToString())
 
     def mean(self, nodes: list[Node]) -> str:
         names: dict[Node, str] = {}
@@ -58,25 +84,13 @@ class _Graph:
 
 def serialised(models: ResponseModels, several: bool) -> bytes:
     """From `x`, (n, inputs), to `y`, which has the shape that `predict` gives."""
-    onnx = needed("onnx", "onnx")
-    graph = _Graph()
+    graph = Graph()
     inputs = len(models.inputs)
     means = [graph.mean(traced(model.formula, inputs)) for model in models.values()]
     if several:
-        graph.apply("Concat", *means, axis=1)
+        y = graph.apply("Concat", *means, axis=1)
     else:
-        graph.apply("Squeeze", *means, graph.constant(np.array([1], np.int64)))
-    graph.nodes[-1].output[0] = "y"
-    x, y = (
-        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.DOUBLE, ["n", *shape])
-        for name, shape in (("x", [inputs]), ("y", [len(models)] if several else []))
-    )
-    model = onnx.helper.make_model(
-        onnx.helper.make_graph(graph.nodes, "surrogate", [x], [y], graph.constants),
-        producer_name="jaxsurr",
-        ir_version=IR_VERSION,
-        opset_imports=[onnx.helper.make_opsetid("", OPSET)],
-    )
+        y = graph.apply("Squeeze", *means, graph.constant(np.array([1], np.int64)))
     low, high = models.box.tolist()
     about = {"inputs": models.inputs, "responses": models.responses, "units": models.units}
     properties: dict[str, Any] = about | {"low": low, "high": high}
@@ -85,14 +99,14 @@ def serialised(models: ResponseModels, several: bool) -> bytes:
             models.inputs[j]: {"labels": own.labels, "values": own.values}
             for j, own in discrete.items()
         }
-    onnx.helper.set_model_props(
-        model, {key: json.dumps(value) for key, value in properties.items()}
-    )
-    return bytes(model.SerializeToString())
+    shape = ["n", len(models)] if several else ["n"]
+    return graph.serialised({"x": ["n", inputs]}, {"y": (y, shape)}, properties)
+
+
+def session(content: bytes) -> Any:
+    runtime = needed("onnxruntime", "onnx")
+    return runtime.InferenceSession(content, providers=["CPUExecutionProvider"])
 
 
 def predictions(content: bytes, x: Floats) -> Floats:
-    session = needed("onnxruntime", "onnx").InferenceSession(
-        content, providers=["CPUExecutionProvider"]
-    )
-    return np.reshape(session.run(None, {"x": x})[0], (len(x), -1))
+    return np.reshape(session(content).run(None, {"x": x})[0], (len(x), -1))

@@ -1,21 +1,16 @@
 """Exporting response models, each file checked against Python before it is written."""
 
-import re
-import tempfile
 import warnings
 from collections.abc import Mapping
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from jaxsurr import data
-from jaxsurr._errors import DataWarning, InputError, ToolMissing
+from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats
 from jaxsurr.deploy.exports import _c, _compiler, _fmu, _onnx
-from jaxsurr.deploy.exports._result import Export
+from jaxsurr.deploy.exports._result import Export, Made, c_files, checked_and_written
 from jaxsurr.response import ResponseModels, ResponseSurrogate
 
 TOLERANCE = 1e-7  # of the response's range
@@ -25,27 +20,15 @@ CHECKED_POINTS = 256
 
 
 def export_response(model: ResponseSurrogate | ResponseModels, path: Path) -> Export:
-    data.check_suffix(path, "model")
     models = ResponseModels.of(model)
     several = isinstance(model, Mapping)
     x = _trial_points(models)
-    error = None
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        contents, predict = _made(models, several, path, x, Path(scratch))
-        try:
-            error = _disagreement(models, x, predict())
-        except ToolMissing as missing:
-            warnings.warn(f"{path.name} was not checked. {missing}", DataWarning, stacklevel=2)
-    with ExitStack() as all_or_none:
-        for file, content in contents.items():
-            all_or_none.enter_context(data.replacing(file)).write_bytes(content)
-    return Export(tuple(contents), error)
+    return checked_and_written(
+        path, partial(_made, models, several, path, x), partial(_disagreement, models, x)
+    )
 
 
-def _made(
-    models: ResponseModels, several: bool, path: Path, x: Floats, scratch: Path
-) -> tuple[dict[Path, bytes], Any]:
-    """The files, and a function that gives what they predict at `x`."""
+def _made(models: ResponseModels, several: bool, path: Path, x: Floats, scratch: Path) -> Made:
     if path.suffix.lower() == ".fmu":
         archive, predicted = _fmu.fmu(models, path.stem, x, scratch)
         return {path: archive}, lambda: predicted
@@ -53,8 +36,7 @@ def _made(
         content = _onnx.serialised(models, several)
         return {path: content}, partial(_onnx.predictions, content, x)
 
-    files = [path, path.with_suffix(".h")]
-    _check_c_files(files)
+    files = c_files(path)
     sources = _c.sources(models, path.stem, several)
 
     def predict() -> Floats:
@@ -63,14 +45,6 @@ def _made(
         return _compiler.predictions(library, _c.identifier(path.stem), x, responses)
 
     return dict(zip(files, map(str.encode, sources.values()), strict=True)), predict
-
-
-def _check_c_files(files: list[Path]) -> None:
-    for file in files:
-        if re.search(r"""["'\\\x00-\x1f]|\?\?""", file.stem):
-            raise InputError(f"C cannot include a header named {file.stem!r}. Choose another.")
-        if file.is_file() and (head := file.read_bytes()[:80]) and _c.MARK.encode() not in head:
-            raise InputError(f"Not replacing {file}, which jaxsurr did not write.")
 
 
 def _trial_points(models: ResponseModels) -> Floats:
@@ -98,5 +72,5 @@ def _disagreement(models: ResponseModels, x: Floats, found: Floats) -> float:
         worst = max(worst, float(errors.max()))
     if worst > TOLERANCE:
         message = f"The model's sums cancel, so that rounding moves it by {worst:.1g} of its range."
-        warnings.warn(message, DataWarning, stacklevel=3)
+        warnings.warn(message, DataWarning, stacklevel=5)
     return worst

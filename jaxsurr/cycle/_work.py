@@ -1,0 +1,62 @@
+"""The work that an engine does over a trace, for totals in g/kWh."""
+
+import re
+from collections.abc import Hashable
+
+import numpy as np
+
+from jaxsurr import data
+from jaxsurr._errors import InputError
+from jaxsurr._types import Floats
+from jaxsurr.cycle._engine_off import is_engine_speed
+from jaxsurr.cycle._gases import words
+
+# The whole of a name, without its unit and its gaps. A cooler's power is not it.
+OF_ENGINE = r"(e|eng|engine|mot|motor|brake|eff|effective|shaft|actual)?"
+POWER = re.compile(rf"{OF_ENGINE}(p|power|leistung){OF_ENGINE}")
+TORQUE = re.compile(rf"{OF_ENGINE}(m|md|t|tq|trq|torque|moment|drehmoment){OF_ENGINE}")
+TORQUE_KIND = data.kind_of("Nm")
+
+
+def work_done(
+    trace: "data.Trace", spans: Floats, named: str | None, engine_speed: str | None
+) -> float | None:
+    """In kWh, over the seconds that each row stands for. None unless the trace is clear about it.
+
+    Motoring counts as no work, as in the regulations for heavy-duty engines.
+    """
+    if named is not None:
+        trace.seconds()  # which asks for the time's unit
+        source: Hashable | None = data.column(trace.table, named).name
+    else:
+        source = _only(trace, "power", POWER) or _only(trace, TORQUE_KIND, TORQUE)
+    if source is None or not trace.is_timed:
+        return None
+
+    if data.kind_of(trace.unit(source)) != TORQUE_KIND:
+        watts = trace.values(source, "W")
+    else:
+        speeds = [name for name in trace.table if is_engine_speed(name, trace.unit(name))]
+        speed = engine_speed or _actual(speeds)
+        if speed is None and named is not None:
+            raise InputError(f"{trace.where}a torque needs engine_speed= (--engine-speed).")
+        if speed is None:
+            return None
+        watts = trace.values(source, "Nm") * trace.values(speed, "rpm") * np.pi / 30
+
+    if not (is_known := ~np.isnan(watts)).any():
+        return None
+    watts = np.interp(trace.time, trace.time[is_known], watts[is_known])
+    return float(np.maximum(watts, 0) @ spans / 3.6e6)
+
+
+def _only(trace: "data.Trace", kind: str, pattern: re.Pattern[str]) -> Hashable | None:
+    named = [name for name in trace.find(kind) if pattern.fullmatch("".join(words(str(name))))]
+    return _actual(named)
+
+
+def _actual(names: list[Hashable]) -> Hashable | None:
+    """The only one of the columns, or the only one that says it was delivered, not demanded."""
+    if len(names) > 1:
+        names = [name for name in names if {"brake", "actual"} & set(words(str(name)))]
+    return names[0] if len(names) == 1 else None

@@ -1,0 +1,12 @@
+from ._fit import fit_dynamic as fit_dynamic
+from ._resampling import Recording as Recording
+from ._resampling import longest_step as longest_step
+from .model._channel import Channel as Channel
+from .model._channel import Findings as Findings
+from .model._dynamics import Dynamics as Dynamics
+from .model._model import DynamicModel as DynamicModel
+from .model._network import MOST_SLOWNESS as MOST_SLOWNESS
+from .model._network import SLOWNESS_SCALE as SLOWNESS_SCALE
+from .model._steady import SteadyState as SteadyState
+from .model._step_responses import step_ends as step_ends
+from .model._step_responses import step_responses as step_responses

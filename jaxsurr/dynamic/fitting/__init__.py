@@ -1,0 +1,1 @@
+"""Finding the delays, training the networks, and blending them on held-out stretches."""
