@@ -105,7 +105,7 @@ def replay(
         record.table = data.joined(record.table, outputs, "_demand")
     x, feeds = _inputs.read_inputs(record, model.schema, sources, list(outputs))
     run = prediction(model, record, x, max_step, simulated)
-    predicted = run.values
+    predicted: Floats = run.values
 
     used = [feed.column for feed in feeds]
     unit, measured_column = _inputs.measurement(record, model, measured, used)
@@ -121,7 +121,8 @@ def replay(
     if run.is_dynamic:
         cut = np.zeros_like(cut)
         stopped = np.interp(times - run.delay, times, stopped) > 0.5
-        gain = gain if np.ndim(gain) == 0 else np.interp(times - run.delay, times, gain)
+        if gain is not None:
+            gain = np.interp(times - run.delay, times, np.broadcast_to(gain, times.shape))
         delay = delay or 0.0
     if emission.totals_to_mass and run.least_measured >= 0:
         predicted = np.maximum(predicted, 0.0)

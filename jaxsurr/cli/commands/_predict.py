@@ -38,7 +38,12 @@ def predict(
     import pandas as pd
 
     loaded = opt.load(model_path, "response", *(() if steady else ("dynamic",)))
-    in_time = {"time": time, "max_step": max_step, "units": units, "time_format": time_format}
+    in_time: dict[str, Any] = {
+        "time": time,
+        "max_step": max_step,
+        "units": units,
+        "time_format": time_format,
+    }
     if loaded.kind == "dynamic":
         in_time |= {"units": opt.pairs("--units", units), "missing": opt.missing_values(missing)}
         _run_free(loaded, opt.read(path, sheet, decimal, names), in_time, std, out)
@@ -90,7 +95,7 @@ def _run_free(
     stated = dict(zip(model.responses, model.response_schema.units, strict=True))
     units = {name: unit for name, unit in stated.items() if unit != data.stated_unit(name)}
     data.write_runs(iter([data.with_units(result, units)]), out)
-    _warn(Counter(rows=len(table), empty=empty.sum(), outside=(~inside & ~empty).sum()))
+    _warn(Counter(rows=len(table), empty=int(empty.sum()), outside=int((~inside & ~empty).sum())))
 
 
 def _warn(counts: Counter[str]) -> None:

@@ -44,6 +44,9 @@ def fit(
     categorical: Annotated[
         list[str] | None, Option(help="Inputs whose numbers are only codes for levels: A,B.")
     ] = None,
+    prior: Annotated[
+        Path | None, Option(help="A saved model of a sibling engine, or of a coarser simulation.")
+    ] = None,
     groups: opt.Groups = None,
     ordered: opt.Ordered = False,
     exclude: opt.Exclude = None,
@@ -67,10 +70,11 @@ def fit(
 ) -> None:
     """Fit a model to a table and save it."""
     in_time = {"time": time, "dt": dt, "max_step": max_step, "time_format": time_format}
-    static = {"categorical": categorical, "groups": groups, "exclude": exclude, **options}
+    static = {"categorical": categorical, "groups": groups, "exclude": exclude, "prior": prior}
     if dynamic:
         opt.refuse(
-            static | {"model": None if model == "auto" else model}, "does not go with --dynamic"
+            static | options | {"model": None if model == "auto" else model},
+            "does not go with --dynamic",
         )
     else:
         opt.refuse(in_time | {"units": units}, "needs --dynamic")
@@ -95,19 +99,20 @@ def fit(
             shared |= in_time | {"units": opt.pairs("--units", units)}
             fitted = js.fit_dynamic(tables, progress=stage, **shared)
         else:
+            shared |= {
+                name: opt.number_or_name(v) if isinstance(v, str) else v
+                for name, v in options.items()
+            }
             fitted = js.fit(
                 table,
                 model=model,
                 categorical=opt.names(categorical),
+                prior=prior and opt.load(prior, "response"),
                 groups=opt.names(groups),
                 ordered=ordered,
                 exclude=opt.excluded(exclude, table),
                 progress=stage,
                 **shared,
-                **{
-                    name: opt.number_or_name(v) if isinstance(v, str) else v
-                    for name, v in options.items()
-                },
             )
     js.save(fitted, out)
     print(fitted)

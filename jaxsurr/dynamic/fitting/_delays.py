@@ -52,7 +52,7 @@ def find_delays(inputs: list[Floats], responses: list[Floats]) -> Delays:
     y = whitened(responses, kept)
     blocks = [whitened(basis, kept) for basis in bases]
     is_sample = y != 0
-    samples = max(is_sample.sum(), 1)
+    samples = max(int(is_sample.sum()), 1)
     least_share = max(LEAST_SHARE, LEAST_CHI_SQUARED / samples)
     halves = np.cumsum(is_sample) * 4 // (samples + 1) % 2
 

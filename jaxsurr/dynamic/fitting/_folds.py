@@ -27,12 +27,12 @@ class Extent(NamedTuple):
 class Folds(NamedTuple):
     """The measured samples are cut into blocks of time, which are dealt into parts in turn.
 
-    Each of the first `count` parts is held out from one network of each structure.
+    Each of the first `held_out` parts is held out from one network of each structure.
     """
 
     blocks: Indices  # for each measured sample
     parts: Indices
-    count: int
+    held_out: int
 
 
 def folds_of(extent: Extent) -> Folds:

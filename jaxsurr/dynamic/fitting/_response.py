@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from jaxsurr._types import Floats, Indices, Progress
+from jaxsurr._types import Floats, Indices, Mask, Progress
 from jaxsurr.dynamic.fitting._calibration import fitted_envelope, fitted_scatter
 from jaxsurr.dynamic.fitting._ensemble import fit_ensemble
 from jaxsurr.dynamic.fitting._folds import Extent, Folds, folds_of
@@ -58,14 +58,14 @@ def fit_response(
         x.shape[1],
     )
     candidates = structures(memory, extent)
-    ensemble = fit_ensemble(examples, candidates, parts, folds.count, seed, progress)
+    ensemble = fit_ensemble(examples, candidates, parts, folds.held_out, seed, progress)
     constant = middle + spread * ensemble.constant
     dynamics = Dynamics(
         memory, ensemble.networks, ensemble.shares, ensemble.linear, constant, spread
     )
 
     progress("checking the blend")
-    held_out = np.flatnonzero(folds.parts < folds.count)
+    held_out = np.flatnonzero(folds.parts < folds.held_out)
     predicted = middle + spread * ensemble.predicted
     errors = y[held_out] - predicted
     times = timing(dynamics, random.choice(x, STEP_BASES), longest)
@@ -115,10 +115,10 @@ def _inside_the_rest(
     folds: Folds,
     samples: Indices,
     random: np.random.Generator,
-) -> Floats:
+) -> Mask:
     """Whether each held-out sample is within the data that its networks were trained on."""
     inside = np.zeros(len(samples), bool)
-    for fold in range(folds.count):
+    for fold in range(folds.held_out):
         rest = folds.parts != fold
         envelope = fitted_envelope(
             x[rest], features[rest], dynamics.is_used, folds.blocks[rest], random
@@ -136,4 +136,4 @@ def _static_error(u: Floats, y: Floats, folds: Folds, random: np.random.Generato
     offsets = np.vecdot(random.choice(u, STATIC_UNITS), directions.T)
     features = np.hstack([u, np.hypot(u @ directions - offsets, 1)])
     sums = moments(features, y[some], folds.parts[some])
-    return float(np.sqrt(max(ridge(sums, folds.count).held_out_error, 0)))
+    return float(np.sqrt(max(ridge(sums, folds.held_out).held_out_error, 0)))

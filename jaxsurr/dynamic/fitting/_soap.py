@@ -16,7 +16,7 @@ type Pairs = dict[str, tuple[Array, Array]]  # for a matrix's rows, and for its 
 
 
 class SoapState(NamedTuple):
-    count: Array
+    taken: Array  # steps
     mean: Tree
     squares: Tree  # in the eigenvectors
     covariances: Pairs
@@ -50,7 +50,7 @@ def _update(gradients: Tree, state: SoapState, weights: Any = None) -> tuple[Tre
     def rotated(tree: Tree) -> Tree:
         return tree | {k: rows.T @ tree[k] @ columns for k, (rows, columns) in state.axes.items()}
 
-    count = state.count + 1
+    count = state.taken + 1
     mean = optax.tree.update_moment(gradients, state.mean, MOMENTUM, 1)
     squares = optax.tree.update_moment(rotated(gradients), state.squares, SQUARES_MOMENTUM, 2)
     unbiasing = jnp.sqrt(1 - SQUARES_MOMENTUM**count) / (1 - MOMENTUM**count)

@@ -154,7 +154,7 @@ def _round(
     module = Network(*weights["target"].shape)
 
     def loss(weights: Weights, chunks: Chunks, y: Array, counts: Array) -> Array:
-        errors = module.apply({"params": weights}, chunks, masks) - y
+        errors = jnp.asarray(module.apply({"params": weights}, chunks, masks)) - y
         return jnp.mean(counts * HUBER_WIDTH * jnp.sqrt(errors**2 + HUBER_WIDTH**2))
 
     def step(carried: Any, now: Any) -> tuple[Any, None]:

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from jaxsurr._compiled import jit
+from jaxsurr._namespace import AnyArray
 from jaxsurr.dynamic.model._network import Weights, network
 
 CHUNK = 64  # samples. A stretch is padded to whole chunks.
@@ -20,10 +21,10 @@ type Signals = Float[Array, "samples lags"]
 class Chunks(NamedTuple):
     """A chunk opens a stretch, or resumes from its stored states, or follows the one before."""
 
-    features: Float[Array, "chunks CHUNK features"]
-    opens: Bool[Array, " chunks"]
-    resumes: Bool[Array, " chunks"]
-    stored: Float[Array, "chunks lags"]
+    features: Float[AnyArray, "chunks CHUNK features"]
+    opens: Bool[AnyArray, " chunks"]
+    resumes: Bool[AnyArray, " chunks"]
+    stored: Float[AnyArray, "chunks lags"]
 
 
 def run_chunks(weights: Weights, chunks: Chunks) -> tuple[Array, Array]:
@@ -47,7 +48,7 @@ def run_chunks(weights: Weights, chunks: Chunks) -> tuple[Array, Array]:
         ends.append(values[CHUNK - 1 :: CHUNK])
         return values
 
-    paths = network(weights, chunks.features.reshape(count * CHUNK, -1), lag, jnp)
+    paths = network(weights, jnp.reshape(chunks.features, (count * CHUNK, -1)), lag, jnp)
     return paths.sum(axis=-1).reshape(count, CHUNK), jnp.concatenate(ends, axis=1)
 
 

@@ -72,5 +72,5 @@ def timing(dynamics: Dynamics, bases: Floats, longest_record: int) -> Timing:
 
     rates = np.linalg.norm(np.diff(moves, prepend=0), axis=(0, 1))
     delay = int(np.argmax(rates >= ONSET_SHARE * rates.max()))
-    forgetting = int((remaining > 1 / np.e).sum())
+    forgetting = int((remaining > np.exp(-1)).sum())
     return Timing(delay, forgetting, settling if settling < horizon else None)
