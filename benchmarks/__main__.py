@@ -15,11 +15,14 @@ import psutil
 
 from benchmarks import (
     accuracy,
+    calibration,
     deployment,
     designs,
     field_accuracy,
     field_jobs,
     interface_jobs,
+    mixed,
+    priors,
     report,
     response_jobs,
     scale,
@@ -33,7 +36,8 @@ STUDIES = {
     study.__name__: study
     for study in (
         *(accuracy.reference, accuracy.development, accuracy.unseen, accuracy.networks),
-        designs.designs,
+        *(mixed.mixed, priors.priors, priors.idle_priors, calibration.calibration),
+        *(designs.designs, designs.tight_designs),
         *(dynamic.dynamic_reference, dynamic.dynamic_development, dynamic.dynamic_unseen),
         dynamic.dynamic_speed,
         *(field_accuracy.steady, field_accuracy.wake, field_accuracy.lattice_wake),

@@ -24,6 +24,9 @@ TablePath = Annotated[
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
 Response = Annotated[str, Option(help="The column to predict.")]
 Inputs = Annotated[list[str] | None, Option(help="The columns to predict it from: A,B,C, or all.")]
+Categorical = Annotated[
+    list[str] | None, Option(help="Inputs whose numbers are only codes for levels: A,B.")
+]
 Groups = Annotated[
     list[str] | None, Option(help="Columns whose equal values are held out together.")
 ]

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 from jaxtyping import Array, Float, Int
 
 from jaxsurr import data
@@ -97,6 +98,11 @@ def cosimulate(
         raise InputError(f"{trace.where}the plant would take over {MOST_STEPS:,} steps.")
     # Like a driver or a control unit, the plant holds a demand until the next arrives.
     held = trace.held()
+    for j, levels in schema.discrete.items():  # labels are not among the columns of numbers
+        if levels.is_text and isinstance(sources[j], str):
+            name = data.column(trace.table, sources[j]).name
+            values = schema.read_column(j, trace.table, name, data.Conversion())
+            held[name] = pd.Series(values).ffill().bfill().to_numpy()
     demands = Demand(
         {str(name): values for name, values in held.items()},
         tuple((str(name), trace.unit(name)) for name in held),

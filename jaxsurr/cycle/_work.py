@@ -21,33 +21,35 @@ TORQUE_KIND = data.kind_of("Nm")
 def work_done(
     trace: "data.Trace", spans: Floats, named: str | None, engine_speed: str | None
 ) -> float | None:
-    """In kWh, over the seconds that each row stands for. None unless the trace is clear about it.
-
-    Motoring counts as no work, as in the regulations for heavy-duty engines.
-    """
+    """In kWh, over the seconds that each row stands for. None unless the trace states it."""
     if named is not None:
         trace.seconds()  # which asks for the time's unit
+    kilowatts = engine_power(trace, named, engine_speed) if trace.is_timed else None
+    if kilowatts is None or not (is_known := ~np.isnan(kilowatts)).any():
+        return None
+    return float(np.interp(trace.time, trace.time[is_known], kilowatts[is_known]) @ spans / 3600)
+
+
+def engine_power(
+    trace: "data.Trace", named: str | None = None, engine_speed: str | None = None
+) -> Floats | None:
+    """In kW. Motoring counts as none, as in the regulations for heavy-duty engines."""
+    if named is not None:
         source: Hashable | None = data.column(trace.table, named).name
     else:
         source = _only(trace, "power", POWER) or _only(trace, TORQUE_KIND, TORQUE)
-    if source is None or not trace.is_timed:
+    if source is None:
         return None
-
     if data.kind_of(trace.unit(source)) != TORQUE_KIND:
-        watts = trace.values(source, "W")
-    else:
-        speeds = [name for name in trace.table if is_engine_speed(name, trace.unit(name))]
-        speed = engine_speed or _actual(speeds)
-        if speed is None and named is not None:
-            raise InputError(f"{trace.where}a torque needs engine_speed= (--engine-speed).")
-        if speed is None:
-            return None
-        watts = trace.values(source, "Nm") * trace.values(speed, "rpm") * np.pi / 30
+        return np.maximum(trace.values(source, "kW"), 0.0)
 
-    if not (is_known := ~np.isnan(watts)).any():
+    speeds = [name for name in trace.table if is_engine_speed(name, trace.unit(name))]
+    if (speed := engine_speed or _actual(speeds)) is None:
+        if named is not None:
+            raise InputError(f"{trace.where}a torque needs engine_speed= (--engine-speed).")
         return None
-    watts = np.interp(trace.time, trace.time[is_known], watts[is_known])
-    return float(np.maximum(watts, 0) @ spans / 3.6e6)
+    watts = trace.values(source, "Nm") * trace.values(speed, "rpm") * np.pi / 30
+    return np.maximum(watts / 1000, 0.0)
 
 
 def _only(trace: "data.Trace", kind: str, pattern: re.Pattern[str]) -> Hashable | None:

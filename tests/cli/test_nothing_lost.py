@@ -29,6 +29,9 @@ LINES = {
     "cycle": "cycle m trace.csv --out new.xlsx",
     "sensitivity": "sensitivity m --out new.tsv",
     "optimize": "optimize m --minimize y --at x0.csv --out new.csv",
+    "calibrate": "calibrate m3 --minimize y --axis x0=2 --axis x1=2 --over at.csv --start old.csv",
+    "trade-off": "trade-off m3 --minimize y --against w --points 2",
+    "maps": "maps old.csv --out new.dcm",
     "export": "export m new.onnx",
     "latency": "latency m --samples 2 --no-cold-start --deadline 9s",
     "info": "info m",
@@ -57,6 +60,9 @@ def originals(tmp_path_factory):
     table(20, seed=1).to_csv(folder / "v.csv", index=False)
     table(2).to_csv(folder / "at.csv", index=False)
     table(5).assign(time_s=range(5)).to_csv(folder / "trace.csv", index=False)
+    rows = table(inputs=3).eval("w = x2 - y")
+    js.save(js.fit(rows, response=["y", "w"], inputs="all", model="polynomial"), folder / "m3")
+    (folder / "old.csv").write_text("x2\n,0,1\n0,0.5,0.5\n1,0.5,0.5\n")
     (folder / "top.csv").write_text("x0,x1\n0,2\n1,2\n")
     (folder / "x0.csv").write_text("x0\n0.5\n")
     (folder / "deck.txt").write_text("1")

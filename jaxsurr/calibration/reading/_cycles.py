@@ -15,6 +15,7 @@ from jaxsurr.cycle._drive_cycles import road_speed
 from jaxsurr.cycle._emissions import Emission
 from jaxsurr.cycle._engine_off import engine_off
 from jaxsurr.cycle._pauses import likely_pauses, pauses
+from jaxsurr.cycle._work import engine_power
 from jaxsurr.data.tables._trace import _is_clock
 from jaxsurr.response import ResponseModels, ResponseSurrogate
 
@@ -137,7 +138,12 @@ class Cycle:
         """The kilometres or the kilowatt hours in each row's second."""
         trace = self._trace
         if unit == "g/kWh":
-            return _power(trace) / 3600
+            if (power := engine_power(trace)) is None:
+                raise InputError(
+                    f"{trace.where}g/kWh needs one column of torque and one of engine speed, or "
+                    "one of power, named so and with their units: torque_Nm and speed_rpm."
+                )
+            return power / 3600
         if (speed := road_speed(trace, self._reading.get("speed"))) is None:
             raise InputError(
                 f"{trace.where}g/km needs the road speed: a column such as speed_kmh or 'v [mph]'."
@@ -178,20 +184,3 @@ def _has_clock(table: pd.DataFrame) -> bool:
     kinds = {name: data.kind_of(data.stated_unit(name, units.get(name))) for name in table}
     is_named = any(_is_clock(data.split_unit(name)[0], kind) for name, kind in kinds.items())
     return is_named or any(dtype.kind in "Mm" for dtype in table.dtypes)
-
-
-def _power(trace: data.Trace) -> Floats:
-    """In kW. Being motored does no work."""
-    powers = trace.find("power")
-    torques = [name for name in trace.table if data.conversion(trace.unit(name) or "-", "Nm")]
-    speeds = [name for name in trace.table if data.conversion(trace.unit(name) or "-", "rpm")]
-    if len(torques) == len(speeds) == 1:
-        power = trace.values(torques[0], "Nm") * trace.values(speeds[0], "rpm") * np.pi / 30_000
-    elif len(powers) == 1:
-        power = trace.values(powers[0], "kW")
-    else:
-        raise InputError(
-            f"{trace.where}g/kWh needs one column of torque and one of engine speed, or one of "
-            "power, with their units."
-        )
-    return np.maximum(power, 0.0)

@@ -41,9 +41,7 @@ def fit(
     out: Annotated[Path, Option(help="Where to save the model.")],
     inputs: opt.Inputs = None,
     model: Annotated[str, Option(help=f"{', '.join(model_names())}.")] = "auto",
-    categorical: Annotated[
-        list[str] | None, Option(help="Inputs whose numbers are only codes for levels: A,B.")
-    ] = None,
+    categorical: opt.Categorical = None,
     prior: Annotated[
         Path | None, Option(help="A saved model of a sibling engine, or of a coarser simulation.")
     ] = None,
@@ -124,6 +122,7 @@ def compare(
     path: opt.TablePath,
     response: opt.Response,
     inputs: opt.Inputs = None,
+    categorical: opt.Categorical = None,
     validation: Annotated[
         str | None,
         Option(help="Other rows of the experiment: a file, or a column that marks them."),
@@ -152,6 +151,7 @@ def compare(
             table,
             response=response,
             inputs=opt.input_names(inputs),
+            categorical=opt.names(categorical),
             validation=held_out,
             external=external and _other_table(external, decimal, names),
             signs=opt.pairs("--signs", signs),
