@@ -43,10 +43,15 @@ def test_other_powers_are_not_the_engines(model, columns):
 
 def test_a_plant_passes_a_column_of_labels_on():
     table = pd.DataFrame(
-        {"egr": np.tile(np.linspace(0, 0.5, 6), 2), "fuel": np.repeat(["a", "b"], 6)}
+        {"egr": np.tile(np.linspace(0, 0.5, 6), 2), "injector": np.repeat(["a", "b"], 6)}
     )
-    table["y"] = table["egr"] + (table["fuel"] == "b")
+    table["y"] = table["egr"] + (table["injector"] == "b")
     model = js.fit(table, response="y", inputs="all", model="polynomial", degree=1)
-    trace = {"time_s": [0, 1], "speed_rpm": [1500] * 2, "torque_Nm": [50] * 2, "fuel": ["a", "b"]}
+    trace = {
+        "time_s": [0, 1],
+        "speed_rpm": [1500] * 2,
+        "torque_Nm": [50] * 2,
+        "injector": ["a", "b"],
+    }
     run = js.replay(model, trace, plant=plants.AirPath())
     np.testing.assert_allclose(run.trace["y"], run.trace["egr"] + [0, 1], atol=1e-6)

@@ -1,7 +1,7 @@
 """Each input's dead time, from the shift at which a simple model of it explains the most.
 
-The model is linear in lagged copies of the inputs and of a bend in each. Its Gram matrix is the same
-at every shift, so one cross-correlation gives its least-squares fit at all of them.
+The model is linear in lagged copies of the inputs and of a bend in each. Its Gram matrix is the
+same at every shift, so one cross-correlation gives its least-squares fit at all of them.
 """
 
 from collections.abc import Sequence
