@@ -19,8 +19,8 @@ class Prediction(NamedTuple):
     inside: Mask
     least_measured: float
     held_out_rmse: float
-    is_dynamic: bool = False
     delay: float = 0.0  # by which the values follow what caused them
+    undelayed: Floats | None = None  # the values that much earlier, if the model is dynamic
 
 
 def check_replayable(model: Any) -> None:
@@ -47,10 +47,20 @@ def prediction(
 
     if max_step is None:  # `pauses` has found none, so every step is bridged
         max_step = max(dynamic.longest_step(trace.time, None), np.diff(trace.time).max())
-    recording = dynamic.Recording(trace.time, x, x[:, :0], max_step, trace.where)
+    model.clock.check(trace)
+    # The analyser has yet to show the trace's last seconds, so the run goes on, inputs held.
+    tail = trace.time[-1] + model.dt * np.arange(1, round(model.delay / model.dt) + 1)
+    time = np.r_[trace.time, tail]
+    x = np.pad(x, [(0, len(tail)), (0, 0)], "edge")
+    recording = dynamic.Recording(time, x, x[:, :0], max_step, trace.where)
+    values, inside = model.along(recording, dynamic.Channel.predict, dynamic.Channel.inside)[..., 0]
     (channel,) = model.channels
-    values, inside = model.along(recording, dynamic.Channel.predict, dynamic.Channel.inside)
-    rmse = channel.findings.held_out_rmse
+    rows = slice(len(trace.time))
     return Prediction(
-        values[:, 0], inside[:, 0] == 1, channel.least_measured, rmse, True, model.delay
+        values[rows],
+        inside[rows] == 1,
+        channel.least_measured,
+        channel.findings.held_out_rmse,
+        model.delay,
+        undelayed=np.interp(trace.time + model.delay, time, values),
     )

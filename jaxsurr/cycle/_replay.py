@@ -105,7 +105,6 @@ def replay(
         record.table = data.joined(record.table, outputs, "_demand")
     x, feeds = _inputs.read_inputs(record, model.schema, sources, list(outputs))
     run = prediction(model, record, x, max_step, simulated)
-    predicted: Floats = run.values
 
     used = [feed.column for feed in feeds]
     unit, measured_column = _inputs.measurement(record, model, measured, used)
@@ -118,17 +117,25 @@ def replay(
     has_mass = gain is not None
     times = record.seconds() if has_mass else record.time
     stopped, cut = engine_off(record, emission, model.schema, x, used, engine_speed)
-    if run.is_dynamic:
+
+    def as_shown(values: Any) -> Floats:
+        """What the engine did, as late as a dynamic model shows it."""
+        return np.interp(times - run.delay, times, values) if run.delay else values
+
+    at_source = run.values
+    stopped_shown = as_shown(stopped) > 0.5
+    if run.undelayed is not None:
         cut = np.zeros_like(cut)
-        stopped = np.interp(times - run.delay, times, stopped) > 0.5
-        if gain is not None:
-            gain = np.interp(times - run.delay, times, np.broadcast_to(gain, times.shape))
         delay = delay or 0.0
-    if emission.totals_to_mass and run.least_measured >= 0:
-        predicted = np.maximum(predicted, 0.0)
-    predicted = np.where(stopped | cut, 0.0, predicted)
+        if np.size(gain) > 1:  # a concentration meets the flow that carried it
+            at_source = run.undelayed
+        else:
+            stopped = stopped_shown
+    least = 0.0 if emission.totals_to_mass and run.least_measured >= 0 else -np.inf
+    predicted = np.where(stopped_shown | cut, 0.0, np.maximum(run.values, least))
     gain = np.where(stopped, 0.0, 1.0 if gain is None else gain)
-    rate = _bridged(record, np.where(stopped | cut, 0.0, predicted * gain), "an empty input")
+    emitted = np.where(stopped | cut, 0.0, np.maximum(at_source, least) * gain)
+    rate = _bridged(record, emitted, "an empty input")
     outside = ~(run.inside | stopped | cut | np.isnan(predicted))
 
     steps = np.where(paused, 0.0, np.diff(times))
@@ -142,7 +149,7 @@ def replay(
         values = _inputs.measured_values(record, measured_column, name, unit)
         delay = find_delay(times, predicted, values, paused) if delay is None else delay
         columns["measured"] = _comparison.without_delay(times, values, delay, paused)
-        errors = _comparison.errors(predicted, columns["measured"], spans, gain, delay)
+        errors = _comparison.errors(predicted, columns["measured"], spans, as_shown(gain), delay)
 
     road = road_speed(record, speed) if record.is_timed else None
     distance = None if road is None else _bridged(record, abs(road), "no road speed") @ spans / 3600
@@ -166,7 +173,7 @@ def replay(
         pauses=paused,
         lacks_flow=emission.totals_to_mass and not has_mass,
         work=work_done(record, spans, power, engine_speed),
-        is_dynamic=run.is_dynamic,
+        is_dynamic=run.undelayed is not None,
     )
 
 

@@ -12,9 +12,11 @@ from jaxsurr import data
 from jaxsurr._blas import serial_blas
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Progress, silent
+from jaxsurr.dynamic._glitches import without_glitches
 from jaxsurr.dynamic._resampling import Recording, Stretch, check_size, stretches, usual_step
 from jaxsurr.dynamic.fitting._response import fit_response
-from jaxsurr.dynamic.model._model import Clock, DynamicModel
+from jaxsurr.dynamic.model._model import DynamicModel
+from jaxsurr.dynamic.model._records import Clock
 from jaxsurr.response import varying
 
 LEAST_SAMPLES = 200
@@ -35,6 +37,7 @@ def fit_dynamic(
     units: Mapping[str, str] | None = None,
     missing: Sequence[float] | None = None,
     time_format: str | None = None,
+    keep_outliers: bool = False,
     progress: Progress | None = None,
 ) -> DynamicModel:
     """Fit a response that depends on the past of its inputs.
@@ -54,6 +57,8 @@ def fit_dynamic(
         units: of columns whose names do not state them: {"time": "s", "NOx": "ppm"}.
         missing: values that mean "no value", such as [-999]. By default a likely one is an error.
         time_format: of the times, such as "%M:%S", where they could be read in two ways.
+        keep_outliers: fit a lone reading that is far beyond all the others. By default it is
+            left out, with a warning.
         progress: called with a few words as the work goes on.
 
     Returns:
@@ -97,6 +102,8 @@ def fit_dynamic(
         )
         for number, trace in enumerate(traces, 1)
     ]
+    if not keep_outliers:
+        recordings = without_glitches(recordings, responses.names)
     dt = float(dt or usual_step([trace.time for trace in traces]))
     parts = [part for recording in recordings for part in stretches(recording, dt)]
     _check_samples(parts, schema, responses, dt)
@@ -110,7 +117,9 @@ def fit_dynamic(
         found = channels[-1].findings
         if found.held_out_rmse > USELESS_SHARE * found.response_std:
             message = f"On held-out stretches the model of {name!r} is little better than its mean."
-            warnings.warn(f"{message} An input may be missing.", DataWarning, stacklevel=2)
+            warnings.warn(
+                f"{message} An input may be missing, or logged late.", DataWarning, stacklevel=2
+            )
     clock = Clock(str(traces[0].clock), dt, traces[0].is_timed)
     return DynamicModel(schema, responses, clock, tuple(channels), is_several)
 
@@ -152,7 +161,7 @@ def _check_samples(
     for name, count in zip(responses.names, np.atleast_1d(counts), strict=True):
         if count < LEAST_SAMPLES:
             raise InputError(
-                f"{name!r} has {count} samples, one every {dt:g}, and a dynamic model needs "
+                f"{name!r} has {count} samples that were measured, and a dynamic model needs "
                 f"{LEAST_SAMPLES}. For steady points use fit."
             )
     varies = varying(np.concatenate([part.x for part in parts]))

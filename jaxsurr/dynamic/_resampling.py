@@ -55,7 +55,7 @@ def stretches(recording: Recording, dt: float) -> list[Stretch]:
     """The recording every `dt`, split at its gaps. An empty input keeps its last value."""
     time = recording.time
     max_step = recording.max_step
-    if (np.diff(time) == 0).mean() > 1 / GAP_STEPS:
+    if (np.diff(time) == 0).sum() > len(time) / GAP_STEPS:
         raise InputError(
             f"{recording.where}many rows have the same time. Write the times with more digits."
         )
@@ -103,7 +103,7 @@ def _warn_of_gaps(recording: Recording, parts: list[Indices], is_known: Mask) ->
     if len(parts) > 1:
         notes.append(
             f"{len(parts) - 1} gap(s) split the record, the first after time "
-            f"{recording.time[parts[0][-1]]:g}, and the model starts afresh after each."
+            f"{recording.time[parts[0][-1]]:g}, and each part starts as a new record does."
         )
     if not is_known.all():
         notes.append(f"{(~is_known).sum()} row(s) with an empty input are left out.")

@@ -60,9 +60,14 @@ def _verdict(model: DynamicModel) -> Verdict:
             f"The model explains {explained:.0%} of the variance. An input may be missing."
         )
     if found.gain < LEAST_GAIN:
-        concerns.append("Memory gains little here: a static model does about as well.")
+        concerns.append(
+            "Memory gains little here: a static model does about as well. "
+            "Check that it was not logged, or shifted, ahead of its inputs."
+        )
     if found.settling_time is None:
-        concerns.append("No record is long enough to settle, so the steady state is a guess.")
+        concerns.append(
+            "The model settles more slowly than any record, so its steady state is a guess."
+        )
     domain = (
         "For inputs that move as they did in the records. Of the held-out time, "
         f"{held_out.inside.mean():.0%} lay within the rest of the data."

@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxsurr as js
 from jaxsurr import plants
+from jaxsurr.data import Schema
 from tests.lagging import DELAY, DT, INPUTS, LAG, RESPONSES, fitted, record, settled_nox
 
 
@@ -138,6 +142,9 @@ def test_a_plant_feeds_it(nox, new):
 def test_a_wrong_call_says_what_to_do(both, new):
     for call, words in [
         (lambda: both.predict([2000, 100]), "model.steady"),
+        (lambda: both.predict(dict.fromkeys(INPUTS, 1.0)), "model.steady"),
+        (lambda: both.predict([new, new]), "one record at a time"),
+        (lambda: js.sensitivity(both), "model.steady"),
         (lambda: both.predict(new[INPUTS]), "column of times"),
         (lambda: both.step(np.zeros(3), [2000, 100]), "start or step"),
         (lambda: both.start(np.zeros((4, 2))), "one sample"),
@@ -145,3 +152,36 @@ def test_a_wrong_call_says_what_to_do(both, new):
     ]:
         with pytest.raises(js.InputError, match=words):
             call()
+
+
+def test_a_call_matches_names_and_units(nox, new):
+    table = new[:50].assign(**{"torque [kNm]": new["torque_Nm"] / 1000})[
+        ["torque [kNm]", INPUTS[0]]
+    ]
+    expected = nox.predict(new[:50])
+    assert_allclose(nox(table), expected, atol=1e-4)
+    assert_allclose(nox({name: jnp.asarray(table[name]) for name in table}), expected, atol=1e-4)
+
+
+def test_a_record_can_start_settled(nox):
+    x = np.array([[2500.0, 30.0]])
+    assert_allclose(nox.predict(x, settled=True), nox.steady.predict(x), atol=1e-5)
+
+
+def test_a_time_in_doubt_is_named(nox, new):
+    unstated = new.rename(columns={"time_s": "time"})
+    assert_array_equal(nox.predict(unstated), nox.predict(new))
+    with pytest.warns(js.DataWarning, match="'time' states no unit"):
+        nox.predict(unstated.eval("time = time / 60"))
+
+
+def test_a_concentration_meets_the_flow_that_carried_it(nox):
+    """The load comes in the last seconds, and most of what it causes is shown after the end."""
+    ppm = replace(nox, response_schema=Schema.of(["nox_ppm"]))
+    x = np.tile([2000.0, 20.0], (70, 1))
+    x[50:, 1] = 180
+    trace = pd.DataFrame(x[:60], columns=INPUTS).assign(time_s=DT * np.arange(60))
+    trace["exhaust_kg_h"] = trace["torque_Nm"]
+    later = nox.predict(x)[round(nox.delay / DT) :][:60]
+    grams = 1e-6 * later * trace["exhaust_kg_h"] / 3.6 * 46.006 / 28.96
+    assert js.replay(ppm, trace).total == pytest.approx(np.trapezoid(grams, dx=DT), rel=1e-3)

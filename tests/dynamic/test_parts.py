@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
 
 from jaxsurr import DataWarning, InputError
+from jaxsurr.dynamic._glitches import without_glitches
 from jaxsurr.dynamic._resampling import Recording, stretches, usual_step
 from jaxsurr.dynamic.fitting import _ridge
 from jaxsurr.dynamic.fitting._front_end import front_end
@@ -134,3 +135,13 @@ def test_an_empty_input_is_held_but_not_for_long():
 def test_a_clock_with_too_few_digits_is_refused():
     with pytest.raises(InputError, match="same time"):
         stretches(recording(np.arange(100) // 10, np.arange(100)), 1.0)
+
+
+def test_a_glitch_is_left_out_but_a_spiky_response_is_kept():
+    y = np.sin(np.arange(1000) / 20)
+    y[300] = 40
+    with pytest.warns(DataWarning, match="40 at time 300"):
+        (cleaned,) = without_glitches([recording(np.arange(1000), y)], ["y"])
+    assert np.flatnonzero(np.isnan(cleaned.y)).tolist() == [300]
+    y[::100] = 40
+    assert_array_equal(without_glitches([recording(np.arange(1000), y)], ["y"])[0].y[:, 0], y)

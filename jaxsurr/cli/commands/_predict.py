@@ -1,5 +1,6 @@
 """The command that predicts a table of any length, a run of rows at a time."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,6 +29,9 @@ def predict(
     out: opt.Out = None,
     std: Annotated[bool, Option(help="It takes most of the time on a long table.")] = True,
     steady: opt.Steady = False,
+    settled: Annotated[
+        bool | None, Option("--settled", help="Start a dynamic model at rest.")
+    ] = None,
     time: opt.Time = None,
     max_step: opt.Gap = None,
     units: opt.Units = None,
@@ -39,6 +43,7 @@ def predict(
 
     loaded = opt.load(model_path, "response", *(() if steady else ("dynamic",)))
     in_time: dict[str, Any] = {
+        "settled": settled,
         "time": time,
         "max_step": max_step,
         "units": units,
@@ -84,12 +89,13 @@ def _run_free(
     """The whole record at once, since each row depends on those before it."""
     import numpy as np
 
-    columns = {}
-    for name in model.responses:
-        columns[name] = model[name].predict(table, **options)
-        if std:
-            columns[f"{name}_std"] = model[name].std(table, **options)
     inside = model.inside(table, **options)
+    columns = {}
+    with warnings.catch_warnings(action="ignore", category=js.DataWarning):  # given just above
+        for name in model.responses:
+            columns[name] = model[name].predict(table, **options)
+            if std:
+                columns[f"{name}_std"] = model[name].std(table, **options)
     empty = np.isnan(columns[model.responses[0]])
     result = data.joined(table, columns | {"inside": inside}, "_measured")
     stated = dict(zip(model.responses, model.response_schema.units, strict=True))

@@ -67,9 +67,15 @@ def fit(
     **options: Any,
 ) -> None:
     """Fit a model to a table and save it."""
-    in_time = {"time": time, "dt": dt, "max_step": max_step, "time_format": time_format}
+    in_time: dict[str, Any] = {
+        "time": time,
+        "dt": dt,
+        "max_step": max_step,
+        "time_format": time_format,
+    }
     static = {"categorical": categorical, "groups": groups, "exclude": exclude, "prior": prior}
     if dynamic:
+        in_time["keep_outliers"] = bool(options.pop("keep_outliers"))
         opt.refuse(
             static | options | {"model": None if model == "auto" else model},
             "does not go with --dynamic",

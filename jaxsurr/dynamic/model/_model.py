@@ -1,11 +1,10 @@
 """`DynamicModel`: what `fit_dynamic` returns."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
-from numbers import Real
 from typing import Any, Self
 
 import jax
@@ -24,17 +23,12 @@ from jaxsurr.data import Schema, as_points
 from jaxsurr.dynamic._resampling import Recording, stretches
 from jaxsurr.dynamic.model._channel import Channel, Findings, put_together, taken_apart
 from jaxsurr.dynamic.model._layout import Layout
+from jaxsurr.dynamic.model._records import Clock, read_record, refuse_lists_of_tables
 from jaxsurr.dynamic.model._steady import SteadyState
 from jaxsurr.response import ResponseModels, Validation, validation_metrics
 
 type State = Float[Array, " state_size"]
-
-
-@dataclass(frozen=True)
-class Clock:
-    column: str
-    dt: float
-    is_timed: bool  # whether `dt` is known to be in seconds
+type Question = Callable[[Channel, Layout], Any]
 
 
 @jax.tree_util.register_static
@@ -46,6 +40,7 @@ class DynamicModel(Surrogate, kind="dynamic"):
     array (n, inputs) with a row every `dt`. They give a value for each row, (n,), or
     (n, responses) if a list of responses was fitted. A table may have any steps; see `fit_dynamic`
     for the options `time`, `max_step`, `units`, `missing` and `time_format`, which they take too.
+    With `settled=True` the record starts at rest, as in `start`.
     """
 
     input_schema: Schema
@@ -114,8 +109,8 @@ class DynamicModel(Surrogate, kind="dynamic"):
         """What the model settles at, which answers all that a model from `fit` does."""
         if unsettled := [n for n, found in self.findings.items() if found.settling_time is None]:
             warnings.warn(
-                f"No record is long enough for {data.listed(unsettled)} to settle, so its steady "
-                "state is an extrapolation.",
+                f"The model of {data.listed(unsettled)} is still moving after as long as the "
+                "longest record, so its steady state is an extrapolation.",
                 DataWarning,
                 stacklevel=3,
             )
@@ -133,19 +128,20 @@ class DynamicModel(Surrogate, kind="dynamic"):
         Raises:
             InputError: if an input or the time is missing, or is not a number.
         """
-        return self._shaped(self.along(self._recording(record, **options), Channel.predict)[0])
+        return self._shaped(self._ask(Channel.predict, record, **options))
 
     def std(self, record: Any, **options: Any) -> Floats:
         """The standard deviation of a new measurement: ±1.96 of it holds 95% of them."""
-        return self._shaped(self.along(self._recording(record, **options), Channel.std)[0])
+        return self._shaped(self._ask(Channel.std, record, **options))
 
     def inside(self, record: Any, **options: Any) -> Mask:
         """False where the inputs, or their recent past, are unlike any in the data."""
-        (each,) = self.along(self._recording(record, **options), Channel.inside)
+        each = self._ask(Channel.inside, record, **options)
         return np.asarray((each == 1).all(axis=1))
 
     def validate(self, record: Any, **options: Any) -> Validation:
         """Compare the free run with the response that a record has measured."""
+        refuse_lists_of_tables(record)
         table = data.with_units(data.as_table(record), options.get("units") or {})
         measured = self[self.response].response_schema.read(table, options.get("missing"))[:, 0]
         predicted = self.predict(table, **options).ravel()
@@ -160,8 +156,7 @@ class DynamicModel(Surrogate, kind="dynamic"):
         as if x had been held for ever.
         """
         step = self._settled_step if settled else self._step
-        u = self._scaled(x)
-        return step(jnp.zeros(self.state_size, jnp.result_type(float)), u)[0]
+        return step(jnp.zeros(self.state_size, jnp.result_type(float)), self._centred(x))[0]
 
     def step(self, state: State, x: Any) -> tuple[State, Array]:
         """Advance by `dt` with the inputs x (inputs,), as a pure JAX function.
@@ -169,14 +164,18 @@ class DynamicModel(Surrogate, kind="dynamic"):
         Returns:
             The new state, and the response: a scalar, or (responses,).
         """
-        return self._step(state, self._scaled(x))
+        return self._step(state, self._centred(x))
 
     def __call__(self, x: Any) -> Array:
-        """`start` and then `step` along x (n, inputs), as a pure JAX function."""
-        x = jax_floats(x)
+        """`start` and then `step` along x, with a row every `dt`, as a pure JAX function.
+
+        x is an array (n, inputs), or a table or a mapping, matched by name.
+        """
+        x = self._in_order(x) if holds_jax(x) else as_points(x, self.schema)
         if x.ndim != 2:
             raise InputError(f"x has shape {x.shape}, but must be (n, {len(self.inputs)}).")
-        return jax.lax.scan(self.step, self.start(x[0]), x)[1]
+        offsets = jnp.asarray(x - self.middle[None])
+        return jax.lax.scan(self._step, self.start(x[0]), offsets)[1]
 
     @cached_property
     def state_size(self) -> int:
@@ -213,49 +212,40 @@ class DynamicModel(Surrogate, kind="dynamic"):
             after, y = self.advance(state, offset, jnp, settled)
         return after.astype(state.dtype), y if self.is_several else y[0]
 
-    def _scaled(self, x: Any) -> Any:
+    def _in_order(self, x: Any) -> Array:
+        """JAX's arrays as one, (..., inputs). Those in a mapping are matched and converted."""
+        if not hasattr(x, "keys"):
+            return jax_floats(x)
+        columns = [convert(jax_floats(x[key])) for key, convert in self.schema.locate(x.keys(), {})]
+        return jnp.stack(jnp.broadcast_arrays(*columns), axis=-1)
+
+    def _centred(self, x: Any) -> Any:
         """Plain numbers are centred before JAX rounds them to float32."""
         if type(x) is np.ndarray or not holds_jax(x):
             x = as_points(x, self.schema)
         else:
-            x = jax_floats([x[name] for name in self.inputs] if hasattr(x, "keys") else x)
+            x = self._in_order(x)
         if x.shape != self.middle.shape:
             raise InputError(f"x has shape {x.shape}, but must be one sample of {self.inputs}.")
         return x - self.middle.copy()  # see `Dynamics.for_tracing`
 
-    def _recording(
-        self,
-        record: Any,
-        *,
-        time: str | None = None,
-        max_step: float | None = None,
-        units: Mapping[str, str] | None = None,
-        missing: Sequence[float] | None = None,
-        time_format: str | None = None,
-    ) -> Recording:
-        data.check_range("max_step", max_step, Real, 0, np.inf)
-        if isinstance(record, np.ndarray | jax.Array | list | tuple):
-            x = as_points(record, self.schema)
-            if x.ndim != 2 or not len(x):
-                raise InputError(
-                    f"A dynamic model takes a record, (n, {len(self.inputs)}). For one sample use "
-                    "start and step, and for a steady point, model.steady."
-                )
-            return Recording(self.dt * np.arange(len(x)), x, x[:, :0], max_step)
-        table = data.as_table(record)
-        if time is None and self.clock.column in table:
-            time = self.clock.column
-        trace = data.Trace(table, time, units, (), missing, time_format)
-        x = self.schema.read(trace.table, missing)
-        return Recording(trace.time, x, x[:, :0], max_step, trace.where)
+    def _ask(
+        self, question: Question, record: Any, *, settled: bool = False, **options: Any
+    ) -> Floats:
+        recording = read_record(record, self.schema, self.clock, **options)
+        return self.along(recording, question, settled=settled)[0]
 
-    def along(self, recording: Recording, *questions: Callable[[Channel, Layout], Any]) -> Floats:
+    def along(self, recording: Recording, *questions: Question, settled: bool = False) -> Floats:
         """The answers (questions, rows, responses), with NaN in rows that are left out."""
         parts = stretches(recording, self.dt)
         layout = Layout.of([part.x for part in parts])
+        channels = [
+            replace(each, dynamics=each.dynamics.starting_settled()) if settled else each
+            for each in self.channels
+        ]
         found = np.full((len(questions), len(recording.time), len(self.channels)), np.nan)
         for question, answers in zip(questions, found, strict=True):
-            for channel, column in zip(self.channels, answers.T, strict=True):
+            for channel, column in zip(channels, answers.T, strict=True):
                 samples = layout.split(question(channel, layout))
                 for part, values in zip(parts, samples, strict=True):
                     column[part.rows] = part.at_rows(values)

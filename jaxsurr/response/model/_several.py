@@ -34,7 +34,9 @@ class ResponseModels(Surrogate, Mapping[str, ResponseSurrogate], kind="responses
     def __init__(self, models: Iterable[ResponseSurrogate]) -> None:
         self._models = tuple(models)
         if not self._models or not all(isinstance(m, ResponseSurrogate) for m in self._models):
-            raise InputError("This takes a response model, or a list of them.")
+            raise InputError(
+                "This takes a response model, or a list of them. For a dynamic one: model.steady."
+            )
         if len(set(self.responses)) < len(self._models):
             raise InputError(f"The responses {self.responses} repeat a name.")
         schema = _shared_schema(self._models)
