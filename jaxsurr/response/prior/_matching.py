@@ -1,5 +1,6 @@
 """Matching a prior to the new rows: its response, and its inputs' order, units and levels."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from jaxsurr import data
-from jaxsurr._errors import InputError
+from jaxsurr._display import span
+from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats
 from jaxsurr.data import Levels, Schema
 from jaxsurr.response.model._encoding import Encoding, listing
@@ -20,6 +22,7 @@ WHERE = "prior: "
 # in 20. The new rows are taken to speak for that much more than their own ranges.
 REACH = 3.0
 MOST_NEIGHBOURS = 16
+OTHER_SCALE = 20.0  # inputs this many times each other's size look like percents and fractions
 
 
 def priors_for(prior: Any, responses: Sequence[Any]) -> list[ResponseSurrogate]:
@@ -116,6 +119,8 @@ def matched(
             conversions.append(old.conversion(k, name, new.units[j], WHERE))
             values = np.unique(observed.x[:, j])
             unseen = values[known.is_unseen(conversions[-1](values))].tolist() if known else []
+            if not (new.units[j] and old.units[k]):
+                _warn_if_apart(name, values, np.asarray(prior.points)[:, k])
             # The prior has no answer between its levels, so neither has the new model.
             levels[j] = own or (known and Levels.of(values, known.is_ordered))
         if unseen:
@@ -128,6 +133,19 @@ def matched(
     gains, offsets = (tuple(map(float, each)) for each in zip(*conversions, strict=True))
     translation = Translation(tuple(positions), gains, offsets, *map(float, back))
     return replace(observed, levels=tuple(levels) if any(levels) else ()), translation
+
+
+def _warn_if_apart(name: str, new: Floats, old: Floats) -> None:
+    """For an input that cannot be converted, since a unit is missing."""
+    smaller, larger = sorted([np.abs(new).max(), np.abs(old).max()])
+    if new.min() > old.max() or new.max() < old.min() or larger > OTHER_SCALE * smaller > 0:
+        warnings.warn(
+            f"{WHERE}it knows {name!r} at {span(old.min(), old.max())}, and the rows have "
+            f"{span(new.min(), new.max())}, so it may be no help. If their units differ, state "
+            "both in the columns' names, where '[-]' is a fraction.",
+            DataWarning,
+            stacklevel=4,
+        )
 
 
 def supported(x: Floats, new: Schema, known: Floats, old: Schema, way: Translation) -> Floats:

@@ -224,3 +224,9 @@ def test_levels_are_matched_by_their_labels(tmp_path):
 def test_what_does_not_suit_is_named(table, options, message):
     with pytest.raises(js.InputError, match=message):
         fit(table, **{"prior": old()} | options)
+
+
+def test_an_input_on_another_scale_with_no_unit_to_convert_by_is_named():
+    rows = NEW.assign(p=1000 * NEW["p [bar]"]).drop(columns="p [bar]")
+    with pytest.warns(js.DataWarning, match="it knows 'p' at 1.* If their units differ"):
+        fit(rows, inputs=[INPUTS[0], "p"], prior=old())
