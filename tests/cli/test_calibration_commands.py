@@ -57,3 +57,9 @@ def test_the_front_at_a_point(run):
     at = "--at speed=2000,torque=100"
     run(f"trade-off m --minimize fuel --against nox {at} --points 4 --out f.csv")
     np.testing.assert_allclose(pd.read_csv("f.csv").egr, [0.1, 0.2, 0.3, 0.4], atol=1e-3)
+
+
+def test_help_keeps_its_bracketed_units(run):
+    text = run("calibrate --help").stdout
+    assert text.count("[g/km]") == 2
+    assert "\\[" not in text

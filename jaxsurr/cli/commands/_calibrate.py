@@ -17,7 +17,8 @@ from jaxsurr.cli.commands._questions import Continuous, Limits, _axis
 type Repeated = list[str] | None
 
 Models = Annotated[list[Path], Argument(metavar="MODELS", help="Of the same inputs.")]
-Minimize = Annotated[str | None, Option(help="A response, or a total: 'fuel [g/km]'.")]
+# Help is read as Rich's markup, in which an unescaped [g/km] would be a style.
+Minimize = Annotated[str | None, Option(help=r"A response, or a total: 'fuel \[g/km]'.")]
 Maximize = Annotated[str | None, Option(help="The same, to raise.")]
 MapFiles = Annotated[
     list[Path] | None, Option("--out", help="maps.dcm, maps.xlsx or maps.csv. Repeatable.")
@@ -39,7 +40,7 @@ Over = Annotated[
 ]
 MeanLimits = Annotated[
     list[str] | None,
-    _repeatable("--mean-limit", "NOx=,120; 'NOx [g/km]=,0.08'; or on one cycle, NOx@wltc=,120."),
+    _repeatable("--mean-limit", r"NOx=,120; 'NOx \[g/km]=,0.08'; or on one cycle, NOx@wltc=,120."),
 ]
 MaxSteps = Annotated[
     list[str] | None, _repeatable("--max-step", "egr=0.05; or along one axis, egr@speed=0.05.")
