@@ -95,7 +95,8 @@ class Assessment:
         prices[has_conflict & (status != SLACK)] = np.nan
         columns = {
             "side": ["at most" if sign == UPPER else "at least" for sign in signs],
-            "bound": bounds,
+            # The search aims at the data's very edge, but this is what it is judged by.
+            "bound": bounds + [AT_THE_EDGE * (limit.kind == "data") for limit in task.limits],
             "reached": reached,
             "unit": [limit.unit for limit in task.limits],
             "status": status,

@@ -1,9 +1,10 @@
 """The result of `calibrate`."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 
 import numpy as np
@@ -163,23 +164,37 @@ class Calibration(Described):
         others = [limit for limit in task.limits if limit not in own]
         caution = sign * task.margin
 
-        free = self._again(limits=others) if own else self
+        def reach(each: Calibration) -> float:
+            return each._after.of(measure, caution)
+
+        def best_within(limits: list[Limit], known: list[Calibration]) -> Calibration:
+            """No worse than the `known` maps, which keep those limits."""
+            start = _best(known, own) if known else least
+            found = start._searches(replace(task, limits=limits), self._calibrator)
+            return _best([*found, *known], own)
+
+        free = best_within(others, [self]) if own else self
         least = self._again(limits=others, goal=measure, sign=sign)
-        first, last = (end._after.of(measure, caution) for end in (free, least))
-        bounds = np.linspace(first, last, points)
-        bounds[-1] += END_ROOM * (bounds[0] - bounds[-1])
-        found = [free]
-        for number, bound in enumerate(bounds[1:], 2):
+        bounds = np.linspace(reach(least), reach(free), points)
+        bounds[0] += END_ROOM * (bounds[-1] - bounds[0])
+        # From the tightest bound on, so that each point's maps keep the next one's limits too.
+        found: list[Calibration] = []
+        for number, bound in enumerate(bounds[:-1], 1):
             (progress or silent)(f"point {number} of {points} on the front")
             limit = over_cycle(measure, sign, bound, is_named=False)
-            found.append(found[-1]._again(limits=[limit, *others]))
+            known = [each for each in (self, *found) if sign * (reach(each) - bound) <= 0]
+            found.append(best_within([limit, *others], known))
+        if _best([free, *found], own) is not free:
+            free = best_within(others, found)
+        found.append(free)
+
         name = str(data.labelled(measure.name, measure.unit))
         table = pd.DataFrame(
             {
                 name: [each._after.of(measure) for each in found],
                 self.goal: [each.objective for each in found],
-                "price": [0.0, *(each.limits["price"].iloc[0] for each in found[1:])],
-                "status": ["limits not met" if len(each.unmet) else "optimal" for each in found],
+                "price": [each._price_outside(others) for each in found],
+                "status": ["limits not met" if each._misses(own) else "optimal" for each in found],
             }
         )
         kept = efficient(sign * table[name].to_numpy(), task.sign * table[self.goal].to_numpy())
@@ -209,7 +224,8 @@ class Calibration(Described):
         limits = self.limits[is_stated | (self.limits["status"] == UNMET)]
         return [
             ("Maps", f"{', '.join(self.maps)}, over {shape}"),
-            *listing("Held", [f"{name} at {value}" for name, value in held.items()]),
+            *listing("Held", [f"{name} at {_plain(value)}" for name, value in held.items()]),
+            *listing("Not in start", task.not_in_start),
             *listing("From points", [schema.names[j] for j in task.roles.given[2:]]),
             (verb, f"{self.goal} to {figure(self.objective, digits=5)}"),
             *listing("Means", [f"{n} {figure(mean, digits=5)}" for n, mean in self.means.items()]),
@@ -257,17 +273,46 @@ class Calibration(Described):
         task = replace(self._task, **changes)  # type: ignore[arg-type]
         return Calibration(self._calibrator, task, self._calibrator.solve(task, self._optimum.z))
 
+    def _searches(self, task: Task, calibrator: Calibrator) -> list["Calibration"]:
+        """Another task's optimum from these maps, and as `calibrate` itself would find it."""
+        starts = self._optimum.z, None
+        return [Calibration(calibrator, task, calibrator.solve(task, near)) for near in starts]
+
     def _without(self, limit: Limit) -> "Calibration":
-        task = self._task
-        others = [other for other in task.limits if other is not limit]
-        if limit.kind != "range":
-            return self._again(limits=others)
-        end, column = int(limit.sign == UPPER), task.maps.index(limit.name)
-        bounds = task.roles.bounds.copy()
-        bounds[end, column] = task.roles.box[end, column]
-        wider = replace(task, limits=others, roles=replace(task.roles, bounds=bounds))
-        calibrator = Calibrator(wider)
-        return Calibration(calibrator, wider, calibrator.solve(wider, self._optimum.z))
+        """The best maps that are found without a limit. These ones are among the candidates."""
+        task = replace(self._task, limits=[k for k in self._task.limits if k is not limit])
+        calibrator = self._calibrator
+        if limit.kind == "range":
+            end, column = int(limit.sign == UPPER), task.maps.index(limit.name)
+            bounds = task.roles.bounds.copy()
+            bounds[end, column] = task.roles.box[end, column]
+            task = replace(task, roles=replace(task.roles, bounds=bounds))
+            calibrator = Calibrator(task)
+        return _best([*self._searches(task, calibrator), self], [limit])
+
+    def _misses(self, lifted: Sequence[Limit]) -> int:
+        """How many limits are not met, other than the `lifted` ones."""
+        pairs = zip(self._task.limits, self.limits["status"], strict=True)
+        return sum(status == UNMET and limit not in lifted for limit, status in pairs)
+
+    def _price_outside(self, others: Sequence[Limit]) -> float:
+        """The price of the limits that are not among `others`."""
+        pairs = zip(self._task.limits, self.limits["price"], strict=True)
+        return float(sum(price for limit, price in pairs if limit not in others))
+
+
+def _best(candidates: Sequence[Calibration], lifted: Sequence[Limit]) -> Calibration:
+    """Of those that miss the fewest limits, the one with the best objective.
+
+    The search's own merit cannot judge this, since it also counts smoothness and slight misses.
+    """
+    return min(candidates, key=lambda c: (c._misses(lifted), c._task.sign * c.objective))
+
+
+def _plain(level: object) -> str:
+    return (
+        f"{level:.12g}" if isinstance(level, Real) and not isinstance(level, bool) else str(level)
+    )
 
 
 def _sentences(limits: pd.DataFrame) -> list[str]:

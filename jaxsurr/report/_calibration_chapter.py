@@ -41,7 +41,8 @@ def calibration_chapter(result: Calibration) -> Chapter:
     limits = result.limits.assign(cost=result.costs.to_numpy())
     about_limits = (
         f"The price is what {result.goal} would gain for each unit that a limit were eased, and "
-        "the cost is what it would gain with no such limit."
+        "the cost is what it would gain with no such limit. The data's boundary binds from a "
+        "distance of 0, and counts as met up to its bound."
     )
     cycles = result.cycles.T
     if (before := result.cycles_before) is not None:

@@ -5,6 +5,7 @@ from scipy.interpolate import RegularGridInterpolator
 from scipy.optimize import minimize
 
 import jaxsurr as js
+from jaxsurr.calibration._calibrator import Calibrator
 from tests.calibration.engine import (
     AXES,
     FUEL,
@@ -38,6 +39,27 @@ def test_maps_price_and_cost_are_those_of_the_closed_form():
     limit = cal.limits.loc[f"mean {NOX}"]
     assert (limit.status, limit.price) == ("binding", pytest.approx(800 * 0.15, rel=1e-3))
     assert cal.costs[f"mean {NOX}"] == pytest.approx(4 * 0.15**2, rel=1e-3)
+
+
+def test_searches_that_end_badly_spoil_neither_the_front_nor_the_costs(monkeypatch):
+    cal = calibrated(mean_limits={NOX: (None, nox_at(0.2))}, limits={"boost_bar": (1.01, None)})
+    solve = Calibrator.solve
+
+    def with_the_worst_boost(self, *arguments):
+        optimum = solve(self, *arguments)
+        return optimum._replace(z=np.column_stack([optimum.z[:, 0], np.ones(len(optimum.z))]))
+
+    monkeypatch.setattr(Calibrator, "solve", with_the_worst_boost)
+    table = cal.front(points=3).table
+    assert table[FUEL][table[NOX] >= cal.means[NOX]].tolist() == [cal.objective]
+    assert table.price[0] == cal.limits.price[f"mean {NOX}"]
+    assert cal.costs[f"mean {NOX}"] == 0
+
+
+def test_the_summary_has_plain_levels_and_the_bound_that_the_boundary_is_judged_by():
+    cal = calibrated(limits={"boost_bar": 2})
+    assert ("Held", "boost_bar at 2") in cal.facts()
+    assert cal.limits.bound["distance beyond the data"] == 0.02
 
 
 def test_every_kind_of_limit_at_once_agrees_with_slsqp_and_prices_with_differences():

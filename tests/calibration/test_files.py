@@ -24,6 +24,7 @@ STUETZSTELLENVERTEILUNG Air_nAxis 2
 END
 GRUPPENKENNFELD Air_pDes_MAP 3 2
    LANGNAME "Ladedruck"
+   FUNKTION Air
    EINHEIT_X "Nm"
    EINHEIT_W "hPa"
 *SSTY\tAir_nAxis
@@ -99,8 +100,34 @@ def test_an_ecus_map_goes_back_with_its_own_name_units_and_axes(tmp_path):
     assert list(new) == ["Air_rEgr_MAP", "Air_pDes_MAP"]
     assert new["Air_pDes_MAP"][1000].tolist() == [1100, 1200, 1300]
     np.testing.assert_allclose(new["Air_pDes_MAP"].T, 1000 * cal.maps["boost_bar"])
+    kept = 'GRUPPENKENNFELD Air_pDes_MAP 3 2\n   LANGNAME "Ladedruck"\n   FUNKTION Air\n'
+    assert kept in (tmp_path / "new.dcm").read_text()
+    assert "\n*SSTY\tAir_nAxis\n" in (tmp_path / "new.dcm").read_text()
     finer = calibrated(start=tmp_path / "ecu.dcm", labels={"boost": "Air_pDes_MAP"})
     np.testing.assert_allclose(finer.before["boost_bar"][20], [1.1, 1.2, 1.3, 1.4])
+    assert ("Not in start", "egr") in finer.facts()
+    js.export(finer, tmp_path / "finer.dcm")
+    text = (tmp_path / "finer.dcm").read_text()
+    assert '\nKENNFELD Air_pDes_MAP 3 4\n   LANGNAME "Ladedruck"' in text
+    assert "*SSTY" not in text
+
+
+def test_captions_name_the_axes_and_not_the_map(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.title = "egr"
+    top = [["Project X EGR map"], [], [None, None, "speed [rpm]"], [None, None, 800, 1600]]
+    for row in [*top, ["torque [Nm]", 0, 0.3, 0.28], [None, 100, 0.25, 0.22]]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    table = js.read_maps(tmp_path / "a.xlsx")["egr"]
+    assert table.attrs["units"] == {"torque": "Nm", "speed": "rpm"}
+    assert table.stack().reorder_levels(["speed", "torque"])[1600, 0] == 0.28
+
+
+@pytest.mark.parametrize(("corner", "name"), [("egr [%]", "egr"), ("n/M", "a"), ("rpm", "a")])
+def test_a_corner_may_name_the_map(corner, name, tmp_path):
+    (tmp_path / "a.csv").write_text(f"{corner},0,100\n800,30,25\n1600,28,22\n")
+    assert list(js.read_maps(tmp_path / "a.csv")) == [name]
 
 
 @pytest.mark.parametrize(

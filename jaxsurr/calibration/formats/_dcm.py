@@ -17,11 +17,13 @@ from jaxsurr import data
 from jaxsurr._display import printable
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
-from jaxsurr.calibration.formats._map import UNNAMED, Axis, Map
+from jaxsurr.calibration.formats._map import UNNAMED, Axis, DcmHeader, Map
 
 MAPS = ("KENNFELD", "FESTKENNFELD", "GRUPPENKENNFELD")
 SHARED_AXIS = "STUETZSTELLENVERTEILUNG"
 OTHERS = ("FESTWERT", "FESTWERTEBLOCK", "KENNLINIE", "FESTKENNLINIE", "GRUPPENKENNLINIE")
+DESCRIPTIONS = ("LANGNAME", "DISPLAYNAME", "FUNKTION")
+AXIS_SOURCES = ("*SSTX", "*SSTY")
 SIGNS = {"outside the data": "o", "beyond a limit": "!"}
 LINE_LENGTH = 120  # older tools read only short lines
 # The format has no place for an axis's name, so that goes in a comment within the map.
@@ -64,16 +66,30 @@ def dcm_text(maps: Sequence[Map], status: Map | None, notes: Sequence[str]) -> s
     lines += ["", "KONSERVIERUNG_FORMAT 2.0"]
     for each, label in zip(maps, labels, strict=True):
         x, y = each.axes
-        texts = {"LANGNAME": each.name, "EINHEIT_X": x.unit, "EINHEIT_Y": y.unit}
-        texts["EINHEIT_W"] = each.unit
-        lines += ["", f"KENNFELD {label} {len(x.values)} {len(y.values)}"]
-        lines += [f'   {keyword} "{plain_text(text)}"' for keyword, text in texts.items()]
+        lines += ["", *_heading(each, label)]
         lines += [f"* X axis: {plain_text(x.name)}", f"* Y axis: {plain_text(y.name)}"]
         lines += _numbers("ST/X", x.values)
         for breakpoint_, values in zip(y.values[:, None], each.values.T, strict=True):
             lines += [*_numbers("ST/Y", breakpoint_), *_numbers("WERT", values)]
         lines.append("END")
     return "\r\n".join([*lines, ""])
+
+
+def _heading(table: Map, label: str) -> list[str]:
+    """A map's lines before its numbers, with what it had in the DCM file that it came from."""
+    x, y = table.axes
+    old = table.dcm or DcmHeader(kind=MAPS[0], entries={}, breakpoints=[])
+    entries = {"LANGNAME": table.name} | old["entries"]
+    # Fixed breakpoints cannot change, and shared ones would change other maps too.
+    has_same_axes = old["breakpoints"] == [x.values.tolist(), y.values.tolist()]
+    lines = [f"{old['kind'] if has_same_axes else MAPS[0]} {label} {len(x.values)} {len(y.values)}"]
+    for keyword in filter(entries.__contains__, DESCRIPTIONS):
+        text = plain_text(entries[keyword])
+        lines.append(f'   {keyword} "{text}"' if keyword == "LANGNAME" else f"   {keyword} {text}")
+    units = zip("XYW", (x.unit, y.unit, table.unit), strict=True)
+    lines += [f'   EINHEIT_{letter} "{plain_text(unit)}"' for letter, unit in units]
+    sources = filter(entries.__contains__, AXIS_SOURCES if has_same_axes else ())
+    return lines + [f"{keyword}\t{plain_text(entries[keyword])}" for keyword in sources]
 
 
 def _picture(status: Map) -> list[str]:
@@ -163,4 +179,8 @@ def _map(block: _Block, shared: dict[str, _Block]) -> Map:
     if len(cells) != len(x.values) * len(y.values):
         raise block.error(f"has {len(cells)} values, not {' × '.join(sizes)}")
     values = cells.reshape(len(y.values), len(x.values)).T
-    return Map(block.head[1], block.text("EINHEIT_W"), (x, y), values)
+    kind, name = block.head[:2]
+    entries = {key: text for key in (*DESCRIPTIONS, *AXIS_SOURCES) if (text := block.text(key))}
+    header = DcmHeader(kind=kind, entries=entries, breakpoints=[a.values.tolist() for a in axes])
+    is_plain = kind == MAPS[0] and entries == {"LANGNAME": name}
+    return Map(name, block.text("EINHEIT_W"), (x, y), values, None if is_plain else header)

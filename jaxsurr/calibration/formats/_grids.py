@@ -8,6 +8,7 @@ speed [rpm] \\ load [Nm]    20    40
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise, takewhile
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ from jaxsurr.data.tables.formats._workbook import _check_size
 STATUS = "status"  # the name of the grid, or the column, that marks each cell
 SHEET_NAME_LENGTH = 28  # Excel allows 31, and a repeated name gets a number
 FIRST_COLUMN_WIDTH = 32
+DEFAULT_SHEET = re.compile(r"(Sheet|Tabelle|Feuil|Hoja|Foglio) ?\d*")
+AXIS_UNITS = ("rpm", "Nm", "%", "bar", "mg")  # one of each usual kind
 SHADES = {"outside the data": "D9D9D9", "beyond a limit": "F8CBAD"}
 
 type Cells = list[list[Any]]
@@ -76,12 +79,17 @@ def workbook_maps(path: Path, decimal: str | None) -> list[Map]:
             if zipfile.is_zipfile(path):
                 _check_size(path, name)
             cells = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
-            maps += _maps(cells.to_numpy().tolist(), str(name), decimal, "")
+            is_named = not DEFAULT_SHEET.fullmatch(str(name))
+            found = list(_maps(cells.to_numpy().tolist(), str(name), decimal, "", is_named))
+            # A title such as "Project X EGR map" describes the one map of the sheet "egr".
+            if len(found) == 1 and str(name).lower() in found[0].name.lower().split()[1:]:
+                found = [replace(found[0], name=str(name))]
+            maps += found
     return maps
 
 
 def text_maps(text: str, name: str, decimal: str | None) -> list[Map]:
-    """The grids in delimited text. One without a title gets `name`."""
+    """The grids in delimited text. One without a title or a name in its corner gets `name`."""
     lines = text.splitlines()
     tried = {each: split(lines, each) for each in SEPARATORS if each in text} or {",": []}
     separator = max(tried, key=lambda each: _digits_in_numbers(tried[each]))
@@ -93,7 +101,10 @@ def _digits_in_numbers(rows: Cells) -> int:
     return sum(sum(map(str.isdigit, cell)) for cell in chain(*rows) if is_number(cell))
 
 
-def _maps(rows: Cells, name: str, decimal: str | None, separator: str) -> Iterator[Map]:
+def _maps(
+    rows: Cells, name: str, decimal: str | None, separator: str, prefers_name: bool = False
+) -> Iterator[Map]:
+    """With `prefers_name`, `name` comes before another word in a corner, which may be an axis."""
     texts = [cell.strip() for cell in chain(*rows) if isinstance(cell, str)]
     decimal = decimal or find_decimal(texts, separator)
     numbered = [(number, row) for number, row in enumerate(rows, 1) if any(map(_is_filled, row))]
@@ -116,20 +127,49 @@ def _maps(rows: Cells, name: str, decimal: str | None, separator: str) -> Iterat
         below = ((at, _trimmed(row[left:])) for at, row in numbered[position + 1 :])
         body = list(takewhile(lambda pair: _is_in_body(pair[1]), below))
         end = position + 1 + len(body)
-        above = numbered[position - 1][1] if position else []
-        is_title = bool(above) and not any(map(_is_number, above))
-        title = unescape_formula(str(next(filter(_is_filled, above))).strip()) if is_title else name
+        above = [row for _, row in numbered[max(position - 2, 0) : position]]
+        beside = [row[:left] for _, row in numbered[position + 1 : end]]
+        corner = unescape_formula(str(header[left]).strip())
+        title, names = _headings(above, beside, corner, left)
+        if not title:
+            is_name = named(corner)[0].lower() == name.lower() or not prefers_name
+            title = corner if is_name and _can_name_a_map(corner) else name
         if not body or title.lower() == STATUS:
             continue
         # A row of numbers that follows with no header of its own has lost its breakpoint.
         if _is_broken_row(numbered[end : end + 1], left, across):
             raise InputError(f"row {numbered[end][0]} does not start with a breakpoint")
-        corner = [part.strip() for part in str(header[left]).split("\\")]
-        names = corner if len(corner) == 2 and all(corner) else UNNAMED
         top = _numbers(number, across, len(across), decimal)
         grid = np.array([_numbers(*pair, len(across) + 1, decimal) for pair in body])
         axes = Axis(*named(names[0]), grid[:, 0]), Axis(*named(names[1]), top)
         yield Map(*named(title), axes, grid[:, 1:])
+
+
+def _headings(above: Cells, beside: Cells, corner: str, left: int) -> tuple[str, Sequence[str]]:
+    """A grid's title, if it has one, and the names of its axes down and across.
+
+    The axes are named in the corner, or by captions beside the side and over the top breakpoints.
+    """
+    texts = list(takewhile(lambda row: not any(map(_is_number, row)), reversed(above)))
+    lines = [unescape_formula(str(next(filter(_is_filled, row))).strip()) for row in texts]
+    side = [str(cell).strip() for cell in chain(*beside) if _is_text(cell)]
+    parts = [part.strip() for part in corner.split("\\")]
+    names: Sequence[str] = UNNAMED
+    if len(parts) == 2 and all(parts):
+        names = parts
+    elif len(side) == 1 and texts and not any(map(_is_filled, texts[0][: left + 1])):
+        names = side[0], lines.pop(0)
+    return next(iter(lines), ""), names
+
+
+def _can_name_a_map(corner: str) -> bool:
+    """Not so two axes, as in `n/M`, nor an axis's unit."""
+    stem = named(corner)[0]
+    return (
+        bool(stem)
+        and not re.search(r"[/\\]", stem)
+        and not any(data.conversion(stem, u) for u in AXIS_UNITS)
+    )
 
 
 def _names_columns(row: list[Any]) -> bool:

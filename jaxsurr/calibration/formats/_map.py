@@ -1,7 +1,7 @@
 """One lookup table, with the names and units that a file or a DataFrame gives it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,14 @@ class Axis(NamedTuple):
     values: Floats
 
 
+class DcmHeader(TypedDict):
+    """What a DCM file says about a map besides its numbers, to be written back with it."""
+
+    kind: str
+    entries: dict[str, str]  # by keyword
+    breakpoints: list[list[float]]  # of X and Y
+
+
 @dataclass(frozen=True, eq=False)
 class Map:
     """`values` has a row for each breakpoint of the first axis."""
@@ -27,6 +35,7 @@ class Map:
     unit: str
     axes: tuple[Axis, Axis]
     values: Floats
+    dcm: DcmHeader | None = None
 
     @classmethod
     def of(cls, name: str, table: pd.DataFrame) -> "Map":
@@ -42,7 +51,8 @@ class Map:
             values = table.to_numpy(dtype=float, na_value=np.nan)
         except (TypeError, ValueError) as error:
             raise InputError(f"The map {name!r} and its axes must be numbers: {error}.") from None
-        return cls(name, data.stated_unit(name, units.get(name)), (first, second), values).checked()
+        unit = data.stated_unit(name, units.get(name))
+        return cls(name, unit, (first, second), values, table.attrs.get("dcm")).checked()
 
     @classmethod
     def bare(cls, name: str, values: Any) -> "Map":
@@ -87,6 +97,8 @@ class Map:
         table = on_axes(self.values, self.axes)
         units = {axis.name: axis.unit for axis in self.axes} | {self.name: self.unit}
         table.attrs["units"] = {name: unit for name, unit in units.items() if unit}
+        if self.dcm:
+            table.attrs["dcm"] = self.dcm
         return table
 
 

@@ -11,7 +11,7 @@ from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Mask
 from jaxsurr.cycle import _inputs
-from jaxsurr.cycle._drive_cycles import road_speed
+from jaxsurr.cycle._drive_cycles import road_speed, road_speeds
 from jaxsurr.cycle._emissions import Emission
 from jaxsurr.cycle._engine_off import engine_off
 from jaxsurr.cycle._pauses import likely_pauses, pauses
@@ -91,7 +91,17 @@ class Cycle:
 
         sources = _inputs.sources(models.schema, reading.get("inputs") or {})
         self._schema = models.schema.only(given)
-        self.x, feeds = _inputs.read_inputs(trace, self._schema, [sources[j] for j in given], [])
+        try:
+            self.x, feeds = _inputs.read_inputs(
+                trace, self._schema, [sources[j] for j in given], []
+            )
+        except InputError as error:
+            if set(given[:2]) <= inputs_in(table, models.schema, reading) or not road_speeds(trace):
+                raise
+            raise InputError(
+                f"{error} If the trace has only the road speed, js.Vehicle().drive(trace) "
+                "adds the engine's speed and torque."
+            ) from error
         self._columns = [feed.column for feed in feeds]
         for column, is_empty in zip(self._columns, np.isnan(self.x).T, strict=True):
             if is_empty.any():

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Mask
 from jaxsurr.calibration.formats._dcm import label_of
 from jaxsurr.calibration.formats._files import read_maps
-from jaxsurr.calibration.formats._map import UNNAMED, Map
+from jaxsurr.calibration.formats._map import UNNAMED, Map, named
+from jaxsurr.calibration.reading._plausible import LENIENCY, axis_suits, is_dwarfed, is_far_beyond
 from jaxsurr.calibration.reading._roles import Axes
 from jaxsurr.calibration.solver._grid import Grid
 from jaxsurr.studies._limits import intervals
@@ -42,6 +44,8 @@ def existing_maps(
                 table = tables[str(key)]
                 make = Map.of if isinstance(table, pd.DataFrame) else Map.bare
                 found[j] = make(str(key), table)
+        if j in found and j in labels and not found[j].unit:
+            found[j] = replace(found[j], unit=named(labels[j])[1])
     # A file may hold any of the ECU's other maps.
     unused = set(map(str, names)) - {each.name for each in found.values()}
     if not found or (unused and isinstance(start, dict)):
@@ -52,10 +56,20 @@ def existing_maps(
     return found
 
 
-def oriented(old: Map, inputs: data.Schema, positions: Sequence[int], new: Grid | None) -> Map:
-    """The map with its axes in the order of `positions`, going by their names or their units.
+def oriented(
+    old: Map,
+    inputs: data.Schema,
+    positions: Sequence[int],
+    new: Grid | None,
+    ranges: Sequence[Floats] = (),
+) -> Map:
+    """The map with its axes in the order of `positions`.
 
-    Failing those, it goes by breakpoints that equal the new ones. Otherwise X is the first axis.
+    That order is told by the axes' names, their units, breakpoints that equal the `new` ones, or
+    by only one order suiting any of the `ranges`, each of which is (low and high, axes).
+
+    Raises:
+        InputError: none of those tells the axes apart.
     """
     if not old.has_axes:
         return old
@@ -65,13 +79,63 @@ def oriented(old: Map, inputs: data.Schema, positions: Sequence[int], new: Grid 
     if any(found) and names != list(UNNAMED):
         return old.transposed() if names[1] in found[0] or names[0] in found[1] else old
 
-    def fit(candidate: Map) -> tuple[int, int]:
+    def suits(candidate: Map, leniency: float = 1.0) -> bool:
+        breakpoints = [axis.values for axis in candidate.axes]
+        return any(all(map(axis_suits, breakpoints, r.T, [leniency] * 2)) for r in ranges)
+
+    def evidence(candidate: Map) -> tuple[int, int, bool]:
         units = zip(candidate.axes, own.units, strict=True)
         converting = sum(bool(a.unit and u and data.conversion(a.unit, u)) for a, u in units)
-        pairs = zip(candidate.axes, (new.first, new.second) if new else (), strict=False)
-        return converting, sum(is_same(axis.values, values) for axis, values in pairs)
+        first, second = (axis.values for axis in candidate.axes)
+        equal = is_same(first, new.first) + is_same(second, new.second) if new else 0
+        return converting, equal, suits(candidate) and not suits(candidate.transposed(), LENIENCY)
 
-    return max(old, old.transposed(), key=fit)
+    if evidence(old) == evidence(old.transposed()):
+        first, second = (span(axis.values[0], axis.values[-1]) for axis in old.axes)
+        raise InputError(
+            f"The map {old.name!r} does not show which of its axes, {first} and {second}, is "
+            f"{own.names[0]!r} and which {own.names[1]!r}. Name them: in a grid's corner, as "
+            "'down \\ across'; in a DCM map, with a line '* X axis: name'; or with a DataFrame's "
+            "rename_axis."
+        )
+    return max(old, old.transposed(), key=evidence)
+
+
+def check_units(
+    old: Map, position: int, inputs: data.Schema, axes: Axes, box: Floats, ranges: Sequence[Floats]
+) -> None:
+    """Refuse numbers that do not suit the data, where a missing unit may be the reason.
+
+    `box` is the data's range of every input, and `ranges` is as in `oriented`.
+    """
+    if not old.has_axes:  # bare numbers are in the models' own unit
+        return
+
+    def refusal(what: str, values: Floats, unit: str, j: int, how: str) -> InputError:
+        name, own = inputs.names[j], inputs.units[j]
+        remedies = [how] * (not unit)
+        if not own:
+            remedies.append(
+                f"the models' unit by fitting them to a column such as '{name} [-]', for a fraction"
+            )
+        return InputError(
+            f"start, {old.name!r}: {what} {span(values.min(), values.max())} "
+            f"({unit or 'no unit'}), but the data have {name!r} at {span(*box[:, j])} "
+            f"({own or 'no unit'}). State {', and '.join(remedies)}."
+        )
+
+    name, unit, ends = inputs.names[position], inputs.units[position], box[:, position]
+    # A map of zeros cannot show that its unit is the models', and the new map would carry it.
+    is_small = bool(old.unit or (unit and old.values.any())) and is_dwarfed(old.values, ends)
+    if not (old.unit and unit) and (is_small or is_far_beyond(old.values, ends)):
+        how = f"the map's unit with labels={{{name!r}: '{old.name} [unit]'}} (--label)"
+        raise refusal("its values are", old.values, old.unit, position, how)
+    for k, (axis, j) in enumerate(zip(old.axes, axes.positions, strict=True)):
+        values = axis.values if axis.unit else axes.conversions[k](axis.values)
+        is_one_sided = bool(axis.unit) != bool(inputs.units[j])
+        if is_one_sided and not any(axis_suits(values, ends[:, k]) for ends in ranges):
+            how = "the axis's unit where the map is kept, as in 'speed [rpm]' or EINHEIT_X"
+            raise refusal(f"its axis {axis.name!r} is", axis.values, axis.unit, j, how)
 
 
 def is_same(old: Floats, new: Floats) -> bool:
@@ -94,7 +158,7 @@ def in_cells(old: Map, position: int, inputs: data.Schema, axes: Axes) -> Floats
         if len(values) < 2 or values[0] >= new[-1] or values[-1] <= new[0]:
             raise InputError(
                 f"{where}its axis {axis.name!r}, {span(values[0], values[-1])}, does not overlap "
-                f"{axes.stated[k].name!r}, {span(new[0], new[-1])}. Give the axes in its order."
+                f"{axes.stated[k].name!r}, {span(new[0], new[-1])}. Check their names and units."
             )
         breakpoints.append(new if is_same(values, new) else values)
     return np.asarray(convert(Grid(*breakpoints).interpolation(grid.nodes) @ old.values.ravel()))

@@ -17,6 +17,7 @@ from jaxsurr.calibration.reading._duty import Duty, Measure
 from jaxsurr.calibration.reading._limits import Limit
 from jaxsurr.calibration.reading._roles import Axes, Roles, assign_roles, read_axes, read_limits
 from jaxsurr.response import ResponseModels
+from jaxsurr.studies._limits import data_box
 
 MOST_MARGIN = 10.0
 MOST_SMOOTHNESS = 1e6
@@ -34,6 +35,7 @@ class Task:
     sign: int  # 1 to minimise the goal, -1 to maximise it
     limits: list[Limit]
     start: Floats  # NaN for a map that has none
+    not_in_start: list[str]  # those maps, if a start was given
     locked: Mask
     in_ecu: dict[str, Map]  # each map's name, units and axes in a file, but no values
     is_transposed: dict[str, bool]  # whether its X there is the second axis
@@ -89,13 +91,18 @@ def read_task(
     label_of_input = {j: str(label) for j, label in by_input("labels", labels).items()}
     locks = by_input("locked", locked)
     existing: dict[int, Map] = {}
+    box = data_box(models)
+    keeps_axes = not isinstance(axes, Mapping)
     if start is not None:
         names = [axes] if isinstance(axes, str) else list(axes or ())
         positions = list(by_input("axes", dict.fromkeys(names)))
         existing = _start.existing_maps(start, schema, positions, label_of_input)
-        if len(positions) == 2 and not isinstance(axes, Mapping):
-            axes = _axes_of(next(iter(existing.values())), schema, positions)
+        if len(positions) == 2 and keeps_axes:
+            axes = _axes_of(next(iter(existing.values())), schema, positions, box)
     grid_axes = read_axes(axes, models)
+    grid = grid_axes.grid
+    # What an old map's axes should suit. Breakpoints that came from that map show nothing.
+    ranges = [box[:, grid_axes.positions], *([] if keeps_axes else [grid.nodes[[0, -1]]])]
 
     ends = read_limits(limits, models)
     of_inputs, of_responses = np.hsplit(ends, [len(schema.names)])
@@ -117,7 +124,8 @@ def read_task(
         form = Map(name, schema.units[j], grid_axes.stated, np.empty(0))
         is_transposed[name] = False
         if j in existing:
-            old = _start.oriented(existing[j], schema, grid_axes.positions, grid_axes.grid)
+            old = _start.oriented(existing[j], schema, grid_axes.positions, grid, ranges)
+            _start.check_units(old, j, schema, grid_axes, box, ranges)
             first[:, column] = _start.in_cells(old, j, schema, grid_axes)
             form = _like(old, form)
             is_transposed[name] = old is not existing[j]
@@ -148,6 +156,7 @@ def read_task(
         sign=-1 if maximize else 1,
         limits=all_limits,
         start=first,
+        not_in_start=[schema.names[j] for j in roles.mapped if existing and j not in existing],
         locked=is_locked,
         in_ecu=in_ecu,
         is_transposed=is_transposed,
@@ -157,9 +166,10 @@ def read_task(
     )
 
 
-def _axes_of(old: Map, schema: data.Schema, positions: list[int]) -> dict[str, Floats]:
+def _axes_of(old: Map, schema: data.Schema, positions: list[int], box: Floats) -> dict[str, Floats]:
     """The `axes` of `calibrate` that keep an existing map's breakpoints."""
-    pairs = zip(positions, _start.oriented(old, schema, positions, None).axes, strict=True)
+    in_order = _start.oriented(old, schema, positions, None, [box[:, positions]])
+    pairs = zip(positions, in_order.axes, strict=True)
     return {data.labelled(schema.names[j], axis.unit): axis.values for j, axis in pairs}
 
 
@@ -172,4 +182,4 @@ def _like(old: Map, new: Map) -> Map:
         values = theirs.values if _start.is_same(theirs.values, values) else values
         name = axis.name if convert in (None, data.Conversion()) else data.split_unit(axis.name)[0]
         axes.append(axis._replace(name=name, unit=theirs.unit or axis.unit, values=values))
-    return Map(old.name, old.unit or new.unit, (axes[0], axes[1]), new.values)
+    return Map(old.name, old.unit or new.unit, (axes[0], axes[1]), new.values, old.dcm)
