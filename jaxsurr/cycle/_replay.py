@@ -127,12 +127,12 @@ def replay(
     if run.undelayed is not None:
         cut = np.zeros_like(cut)
         delay = delay or 0.0
-        if np.size(gain) > 1:  # a concentration meets the flow that carried it
+        if gain is not None and np.size(gain) > 1:  # a concentration meets the flow that carried it
             at_source = run.undelayed
         else:
             stopped = stopped_shown
     least = 0.0 if emission.totals_to_mass and run.least_measured >= 0 else -np.inf
-    predicted = np.where(stopped_shown | cut, 0.0, np.maximum(run.values, least))
+    predicted: Floats = np.where(stopped_shown | cut, 0.0, np.maximum(run.values, least))
     gain = np.where(stopped, 0.0, 1.0 if gain is None else gain)
     emitted = np.where(stopped | cut, 0.0, np.maximum(at_source, least) * gain)
     rate = _bridged(record, emitted, "an empty input")

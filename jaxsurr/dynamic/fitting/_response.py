@@ -75,7 +75,10 @@ def fit_response(
         scatter = replace(scatter, start_variance=start_variance, forgetting=times.forgetting)
 
     own = features[layout.places[measured]]
-    envelope = fitted_envelope(x, own, dynamics.is_used, folds.blocks, random)
+    # A slow filter's range is mostly the chance of where a record began. It only bounds a response
+    # that never settles, such as a charge.
+    is_bounded = dynamics.is_used & (memory.is_quick | (times.settling is None))
+    envelope = fitted_envelope(x, own, is_bounded, folds.blocks, random)
     findings = Findings(
         delay=times.delay * dt,
         settling_time=None if times.settling is None else times.settling * dt,
@@ -88,7 +91,7 @@ def fit_response(
     )
     kept = slice(None, None, 1 + len(held_out) // KEPT_SAMPLES)
     shown = held_out[kept]
-    inside = _inside_the_rest(x, own, dynamics, folds, shown, random)
+    inside = _inside_the_rest(x, own, is_bounded, folds, shown, random)
     samples = HeldOut(
         measured[shown], x[shown], y[shown], predicted[kept], np.sqrt(variances[kept]), inside
     )
@@ -111,7 +114,7 @@ def _scatter(
 def _inside_the_rest(
     x: Floats,
     features: Floats,
-    dynamics: Dynamics,
+    is_bounded: Mask,
     folds: Folds,
     samples: Indices,
     random: np.random.Generator,
@@ -121,7 +124,7 @@ def _inside_the_rest(
     for fold in range(folds.held_out):
         rest = folds.parts != fold
         envelope = fitted_envelope(
-            x[rest], features[rest], dynamics.is_used, folds.blocks[rest], random
+            x[rest], features[rest], is_bounded, folds.blocks[rest], random
         )
         is_own = folds.parts[samples] == fold
         inside[is_own] = envelope.contains(x[samples[is_own]], features[samples[is_own]])

@@ -8,9 +8,8 @@ from jaxtyping import Float
 from jaxsurr._types import Floats, Mask
 from jaxsurr.dynamic.fitting._folds import Extent
 from jaxsurr.dynamic.fitting._training import Plan
-from jaxsurr.dynamic.model._memory import Memory
+from jaxsurr.dynamic.model._memory import QUICK_SAMPLES, Memory
 
-QUICK_SAMPLES = 50  # a filter that looks back further is slow
 # Training takes this many steps at this many samples, and grows with their square root.
 USUAL_STEPS, USUAL_SAMPLES = 1000, 50_000
 LEAST_STEPS = 400
@@ -30,10 +29,9 @@ class Structure(NamedTuple):
 def structures(memory: Memory, extent: Extent) -> list[Structure]:
     samples, longest, main = extent
     is_tap = np.arange(memory.feature_count) < memory.lags.size
-    is_resonant = memory.is_resonant
-    quick = is_tap | is_resonant | (memory.time_scales < QUICK_SAMPLES)
+    quick = memory.is_quick
     every = quick | (memory.time_scales < 2 * longest)
-    few = (is_tap & (memory.time_scales != 4)) | is_resonant
+    few = (is_tap & (memory.time_scales != 4)) | memory.is_resonant
 
     is_short = extent.is_short
     width, states = (12, 6) if is_short else (32, 12)

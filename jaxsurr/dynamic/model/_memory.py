@@ -10,6 +10,8 @@ from jaxtyping import Float, Int
 from jaxsurr._namespace import Namespace
 from jaxsurr._types import Floats, Mask
 
+QUICK_SAMPLES = 50  # a filter that looks back further is slow
+
 
 @dataclass(frozen=True, eq=False)
 class Memory:
@@ -63,6 +65,12 @@ class Memory:
         """For each feature."""
         rows = np.r_[np.zeros(len(self.lags), bool), self.turns[self.filter_of_row] != 0]
         return np.repeat(rows, len(self.middle))
+
+    @property
+    def is_quick(self) -> Mask:
+        """For each feature: all but the slow filters."""
+        is_tap = np.arange(self.feature_count) < self.lags.size
+        return np.asarray(is_tap | self.is_resonant | (self.time_scales < QUICK_SAMPLES))
 
     @property
     def history_shape(self) -> tuple[int, int]:
