@@ -43,18 +43,26 @@ def front_end(inputs: list[Floats], responses: list[Floats]) -> Memory:
     if delays.latest.any():
         memory, error = unless_clearly_worse(replace(memory, lags=_lags(delays)))
 
+    resonant = _with_resonances(memory, xs, ys)
+    if resonant is None or CLEAR_FACTOR * (found := _held_out_error(resonant, *judged)) >= error:
+        return memory
+    memory, error = resonant, found
+    # A resonance builds up slowly, which the search for dead times may have taken for one.
+    undelayed = replace(memory, lags=_lags(delays._replace(earliest=0 * delays.earliest)))
+    return unless_clearly_worse(undelayed)[0]
+
+
+def _with_resonances(memory: Memory, xs: list[Floats], ys: list[Floats]) -> Memory | None:
     (x, *_), (y, *_) = _excerpts(xs, ys, RESONANCE_SAMPLES)
     features = memory.features(x).astype(float)
-    if rates := find_resonances(features, features[:, : x.shape[1]], _filled(y)):
-        resonant = replace(
-            memory,
-            rates=np.r_[memory.rates, np.real(rates)],
-            turns=np.r_[memory.turns, np.imag(rates)],
-            is_unsettled=np.pad(memory.is_unsettled, (0, len(rates))),
-        )
-        if CLEAR_FACTOR * _held_out_error(resonant, *judged) < error:
-            return resonant
-    return memory
+    if not (rates := find_resonances(features, features[:, : x.shape[1]], _filled(y))):
+        return None
+    return replace(
+        memory,
+        rates=np.r_[memory.rates, np.real(rates)],
+        turns=np.r_[memory.turns, np.imag(rates)],
+        is_unsettled=np.pad(memory.is_unsettled, (0, len(rates))),
+    )
 
 
 def main_time_constant(memory: Memory, inputs: list[Floats], responses: list[Floats]) -> float:

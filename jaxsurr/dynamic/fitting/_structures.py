@@ -12,7 +12,7 @@ from jaxsurr.dynamic.model._memory import QUICK_SAMPLES, Memory
 
 # Training takes this many steps at this many samples, and grows with their square root.
 USUAL_STEPS, USUAL_SAMPLES = 1000, 50_000
-LEAST_STEPS = 400
+LEAST_STEPS, LEAST_STEPS_IF_LONG = 400, 700
 BLEND_PICKS = 6
 # A slow filter can serve as a clock, by which a network recalls the stretches next to a held-out
 # one. So structures with slow filters must lower the squared error by this share to be blended.
@@ -35,7 +35,8 @@ def structures(memory: Memory, extent: Extent) -> list[Structure]:
 
     is_short = extent.is_short
     width, states = (12, 6) if is_short else (32, 12)
-    steps = max(LEAST_STEPS, round(USUAL_STEPS * np.sqrt(samples / USUAL_SAMPLES)))
+    least = LEAST_STEPS if is_short else LEAST_STEPS_IF_LONG
+    steps = max(least, round(USUAL_STEPS * np.sqrt(samples / USUAL_SAMPLES)))
     # In a short record a needlessly slow lag never forgets its start, and so serves as a clock.
     slowest = max(2 * main, min(5 * main if is_short else 300, longest / 8))
 
