@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -86,12 +87,12 @@ def fit_cost(responses: int, copies: int) -> tuple[float, float]:
 
 
 def dynamic_speed() -> None:
+    heading("Dynamic models: fitting 51,228 samples in a fresh process, and one step")
+    if "JAXSURR_DATA" not in os.environ or not find_spec("torch"):
+        print("Skipped: it needs JAXSURR_DATA and PyTorch.")
+        return
     import torch
 
-    heading("Dynamic models: fitting 51,228 samples in a fresh process, and one step")
-    if "JAXSURR_DATA" not in os.environ:
-        print("Skipped: JAXSURR_DATA is not set.")
-        return
     theirs = timed(lambda: peers.gru(petrol(4)))[0]
     verdict("the GRU, for one response or four, s", theirs)
     costs = {size: in_fresh_process(fit_cost, *size) for size in ((1, 1), (4, 1), (1, 10))}

@@ -164,7 +164,8 @@ class DynamicModel(Surrogate, kind="dynamic"):
         Returns:
             The new state, and the response: a scalar, or (responses,).
         """
-        return self._step(state, self._centred(x))
+        # JAX would round float64 to the state's type too, but by a path that takes 20 µs longer.
+        return self._step(state, self._centred(x).astype(getattr(state, "dtype", float)))
 
     def __call__(self, x: Any) -> Array:
         """`start` and then `step` along x, with a row every `dt`, as a pure JAX function.
