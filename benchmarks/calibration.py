@@ -28,7 +28,7 @@ MOST_NOX, MOST_SOOT = 0.25, 1.6  # g/km, and the smoke number at each point
 MOST_STEPS = {"egr": 0.03, "timing_deg": 1.0, "rail_bar": 90.0}
 WITHIN = 1e-3  # of the best objective
 TOLERANCE = 1e-4  # of each limit's bound, which a peer may break
-PEER_SECONDS = 600.0
+PEER_SECONDS = 120.0
 
 
 def engine(plan: pd.DataFrame, seed: int = 0) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Inputs with categories: error and time beside one-hot Kriging and SMT's mixed kernels."""
 
 import io
+import math
 import time
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -19,6 +20,8 @@ from benchmarks.report import heading, verdict
 type Fitter = Callable[[pd.DataFrame], Callable[[pd.DataFrame], Floats]]
 
 SMT_KERNELS = ("GOWER", "CONT_RELAX", "HOMO_HSPHERE")
+# The hypersphere kernel has a parameter for each pair of levels, and takes minutes with more.
+MOST_HYPERSPHERE_PAIRS = 12
 
 
 def ours(train: pd.DataFrame, model: str) -> Callable[[pd.DataFrame], Floats]:
@@ -41,6 +44,10 @@ def smt(train: pd.DataFrame, kernel: str) -> Callable[[pd.DataFrame], Floats]:
 
     inputs = train.drop(columns="y")
     levels = {name: sorted(set(train[name])) for name in categories(train)}
+
+    pairs = sum(math.comb(len(own), 2) for own in levels.values())
+    if kernel == "HOMO_HSPHERE" and pairs > MOST_HYPERSPHERE_PAIRS:
+        return lambda table: np.full(len(table), np.nan)
 
     def coded(table: pd.DataFrame) -> Floats:
         codes = {name: table[name].map(own.index) for name, own in levels.items()}
@@ -74,7 +81,8 @@ def measure(table: MixedTable, fitter: Fitter) -> tuple[float, float]:
         predict = fitter(train)
         seconds.append(time.perf_counter() - start)
         errors.append(predict(test) - test["y"].to_numpy())
-    return rmse(np.concatenate(errors)), float(np.mean(seconds))
+    error = rmse(np.concatenate(errors))
+    return error, math.nan if math.isnan(error) else float(np.mean(seconds))
 
 
 def _geometric_mean(ratios: pd.Series) -> float:

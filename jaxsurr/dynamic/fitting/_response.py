@@ -123,9 +123,7 @@ def _inside_the_rest(
     inside = np.zeros(len(samples), bool)
     for fold in range(folds.held_out):
         rest = folds.parts != fold
-        envelope = fitted_envelope(
-            x[rest], features[rest], is_bounded, folds.blocks[rest], random
-        )
+        envelope = fitted_envelope(x[rest], features[rest], is_bounded, folds.blocks[rest], random)
         is_own = folds.parts[samples] == fold
         inside[is_own] = envelope.contains(x[samples[is_own]], features[samples[is_own]])
     return inside
