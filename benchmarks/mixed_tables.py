@@ -13,7 +13,7 @@ from benchmarks import functions, tables
 from benchmarks.functions import Floats
 
 TEST_ROWS = 1000
-DRAWS = 3
+DRAWS = 2
 
 
 @dataclass(frozen=True)
