@@ -142,7 +142,12 @@ def replay(
     # By the trapezoid rule, each row stands for half of the step on either side.
     spans = (np.r_[0.0, steps] + np.r_[steps, 0.0]) / 2
     cumulative = np.r_[0.0, np.cumsum(steps * (rate[1:] + rate[:-1]) / 2)]
-    columns = {name: predicted, "rate": rate, "cumulative": cumulative, "inside": ~outside}
+    columns: dict[str, Any] = {
+        name: predicted,
+        "rate": rate,
+        "cumulative": cumulative,
+        "inside": ~outside,
+    }
 
     errors = None
     if measured_column is not None:

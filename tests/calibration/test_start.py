@@ -48,3 +48,13 @@ def test_unnamed_axes_go_in_the_only_order_that_suits_the_ranges():
 def test_a_trace_of_road_speed_alone_is_pointed_to_a_vehicle():
     with pytest.raises(js.InputError, match=r"Vehicle\(\)\.drive"):
         calibrated(over={"time_s": [0, 1, 2], "speed_kmh": [0, 5, 10]})
+
+
+def test_a_table_on_the_new_breakpoints_is_laid_out_as_the_results_are():
+    same = [0.1, 0.3]
+    table = old([0.0, 0.4], same, same, (None, None))
+    plan = js.design(dict.fromkeys(["a", "b", "egr"], (0, 0.4)), 20)
+    model = js.fit(plan.eval("y = a + egr"), response="y", inputs="all", model="polynomial")
+    axes = {"a": same, "b": same}
+    cal = js.calibrate(model, minimize="y", axes=axes, over=axes, start={"egr": table})
+    np.testing.assert_allclose(cal.before["egr"], table)

@@ -62,7 +62,7 @@ def originals(tmp_path_factory):
     table(5).assign(time_s=range(5)).to_csv(folder / "trace.csv", index=False)
     rows = table(inputs=3).eval("w = x2 - y")
     js.save(js.fit(rows, response=["y", "w"], inputs="all", model="polynomial"), folder / "m3")
-    (folder / "old.csv").write_text("x2\n,0,1\n0,0.5,0.5\n1,0.5,0.5\n")
+    (folder / "old.csv").write_text("x2\nx0 \\ x1,0,1\n0,0.5,0.5\n1,0.5,0.5\n")
     (folder / "top.csv").write_text("x0,x1\n0,2\n1,2\n")
     (folder / "x0.csv").write_text("x0\n0.5\n")
     (folder / "deck.txt").write_text("1")

@@ -62,11 +62,13 @@ def oriented(
     positions: Sequence[int],
     new: Grid | None,
     ranges: Sequence[Floats] = (),
+    is_from_file: bool = False,
 ) -> Map:
     """The map with its axes in the order of `positions`.
 
     That order is told by the axes' names, their units, breakpoints that equal the `new` ones, or
-    by only one order suiting any of the `ranges`, each of which is (low and high, axes).
+    by only one order suiting any of the `ranges`, each of which is (low and high, axes). A DataFrame
+    on the new breakpoints has the first axis as its index, as the results do.
 
     Raises:
         InputError: none of those tells the axes apart.
@@ -90,7 +92,8 @@ def oriented(
         equal = is_same(first, new.first) + is_same(second, new.second) if new else 0
         return converting, equal, suits(candidate) and not suits(candidate.transposed(), LENIENCY)
 
-    if evidence(old) == evidence(old.transposed()):
+    is_like_a_result = not is_from_file and evidence(old)[1] == 2
+    if not is_like_a_result and evidence(old) == evidence(old.transposed()):
         first, second = (span(axis.values[0], axis.values[-1]) for axis in old.axes)
         raise InputError(
             f"The map {old.name!r} does not show which of its axes, {first} and {second}, is "

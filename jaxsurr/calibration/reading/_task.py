@@ -90,6 +90,7 @@ def read_task(
 
     label_of_input = {j: str(label) for j, label in by_input("labels", labels).items()}
     locks = by_input("locked", locked)
+    is_from_file = not isinstance(start, dict)
     existing: dict[int, Map] = {}
     box = data_box(models)
     keeps_axes = not isinstance(axes, Mapping)
@@ -124,7 +125,9 @@ def read_task(
         form = Map(name, schema.units[j], grid_axes.stated, np.empty(0))
         is_transposed[name] = False
         if j in existing:
-            old = _start.oriented(existing[j], schema, grid_axes.positions, grid, ranges)
+            old = _start.oriented(
+                existing[j], schema, grid_axes.positions, grid, ranges, is_from_file
+            )
             _start.check_units(old, j, schema, grid_axes, box, ranges)
             first[:, column] = _start.in_cells(old, j, schema, grid_axes)
             form = _like(old, form)
