@@ -115,7 +115,7 @@ def fit_dynamic(
         with serial_blas():
             channels.append(fit_response(xs, [part.y[:, k] for part in parts], dt, seed, report))
         found = channels[-1].findings
-        if found.held_out_rmse > USELESS_SHARE * found.response_std:
+        if found.held_out_rmse > USELESS_SHARE * found.response_std > 0:
             message = f"On held-out stretches the model of {name!r} is little better than its mean."
             warnings.warn(
                 f"{message} An input may be missing, or logged late.", DataWarning, stacklevel=2

@@ -67,8 +67,8 @@ def oriented(
     """The map with its axes in the order of `positions`.
 
     That order is told by the axes' names, their units, breakpoints that equal the `new` ones, or
-    by only one order suiting any of the `ranges`, each of which is (low and high, axes). A DataFrame
-    on the new breakpoints has the first axis as its index, as the results do.
+    by only one order suiting any of the `ranges`, each of which is (low and high, axes). A
+    DataFrame on the new breakpoints has the first axis as its index, as the results do.
 
     Raises:
         InputError: none of those tells the axes apart.

@@ -31,7 +31,7 @@ UNBOUNDED = 1e30
 def fitted_scatter(blank: Scatter, terms: Floats, errors: Floats, known: Floats) -> Scatter:
     """Weights that make the errors likely, and with the `known` variances, cover 95% of them."""
     squares = errors**2
-    if not squares.any():
+    if not (squares.any() and blank.spread):
         return replace(blank, weights=np.zeros(len(terms)))
     variances = np.full_like(squares, squares.mean())
     for _ in range(REWEIGHTINGS):
