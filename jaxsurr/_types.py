@@ -14,3 +14,7 @@ type Progress = Callable[[str], None]
 
 def silent(message: str) -> None:
     """The `Progress` that reports nothing."""
+
+
+def prefixed(progress: Progress, prefix: str) -> Progress:
+    return lambda stage: progress(prefix + stage)

@@ -15,7 +15,6 @@ from jaxsurr.cycle._gases import words
 OF_ENGINE = r"(e|eng|engine|mot|motor|brake|eff|effective|shaft|actual)?"
 POWER = re.compile(rf"{OF_ENGINE}(p|power|leistung){OF_ENGINE}")
 TORQUE = re.compile(rf"{OF_ENGINE}(m|md|t|tq|trq|torque|moment|drehmoment){OF_ENGINE}")
-TORQUE_KIND = data.kind_of("Nm")
 
 
 def work_done(
@@ -34,13 +33,14 @@ def engine_power(
     trace: "data.Trace", named: str | None = None, engine_speed: str | None = None
 ) -> Floats | None:
     """In kW. Motoring counts as none, as in the regulations for heavy-duty engines."""
+    torque_kind = data.kind_of("Nm")
     if named is not None:
         source: Hashable | None = data.column(trace.table, named).name
     else:
-        source = _only(trace, "power", POWER) or _only(trace, TORQUE_KIND, TORQUE)
+        source = _only(trace, "power", POWER) or _only(trace, torque_kind, TORQUE)
     if source is None:
         return None
-    if data.kind_of(trace.unit(source)) != TORQUE_KIND:
+    if data.kind_of(trace.unit(source)) != torque_kind:
         return np.maximum(trace.values(source, "kW"), 0.0)
 
     speeds = [name for name in trace.table if is_engine_speed(name, trace.unit(name))]

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr._blas import serial_blas
 from jaxsurr._errors import DataWarning, InputError
-from jaxsurr._types import Progress, silent
+from jaxsurr._types import Progress, prefixed, silent
 from jaxsurr.dynamic._glitches import without_glitches
 from jaxsurr.dynamic._resampling import Recording, Stretch, check_size, stretches, usual_step
 from jaxsurr.dynamic.fitting._response import fit_response
@@ -111,7 +110,7 @@ def fit_dynamic(
     channels = []
     xs = [part.x for part in parts]
     for k, name in enumerate(responses.names):
-        report = partial(_prefixed, progress or silent, f"{name}: " * is_several)
+        report = prefixed(progress or silent, f"{name}: " * is_several)
         with serial_blas():
             channels.append(fit_response(xs, [part.y[:, k] for part in parts], dt, seed, report))
         found = channels[-1].findings
@@ -122,10 +121,6 @@ def fit_dynamic(
             )
     clock = Clock(str(traces[0].clock), dt, traces[0].is_timed)
     return DynamicModel(schema, responses, clock, tuple(channels), is_several)
-
-
-def _prefixed(progress: Progress, prefix: str, stage: str) -> None:
-    progress(prefix + stage)
 
 
 def _schemas(

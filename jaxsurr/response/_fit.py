@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import Any, overload
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._surrogate import Surrogate
-from jaxsurr._types import Progress, silent
+from jaxsurr._types import Progress, prefixed, silent
 from jaxsurr.response.families._family import Family
 from jaxsurr.response.families._registry import family_named, family_options
 from jaxsurr.response.families.polynomial._family import PolynomialFamily
@@ -141,7 +140,7 @@ def fit(
     fitted: list[ResponseSurrogate] = []
     for index, problem in enumerate(problems):
         prefix = f"{problem.observed.response}: " if is_several else ""
-        report = partial(_prefixed, progress or silent, prefix)
+        report = prefixed(progress or silent, prefix)
         result: Any = fit_problem(problem, family, family.needs_refitting(problem), report)
         if priors:
             way = translations[index]
@@ -149,10 +148,6 @@ def fit(
         problem.warn_if_useless(result)
         fitted.append(result)
     return ResponseModels(fitted) if is_several else fitted[0]
-
-
-def _prefixed(progress: Progress, prefix: str, stage: str) -> None:
-    progress(prefix + stage)
 
 
 def fit_problem(problem: Problem, family: Family, refit: bool, progress: Progress) -> ResponseModel:

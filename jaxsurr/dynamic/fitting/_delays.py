@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.signal import fftconvolve, lfilter
+from scipy.signal import fftconvolve
 
 from jaxsurr._types import Floats, Indices
+from jaxsurr.dynamic.model._memory import filtered
 
 TIME_CONSTANTS = (0, 1, 3, 10, 30, 100)  # in samples
 LONGEST_DELAY = 2000
@@ -93,8 +94,7 @@ def lagged_curves(u: Floats, time_constants: Sequence[float]) -> Floats:
     """Lags of u and of a bend in it, which is a square near 0 but lets no spike decide alone."""
     signals = np.column_stack([u, np.sqrt(1 + u**2)])
     rates = 1 / (1 + np.array(time_constants))
-    moves = signals - signals[0]
-    return np.hstack([signals[0] + lfilter([r], [1, r - 1], moves, axis=0) for r in rates])
+    return np.hstack([filtered(signals, rate) for rate in rates])
 
 
 def _gram(design: Floats) -> Floats:

@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 from scipy.linalg import orth
 from scipy.optimize import minimize
-from scipy.signal import lfilter
 
 from jaxsurr._types import Floats
+from jaxsurr.dynamic.model._memory import filtered
 
 MOST_RESONANCES = 2
 # A resonance is tried further only if it removes this share of the squared error.
@@ -24,8 +24,7 @@ def find_resonances(features: Floats, delayed: Floats, y: Floats) -> list[comple
     found: list[complex] = []
 
     def new_columns(logs: Floats) -> Floats:
-        rate = _rate(logs)
-        z = lfilter([rate], [1, rate - 1], delayed - delayed[0], axis=0)
+        z = filtered(delayed - delayed[0], _rate(logs))
         columns = np.hstack([z.real, z.imag])
         return columns - known @ (known.T @ columns)
 

@@ -13,6 +13,14 @@ from jaxsurr._types import Floats, Mask
 QUICK_SAMPLES = 50  # a filter that looks back further is slow
 
 
+def filtered(signal: Any, rate: complex, first: Any = None) -> Any:
+    """z ← z + rate (signal - z) along the first axis, from `first` or else from rest."""
+    from scipy.signal import lfilter
+
+    first = signal[0] if first is None else first
+    return first + lfilter([rate], [1, rate - 1], signal - first, axis=0)
+
+
 @dataclass(frozen=True, eq=False)
 class Memory:
     """Turns the past of the inputs into features. Times are in samples.
@@ -116,8 +124,6 @@ class Memory:
 
     def features(self, x: Floats, out: Any = None) -> Any:
         """What `step` gives over a whole stretch: (samples, features), in float32."""
-        from scipy.signal import lfilter
-
         inputs = len(self.middle)
         out = np.empty((len(x), self.feature_count), np.float32) if out is None else out
         table = out.reshape(len(x), -1, inputs)
@@ -132,7 +138,7 @@ class Memory:
             ):
                 rate = complex(rate, turn) if turn else rate
                 first = self.usual_first[j] if is_unsettled else signal[0]
-                z = first + lfilter([rate], [1, rate - 1], delayed - first)
+                z = filtered(delayed, rate, first)
                 rows += [z.real, z.imag] if turn else [z]
             table[:, :, j] = np.array(rows, np.float32).T
         return out

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxsurr._types import Floats
+from jaxsurr.dynamic.model._memory import filtered
 
 # The lags, in samples, by which a quick change and a recent one are measured.
 QUICK, RECENT = 2.0, 20.0
@@ -46,7 +47,4 @@ class Scatter:
 
 
 def _lagged(signal: Floats, samples: float) -> Floats:
-    from scipy.signal import lfilter
-
-    rate = 1 / (1 + samples)
-    return np.asarray(signal[0] + lfilter([rate], [1, rate - 1], signal - signal[0]))
+    return filtered(signal, 1 / (1 + samples))

@@ -1,9 +1,7 @@
 """Models of several responses to the same inputs."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property, reduce
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property, reduce
 from itertools import chain
 from operator import add, and_
 from typing import Any, Self
@@ -14,11 +12,12 @@ import numpy as np
 
 from jaxsurr._display import Facts
 from jaxsurr._errors import InputError
-from jaxsurr._surrogate import Arrays, Record, SavedParts, Surrogate, TrialCalls, kind_named
+from jaxsurr._surrogate import Record, SavedParts, Surrogate, TrialCalls
 from jaxsurr._types import Floats
 from jaxsurr.data import Levels, Schema, as_points, match
 from jaxsurr.response.model._boundary import Boundary
 from jaxsurr.response.model._interface import ResponseSurrogate
+from jaxsurr.response.model._joint_record import joint_record, models_in
 
 
 @jax.tree_util.register_pytree_node_class
@@ -105,24 +104,11 @@ class ResponseModels(Surrogate, Mapping[str, ResponseSurrogate], kind="responses
         return self._models[0].trial_calls(count, random)
 
     def to_record(self) -> Record:
-        each = []
-        parts: dict[str, Arrays] = defaultdict(dict)
-        for number, model in enumerate(self._models):
-            metadata, own_parts = model.to_record()
-            each.append({"kind": model.kind, **metadata})
-            for part, arrays in own_parts.items():
-                parts[part] |= {f"{number}_{name}": array for name, array in arrays.items()}
-        return Record({"models": each}, parts)
+        return joint_record(self._models)
 
     @classmethod
     def from_record(cls, metadata: dict[str, Any], parts: SavedParts) -> Self:
-        read = cache(parts.read)
-        read_later = cache(lambda part: cache(parts.read_later(part)))
-        models: list[Any] = []
-        for number, each in enumerate(metadata["models"]):
-            kind = kind_named(each.get("kind", "response"))  # format version 2 had no other
-            models.append(kind.from_record(each, _PartsOfOne(number, read, read_later)))
-        return cls(models)
+        return cls(models_in(metadata, parts))
 
     def _each(self, call: str, points: Any) -> Any:
         x = as_points(points, self.schema)
@@ -209,25 +195,3 @@ def _common_levels(name: str, each: Iterable[Levels | None]) -> Levels | None:
 def _fingerprint(boundary: Boundary) -> bytes:
     of_levels = np.empty(0) if boundary.by_level is None else np.sort(boundary.by_level.limits)
     return bytes(np.r_[boundary.low, boundary.high, np.sort(boundary.limits), of_levels].tobytes())
-
-
-@dataclass(frozen=True)
-class _PartsOfOne:
-    """The models share each part, with a model's number before the names of its arrays."""
-
-    number: int
-    read_shared: Callable[[str], Arrays]
-    read_shared_later: Callable[[str], Callable[[], Arrays]]
-
-    def read(self, part: str) -> Arrays:
-        return self._own(self.read_shared(part))
-
-    def read_later(self, part: str) -> Callable[[], Arrays]:
-        read = self.read_shared_later(part)
-        return lambda: self._own(read())
-
-    def _own(self, arrays: Arrays) -> Arrays:
-        prefix = f"{self.number}_"
-        return {
-            k.removeprefix(prefix): array for k, array in arrays.items() if k.startswith(prefix)
-        }

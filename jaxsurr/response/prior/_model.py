@@ -1,8 +1,7 @@
 """The model that `fit` gives when it has a prior."""
 
-from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, Self
 
 import jax
@@ -10,16 +9,16 @@ import numpy as np
 
 from jaxsurr._display import Facts, figure
 from jaxsurr._float64 import on_device
-from jaxsurr._surrogate import Arrays, Record, SavedParts, kind_named
+from jaxsurr._surrogate import Record, SavedParts
 from jaxsurr._types import Floats
 from jaxsurr.data import Schema, as_points
 from jaxsurr.response.model._batches import mean_in_parts
 from jaxsurr.response.model._boundary import Boundary
 from jaxsurr.response.model._form import Formula
 from jaxsurr.response.model._interface import Posterior, ResponseSurrogate
+from jaxsurr.response.model._joint_record import joint_record, models_in
 from jaxsurr.response.model._metrics import Residuals
 from jaxsurr.response.model._model import ResponseModel
-from jaxsurr.response.model._several import _PartsOfOne
 from jaxsurr.response.prior._formula import Blend, Link
 from jaxsurr.response.prior._matching import Translation, supported
 
@@ -198,23 +197,11 @@ class TransferModel(ResponseSurrogate, kind="transfer"):
         return [*facts[:after], ("Prior", use), *facts[after:]]
 
     def to_record(self) -> Record:
-        each = []
-        parts: dict[str, Arrays] = defaultdict(dict)
-        for number, model in enumerate([self._own, *self._members]):
-            metadata, own_parts = model.to_record()
-            each.append({"kind": model.kind, **metadata})
-            for part, arrays in own_parts.items():
-                parts[part] |= {f"{number}_{name}": array for name, array in arrays.items()}
-        return Record({"models": each, "mixing": asdict(self._mixing)}, parts)
+        return joint_record([self._own, *self._members], mixing=asdict(self._mixing))
 
     @classmethod
     def from_record(cls, metadata: dict[str, Any], parts: SavedParts) -> Self:
-        read = cache(parts.read)
-        read_later = cache(lambda part: cache(parts.read_later(part)))
-        models: list[Any] = [
-            kind_named(each["kind"]).from_record(each, _PartsOfOne(number, read, read_later))
-            for number, each in enumerate(metadata["models"])
-        ]
+        models = models_in(metadata, parts)
         return cls(models[0], Mixing.from_json(metadata["mixing"]), tuple(models[1:]))
 
     def tree_flatten(self) -> tuple[tuple[Any, ...], Mixing]:
