@@ -1,6 +1,6 @@
 from ._fit import fit_field as fit_field
-from ._model import FieldModel as FieldModel
 from .modal._dmd import Modes as Modes
 from .modal._dmd import dmd as dmd
 from .modal._spectra import Spectra as Spectra
 from .modal._spectra import spectra as spectra
+from .model._model import FieldModel as FieldModel

@@ -12,13 +12,13 @@ from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Progress, silent
 from jaxsurr.field._conditions import Conditions, split_units
 from jaxsurr.field._errors import fit_uncertainty, left_out_errors
-from jaxsurr.field._model import FieldModel
 from jaxsurr.field._options import Options, refuse_unused
 from jaxsurr.field._start_up import checked_discards, settled
 from jaxsurr.field._statistics import channel_moments, pooled, statistics
 from jaxsurr.field.mean import fit_blend
+from jaxsurr.field.model._model import FieldModel
 from jaxsurr.field.unsteady._coders import ImageCoder
-from jaxsurr.field.unsteady._fit import Flow, by_image_vae, by_modal_vae, by_pod
+from jaxsurr.field.unsteady._fit import Flow, check_flow, fit_unsteady
 from jaxsurr.field.unsteady._fluctuation import Fluctuation
 from jaxsurr.field.unsteady._line import LatentLine
 
@@ -146,7 +146,7 @@ def fit_field(
     means, rms, mean_errors = map(np.array, zip(*starmap(statistics, records), strict=True))
     sqrt_weights = _sqrt_weights(grid, means, rms)
     flow = Flow(grid, [each.cells for each in records], means, rms, at.scaled(values), sqrt_weights)
-    _check_fit(flow, options)
+    check_flow(flow, options)
 
     report("regressing the means over the conditions")
     sites = pooled(at.sites[1], records, means, rms)
@@ -155,10 +155,11 @@ def fit_field(
     blend, left_out = fit_blend(at.u, sites.means, grid, sqrt_weights, follow_motion, noise)
     fluctuation = line = None
     if rms.any():
-        method = by_image_vae if preset else by_modal_vae if model == "vae" else by_pod
-        unsteady = method(flow, options, report)
+        unsteady = fit_unsteady(flow, options, report)
         rms_blend, _ = fit_blend(at.u, sites.rms, grid, sqrt_weights, follow_motion, noise)
-        fluctuation = Fluctuation(rms_blend, flow.case, *unsteady)
+        clocks = [each.times for each in records if each.times is not None]
+        clock = np.concatenate(clocks) if len(clocks) == len(records) else None
+        fluctuation = Fluctuation(rms_blend, flow.case, clock, found[0].time_unit, *unsteady)
         if isinstance(coder := unsteady.coder, ImageCoder):
             line = LatentLine(coder, at.u, coder.encode(blend.values, None, at.u[0]))
             floor += np.mean((np.array(list(map(line.at, at.u))) - blend.values) ** 2, axis=0)
@@ -180,20 +181,3 @@ def _sqrt_weights(grid: data.Grid, means: Floats, rms: Floats) -> Floats:
         square = grid.channel_means(np.mean(means**2, axis=0))
         weights /= np.select([variance > CONSTANT * square, square > 0], [variance, square], 1.0)
     return np.sqrt(weights)
-
-
-def _check_fit(flow: Flow, options: Options) -> None:
-    """Refuse a model of the fluctuation that these cases cannot support."""
-    if options.preset and len(flow.grid.space) != 2:
-        raise InputError(
-            f"preset='paper' needs a 2-D grid, not one of shape {flow.grid.space}. Name the "
-            "channels if the last axis holds them, or drop the preset: the default VAE takes any "
-            "points."
-        )
-    if options.preset and (min(map(len, flow.records)) < 3 or not flow.rms.any()):
-        raise InputError("preset='paper' needs unsteady cases of 3 snapshots or more.")
-    sizes = len(flow.case), len(flow.sqrt_weights)
-    if flow.rms.any() and (wanted := options.least_latents) > min(sizes):
-        raise InputError(
-            f"{wanted} latents are too many for {sizes[0]} snapshots of {sizes[1]} cells."
-        )

@@ -17,7 +17,8 @@ from jaxsurr.data.fields._roles import stem
 from jaxsurr.data.fields.formats._netcdf import read_netcdf, write_netcdf
 from jaxsurr.data.fields.formats._series import INDEXES, TABLES, is_series, read_points
 from jaxsurr.data.fields.formats._unnamed_axes import coordinates_among, labelled
-from jaxsurr.data.fields.formats._vtk import VTK, WRITTEN, write_vtk
+from jaxsurr.data.fields.formats._vtk import VTK
+from jaxsurr.data.fields.formats._vtk_writer import WRITTEN, write_vtk
 from jaxsurr.data.tables.formats._matlab import variables
 
 NUMPY = (".npy", ".npz")

@@ -15,11 +15,11 @@ from jaxsurr._display import Described, Facts
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.field._fit import fit_field
-from jaxsurr.field._model import FieldModel
 from jaxsurr.field._products import Snapshots
 from jaxsurr.field.modal._dmd import Modes, dmd
 from jaxsurr.field.modal._peaks import PADDING, significant_peaks
 from jaxsurr.field.modal._time_steps import required_times, uneven_steps
+from jaxsurr.field.model._model import FieldModel
 
 # With fewer, the Hann window's main lobe would fill the whole spectrum.
 FEWEST_SNAPSHOTS = 8

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
+from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices, Progress
 from jaxsurr.data import Grid
 from jaxsurr.field._options import Options
@@ -75,6 +76,30 @@ class Unsteady(NamedTuple):
     latents: Float[np.ndarray, "snapshots latents"]
     explained: float  # the share of the held-out fluctuation's variance
     history: Floats | None
+
+
+def check_flow(flow: Flow, options: Options) -> None:
+    """Refuse a model of the fluctuation that these cases cannot support."""
+    if options.preset and len(flow.grid.space) != 2:
+        raise InputError(
+            f"preset='paper' needs a 2-D grid, not one of shape {flow.grid.space}. Name the "
+            "channels if the last axis holds them, or drop the preset: the default VAE takes any "
+            "points."
+        )
+    if options.preset and (min(map(len, flow.records)) < 3 or not flow.rms.any()):
+        raise InputError("preset='paper' needs unsteady cases of 3 snapshots or more.")
+    sizes = len(flow.case), len(flow.sqrt_weights)
+    if flow.rms.any() and (wanted := options.least_latents) > min(sizes):
+        raise InputError(
+            f"{wanted} latents are too many for {sizes[0]} snapshots of {sizes[1]} cells."
+        )
+
+
+def fit_unsteady(flow: Flow, options: Options, progress: Progress) -> Unsteady:
+    """The model of the snapshots that the options name."""
+    if options.preset:
+        return by_image_vae(flow, options, progress)
+    return (by_modal_vae if options.model == "vae" else by_pod)(flow, options, progress)
 
 
 def by_pod(flow: Flow, options: Options, progress: Progress) -> Unsteady:

@@ -18,6 +18,8 @@ MOST_GAIN = 4.0
 class Fluctuation:
     rms: Blend
     case: Indices  # of every snapshot that the model was fitted to
+    times: Floats | None  # of each of those, on its case's clock; None unless all cases had one
+    time_unit: str
     coder: Coder
     latents: Float[np.ndarray, "snapshots latents"]
     explained: float  # the share of the variance that the latents keep, on held-out time

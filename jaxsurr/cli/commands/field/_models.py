@@ -87,11 +87,11 @@ def fit(
             learning_rate=learning_rate,
             kl_weight=kl_weight,
             precision=precision,
-            checkpoint=run if model == "vae" else None,
+            checkpoint=run if model != "pod" else None,
             progress=stage,
         )
     js.save(fitted, out)
-    if model == "vae" and fitted.latents:
+    if model != "pod" and fitted.latents:
         shutil.rmtree(run)
     print(fitted)
     tell(f"Saved {out}")

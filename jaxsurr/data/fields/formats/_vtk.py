@@ -1,31 +1,16 @@
-"""Reading and writing VTK files, through PyVista."""
+"""Reading VTK files, through PyVista."""
 
-import html
 import warnings
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import xarray as xr
 
 from jaxsurr._errors import InputError
 from jaxsurr._extras import needed
-from jaxsurr._types import Floats, Mask
-from jaxsurr.data.fields._roles import AXES, DISTANCE, axis_of, is_size
-from jaxsurr.data.fields._triangles import Triangles, extent, spans
-from jaxsurr.data.fields.formats import _frames
-from jaxsurr.data.fields.formats._frames import GHOST, VALID, Frame, is_real, masked
+from jaxsurr.data.fields.formats._frames import Frame
+from jaxsurr.data.fields.formats._mesh_frames import mesh_frames
 
 # Each of these joins the pieces that several processors wrote.
 PARALLEL = (".pvtu", ".pvtp", ".pvtr", ".pvti")
 VTK = (".vtk", ".vtp", ".vtu", ".vts", ".vtr", ".vti", *PARALLEL)
-# The arrays that VTK's own filters add to describe a mesh.
-GEOMETRY = {"Normals", "TCoords", "TextureCoordinates", "Length", "VertexCount"}
-TIMES = ("TimeValue", "TIME")
-# How many axes of space each kind of file can hold.
-WRITTEN = {".vtk": (1, 2, 3), ".vtu": (1, 2, 3), ".vtp": (1, 2), ".vts": (2, 3)}
 
 
 def read_vtk(path: Path) -> dict[str, Frame]:
@@ -40,128 +25,4 @@ def read_vtk(path: Path) -> dict[str, Frame]:
         mesh = pyvista.read(path.resolve())
     if caught.events or not mesh.n_points:
         raise InputError(f"{path.name} is damaged, or is not a VTK file")
-    ghost_cells = _frames.DUPLICATE if VALID in mesh.point_data else _frames.GHOST_CELLS
-    real_cells = is_real(mesh.cell_data, mesh.n_cells, ghost_cells)
-    real_points = is_real(mesh.point_data, mesh.n_points, _frames.GHOST_POINTS)
-    for arrays in (mesh.cell_data, mesh.point_data):
-        arrays.pop(GHOST, None)  # or VTK's filters would skip some cells
-    if not real_cells.all():
-        real_points &= _summed_at_points(mesh, real_cells) > 0
-
-    def frame(arrays: Any, points: Floats, kept: Mask, measure: Any) -> Frame:
-        values = {name: each[kept] for name, each in _columns(arrays)}
-        # Whole numbers are a mesh's labels.
-        extras = {n for n, each in values.items() if each.dtype.kind != "f" or _describes_mesh(n)}
-        return Frame(
-            np.asarray(points, float)[kept],
-            AXES,
-            masked(values),
-            frozenset(extras),
-            measure=measure,
-            time=_time(mesh),
-            cell_dimension=mesh.max_cell_dimensionality if mesh.n_cells else 0,
-        )
-
-    at_points = partial(_point_sizes, mesh, real_cells, real_points)
-    frames = {"point": frame(mesh.point_data, mesh.points, real_points, at_points)}
-    if len(mesh.cell_data):
-        centres = mesh.cell_centers().points
-        of_cells = partial(_cell_sizes, mesh, real_cells)
-        frames = {"cell": frame(mesh.cell_data, centres, real_cells, of_cells)} | frames
-    return frames
-
-
-def _time(mesh: Any) -> float | None:
-    """The time that a mesh states, by way of its digits so that a float32's 0.05 stays 0.05."""
-    stated = (mesh.field_data[name] for name in TIMES if name in mesh.field_data)
-    return next((float(str(np.ravel(time)[0])) for time in stated if np.size(time) == 1), None)
-
-
-def _describes_mesh(name: str) -> bool:
-    return is_size(name) or name == VALID or bool({name, name.rpartition("_")[0]} & GEOMETRY)
-
-
-def _columns(arrays: Any) -> Iterator[tuple[str, Floats]]:
-    for name, values in arrays.items():
-        if values.dtype.kind in "fiub" and values.ndim == 1:
-            yield name, np.asarray(values)
-        elif values.dtype.kind in "fiub":
-            parts = AXES if values.shape[1] <= 3 else range(values.shape[1])
-            for part, component in zip(parts, np.asarray(values).T, strict=False):
-                yield f"{name}_{part}", component
-
-
-def _cell_sizes(mesh: Any, kept: Mask) -> Floats | None:
-    measured = mesh.compute_cell_sizes(length=False).cell_data
-    sizes = np.abs(measured["Volume"] if measured["Volume"].any() else measured["Area"])[kept]
-    return np.array(sizes, float) if sizes.any() else None
-
-
-def _point_sizes(mesh: Any, real_cells: Mask, kept: Mask) -> Floats | None:
-    """Each point's share of its cells' sizes. A duplicate's share goes to its original."""
-    if (of_cells := _cell_sizes(mesh, real_cells)) is None:
-        return None
-    sizes = np.zeros(mesh.n_cells)
-    sizes[real_cells] = of_cells
-    shares = _summed_at_points(mesh, sizes)
-    if shares[~kept].any():
-        places = np.unique(np.asarray(mesh.points), axis=0, return_inverse=True)[1]
-        shares += np.bincount(places, shares * ~kept)[places]
-    return np.asarray(shares[kept])
-
-
-def _summed_at_points(mesh: Any, of_cells: Floats | Mask) -> Floats:
-    cells = mesh.cast_to_unstructured_grid()
-    corners = np.diff(cells.cell_offsets)
-    shares = np.repeat(of_cells / np.maximum(corners, 1), corners)
-    return np.asarray(np.bincount(cells.cell_connectivity, shares, mesh.n_points), float)
-
-
-def write_vtk(dataset: xr.Dataset, space: tuple[str, ...], path: Path) -> None:
-    """Values at the points. Each case, snapshot and channel is an array of its own."""
-    suffix = path.suffix.lower()
-    if len(space) not in WRITTEN[suffix]:
-        others = [each for each, counts in WRITTEN.items() if len(space) in counts]
-        raise InputError(
-            f"A field along {space} cannot be written as {path.suffix}. "
-            f"Use {', '.join([*others, '.nc'])}."
-        )
-    mesh = _mesh(dataset, space)
-    # VTK escapes the names in its legacy format, but puts them into XML as they are.
-    escaped = str if suffix == ".vtk" else html.escape
-    for name, item in dataset.variables.items():
-        if name in dataset.data_vars and set(space) <= set(item.dims):
-            leading = [dim for dim in item.dims if dim not in space]
-            values = item.transpose(*leading, *space).values
-            for index in np.ndindex(values.shape[: len(leading)]):
-                labels = [dataset[dim].values[i] for dim, i in zip(leading, index, strict=True)]
-                label = escaped("_".join(map(str, [name, *labels])))
-                mesh.point_data[label] = values[index].ravel("F")
-        elif not set(space) & set(item.dims) and item.dtype.kind in "fiub":
-            mesh.field_data[escaped(str(name))] = np.ravel(item.values).astype(float)
-    if suffix == ".vtu":
-        mesh = mesh.cast_to_unstructured_grid()
-    elif suffix == ".vtp" and len(space) > 1:
-        mesh = mesh.extract_surface(pass_pointid=False, pass_cellid=False, algorithm=None)
-    mesh.save(path)
-
-
-def _mesh(dataset: xr.Dataset, space: tuple[str, ...]) -> Any:
-    pyvista = needed("pyvista", "vtk")
-    blank = xr.DataArray(np.zeros([dataset.sizes[dim] for dim in space]), dims=space)
-    names = {axis: name for name in dataset.coords if (axis := axis_of(name))}
-    if len(names) >= len(space):
-        axes = [names.get(axis) for axis in AXES]
-    else:
-        along = [DISTANCE] if DISTANCE in dataset.coords and len(space) == 1 else space
-        axes = [*along, None, None][:3]
-    positions = [
-        (blank if a is None else blank + dataset[a].variable).transpose(*space).values for a in axes
-    ]
-    if len(space) > 1:
-        return pyvista.StructuredGrid(*positions)
-    points = np.column_stack(positions)
-    spread = points[:, extent(points)]
-    if spread.shape[1] != 2 or not spans(spread):
-        return pyvista.PolyData(points)
-    return pyvista.PolyData.from_regular_faces(points, Triangles(spread).solid())
+    return mesh_frames(mesh)

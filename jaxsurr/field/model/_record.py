@@ -17,12 +17,12 @@ from jaxsurr._surrogate import Record, SavedParts, Surrogate
 from jaxsurr.data import Grid, Schema
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import Uncertainty
-from jaxsurr.field._pure import PureField
 from jaxsurr.field.mean import Blend
-from jaxsurr.field.unsteady._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
+from jaxsurr.field.model._pure import PureField
+from jaxsurr.field.unsteady._coders import ImageCoder
 from jaxsurr.field.unsteady._fluctuation import Fluctuation
 from jaxsurr.field.unsteady._line import LatentLine
-from jaxsurr.field.unsteady._pod import Pod
+from jaxsurr.field.unsteady._saved import add_coder, saved_coder
 
 type Tree = dict[str, Any]
 # Between the keys of a nested array, in its saved name.
@@ -66,10 +66,10 @@ class FieldParts(Surrogate):
             "left_out": self.left_out,
         }
         if unsteady := self.fluctuation:
-            metadata["explained"] = unsteady.explained
-            arrays |= _picked(unsteady, "latents", "case", "history")
+            metadata |= _picked(unsteady, "explained", "time_unit")
+            arrays |= _picked(unsteady, "latents", "case", "times", "history")
             arrays["rms"] = _picked(unsteady.rms, *BLEND_ARRAYS)
-            _add_coder(unsteady.coder, metadata, arrays)
+            add_coder(unsteady.coder, metadata, arrays)
         leaves = jax.tree.leaves_with_path(arrays)
         flat = {JOIN.join(key.key for key in path): np.asarray(leaf) for path, leaf in leaves}
         return Record(metadata, {"field": flat})
@@ -87,9 +87,10 @@ class FieldParts(Surrogate):
         blends = {k: {"settings": {}, **arrays[k]} for k in ("mean", "rms") if k in arrays}
         fluctuation = line = None
         if "rms" in arrays:
-            coder = _coder(metadata, arrays, grid)
+            coder = saved_coder(metadata, arrays, grid)
             fitted = arrays["latents"], metadata["explained"], arrays.get("history")
-            fluctuation = Fluctuation(Blend(grid, **blends["rms"]), arrays["case"], coder, *fitted)
+            clock = arrays["case"], arrays.get("times"), metadata.get("time_unit", "")
+            fluctuation = Fluctuation(Blend(grid, **blends["rms"]), *clock, coder, *fitted)
             if isinstance(coder, ImageCoder):
                 line = LatentLine(coder, arrays["mean"]["u"], arrays["encoded_means"])
         schema = Schema.of(metadata["conditions"], metadata.get("units", ()))
@@ -160,24 +161,3 @@ def _grid(metadata: Tree, arrays: Tree) -> Grid:
     numbered = enumerate(metadata["coords"])
     coords = {name: (tuple(dims), arrays["coords"][str(i)]) for i, (name, dims) in numbered}
     return Grid(**described, coords=coords, areas=arrays.get("areas"), valid=arrays["valid"])
-
-
-def _add_coder(coder: Coder, metadata: Tree, arrays: Tree) -> None:
-    if isinstance(coder, Pod):
-        arrays["modes"] = coder.modes
-        return
-    metadata["network"] = _picked(coder.vae, "kind", "shape") | {"latents": int(coder.vae.latents)}
-    arrays["variables"] = coder.vae.variables
-    if isinstance(coder, ModalCoder):
-        arrays |= {"modes": coder.pod.modes, "size": coder.size}
-    else:
-        arrays["canvas"] = _picked(coder.canvas, "middle", "spread")
-
-
-def _coder(metadata: Tree, arrays: Tree, grid: Grid) -> Coder:
-    if not (network := metadata.get("network")):
-        return Pod(arrays["modes"], arrays["root"])
-    vae = Vae(network["kind"], network["latents"], tuple(network["shape"]), arrays["variables"])
-    if vae.kind == "modal":
-        return ModalCoder(Pod(arrays["modes"], arrays["root"]), arrays["size"], vae)
-    return ImageCoder(Canvas(grid, **arrays["canvas"]), vae)

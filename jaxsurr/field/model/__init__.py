@@ -1,0 +1,1 @@
+"""A fitted field surrogate: what it holds, and its methods by subject."""
