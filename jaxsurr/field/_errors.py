@@ -80,3 +80,10 @@ def fit_uncertainty(blend: Blend, left_out: LeftOut | None, floor: Floats) -> Un
     scores = squares[:, some] / np.maximum(expected, ROUNDING * total.max() or 1.0)
     factor = np.quantile(scores, COVERAGE) / ndtri((1 + COVERAGE) / 2) ** 2
     return Uncertainty(floor, factor * (total + typical) / (cases + 1))
+
+
+def assess(
+    blend: Blend, left_out: LeftOut | None, sqrt_weights: Floats, floor: Floats
+) -> tuple[Floats, Uncertainty]:
+    """The errors of the cases left out, and the uncertainty that they imply."""
+    return left_out_errors(blend, left_out, sqrt_weights), fit_uncertainty(blend, left_out, floor)
