@@ -20,6 +20,9 @@ from .fields._conditions import split_cases as split_cases
 from .fields._files import read_field as read_field
 from .fields._files import write_field as write_field
 from .fields._grid import Grid as Grid
+from .fields._histories import as_histories as as_histories
+from .fields._histories import at_times as at_times
+from .fields._histories import instant as instant
 from .fields._resample import resample as resample
 from .fields._roles import in_one_unit as in_one_unit
 from .fields._snapshots import as_snapshots as as_snapshots

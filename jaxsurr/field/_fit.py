@@ -2,30 +2,24 @@
 
 import os
 from collections.abc import Sequence
-from itertools import starmap
 from typing import Any
 
 import numpy as np
 
 from jaxsurr import data
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats, Progress, silent
+from jaxsurr._types import Progress, silent
+from jaxsurr.field._averages import averaged
 from jaxsurr.field._conditions import Conditions, split_units
-from jaxsurr.field._errors import fit_uncertainty, left_out_errors
+from jaxsurr.field._errors import assess
 from jaxsurr.field._options import Options, refuse_unused
 from jaxsurr.field._start_up import checked_discards, settled
-from jaxsurr.field._statistics import channel_moments, pooled, statistics
 from jaxsurr.field.mean import fit_blend
 from jaxsurr.field.model._model import FieldModel
 from jaxsurr.field.unsteady._coders import ImageCoder
 from jaxsurr.field.unsteady._fit import Flow, check_flow, fit_unsteady
 from jaxsurr.field.unsteady._fluctuation import Fluctuation
 from jaxsurr.field.unsteady._line import LatentLine
-
-# A cell of no area keeps this weight beside the average cell's, since POD divides by it.
-LEAST_WEIGHT = 1e-12
-# A channel whose variance is under this share of its mean square is constant, but for rounding.
-CONSTANT = 1e-24
 
 
 def fit_field(
@@ -36,6 +30,7 @@ def fit_field(
     latents: int | None = None,
     seed: int = 0,
     steady: bool = False,
+    transient: bool = False,
     coords: Any = None,
     weights: Any = None,
     channels: Sequence[str] | None = None,
@@ -64,6 +59,8 @@ def fit_field(
             for POD those that keep 99% of the variance, up to 64.
         seed: decides a VAE's first weights and its batches.
         steady: each case is one field (*space).
+        transient: each case is a history from a common start, and the model predicts a whole
+            history (time, *space). Cases that were saved at different times are put on common ones.
         coords: an array for each axis, by name; or the positions (n, d) of scattered points.
         weights: the cells' areas or volumes. By default they follow from the coordinates.
         channels: the names of the fields along a last axis, such as ["u", "v"].
@@ -120,6 +117,10 @@ def fit_field(
         unused = {"latents": latents, "times": times, "dt": dt, "discard": discard or None}
         reason = "steady cases have no snapshots. Drop that, or steady (--steady)."
         refuse_unused(reason, model=None if model == "pod" else model, **unused)
+    if transient:
+        unused = {"latents": latents, "steady": steady or None, "discard": discard or None}
+        reason = "a transient is predicted whole. Drop that, or transient (--transient)."
+        refuse_unused(reason, model=None if model == "pod" else model, **unused)
     report = progress or silent
     conditions, units = split_units(conditions)
     cases = data.split_cases(cases, conditions)
@@ -136,6 +137,8 @@ def fit_field(
         weights=weights,
         channels=channels,
     )
+    if transient:
+        grid, found = data.as_histories(grid, found, labels)
 
     report("averaging the cases")
     counts = checked_discards(discard, [len(case.values) for case in found])
@@ -143,14 +146,11 @@ def fit_field(
         settled(grid.cells(case.values), case.times, grid, count, who)
         for case, count, who in zip(found, counts, labels, strict=True)
     ]
-    means, rms, mean_errors = map(np.array, zip(*starmap(statistics, records), strict=True))
-    sqrt_weights = _sqrt_weights(grid, means, rms)
+    means, rms, sites, floor, sqrt_weights = averaged(records, at.sites[1], grid)
     flow = Flow(grid, [each.cells for each in records], means, rms, at.scaled(values), sqrt_weights)
     check_flow(flow, options)
 
     report("regressing the means over the conditions")
-    sites = pooled(at.sites[1], records, means, rms)
-    floor = np.maximum(np.mean((mean_errors[:, None] * rms) ** 2, axis=0), sites.variance)
     noise = float(np.sqrt(floor @ sqrt_weights**2))
     blend, left_out = fit_blend(at.u, sites.means, grid, sqrt_weights, follow_motion, noise)
     fluctuation = line = None
@@ -165,19 +165,8 @@ def fit_field(
             floor += np.mean((np.array(list(map(line.at, at.u))) - blend.values) ** 2, axis=0)
             left_out = left_out and left_out._replace(blend=line.left_out())
 
-    errors = left_out_errors(blend, left_out, sqrt_weights)
-    uncertainty = fit_uncertainty(blend, left_out, floor)
+    errors, uncertainty = assess(blend, left_out, sqrt_weights, floor)
     discarded = tuple(sorted({count for count in counts if count is not None}))
     return FieldModel(
         model, grid, at, sqrt_weights, blend, line, uncertainty, errors, fluctuation, discarded
     )
-
-
-def _sqrt_weights(grid: data.Grid, means: Floats, rms: Floats) -> Floats:
-    """Cells count by their area, and channels equally whatever their units."""
-    weights = np.maximum(grid.cell_areas / grid.cell_areas.mean(), LEAST_WEIGHT)
-    if len(grid.channels) > 1:
-        variance = channel_moments(grid, means, rms)[1]
-        square = grid.channel_means(np.mean(means**2, axis=0))
-        weights /= np.select([variance > CONSTANT * square, square > 0], [variance, square], 1.0)
-    return np.sqrt(weights)

@@ -1,12 +1,12 @@
 """The cases' time means and RMS fluctuations."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from jaxsurr._types import Floats, Indices
+from jaxsurr._types import Floats
 from jaxsurr.data import Grid, runs
 from jaxsurr.field._products import Snapshots, bands
 
@@ -25,6 +25,8 @@ WINDOW_VARIANCE = 2 / 3
 # Bands this many times smaller than usual stay in cache for both of their passes.
 CACHE_DIVISOR = 16
 
+# A field for each case. A list of them saves a copy.
+type Rows = Float[np.ndarray, "cases cells"] | Sequence[Floats]
 type Probes = Float[np.ndarray, "time probes"]
 
 
@@ -69,36 +71,11 @@ def statistics(cells: Snapshots, probes: Probes, times: Floats | None) -> Statis
     return Statistics(origin + shift, np.sqrt(np.maximum(square - shift**2, 0.0)), mean_error)
 
 
-class Pooled(NamedTuple):
-    """Statistics for each distinct condition, of its repeated cases taken as one record."""
-
-    means: Float[np.ndarray, "sites cells"]
-    rms: Float[np.ndarray, "sites cells"]
-    variance: Float[np.ndarray, " cells"] | float  # of a typical mean, as repeated cases show it
-
-
-def pooled(site: Indices, records: Sequence[Any], means: Floats, rms: Floats) -> Pooled:
-    """A case counts for its duration, and differences between their means are fluctuation."""
-    if site.max() + 1 == len(site):
-        return Pooled(means[np.argsort(site)], rms[np.argsort(site)], 0.0)
-    if all(record.times is not None and len(record.times) > 1 for record in records):
-        durations = np.array([np.gradient(record.times).sum() for record in records])
-    else:
-        durations = np.array([len(record.cells) for record in records])
-    shares = (site == np.unique(site)[:, None]) * durations
-    shares = shares / shares.sum(axis=1, keepdims=True)
-    site_means = shares @ means
-    between = shares @ (means - site_means[site]) ** 2
-    # The unbiased variance between runs, then what is left of it in a weighted mean of them.
-    squared_shares = np.sum(shares**2, axis=1)
-    of_a_run = between.sum(axis=0) / np.sum(1 - squared_shares)
-    return Pooled(site_means, np.sqrt(shares @ rms**2 + between), of_a_run * squared_shares.mean())
-
-
-def channel_moments(grid: Grid, means: Floats, rms: Floats) -> tuple[Floats, Floats]:
+def channel_moments(grid: Grid, means: Rows, rms: Rows) -> tuple[Floats, Floats]:
     """For each cell, its channel's mean and variance over space, time and the cases."""
-    middle = grid.channel_means(means.mean(axis=0))
-    return middle, grid.channel_means(np.mean((means - middle) ** 2 + rms**2, axis=0))
+    middle = grid.channel_means(sum(means, np.zeros(len(means[0]))) / len(means))
+    squares = ((mean - middle) ** 2 + spread**2 for mean, spread in zip(means, rms, strict=True))
+    return middle, grid.channel_means(sum(squares, np.zeros_like(middle)) / len(means))
 
 
 def probe(cells: Snapshots, grid: Grid) -> Probes:

@@ -12,6 +12,7 @@ from jaxsurr.data.fields._alignment import on_grid
 from jaxsurr.data.fields._areas import cell_areas, checked_areas, default_dims, given_coordinates
 from jaxsurr.data.fields._gaps import valid_cells
 from jaxsurr.data.fields._grid import Grid
+from jaxsurr.data.fields._histories import history_on
 from jaxsurr.data.fields._roles import first_stated, stem, to_unit
 from jaxsurr.data.fields._snapshots import Snapshots, as_snapshots, opened
 from jaxsurr.data.fields._spool import MOST_LOADED_BYTES, Fields, Source, Spool, runs
@@ -85,8 +86,12 @@ def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Fields | Spool, bool]:
     fields = opened(fields)
     axes = len(getattr(fields, "sizes", None) or getattr(fields, "shape", None) or np.shape(fields))
     is_single = axes + (hasattr(fields, "data_vars") and bool(grid.channels)) <= len(grid.shape)
-    case = as_snapshots(fields, who, steady=is_single)
-    values = on_grid(case, grid, who, _needs_spool([case]))
+    values: Fields | Spool
+    if grid.transient:
+        values, is_single = history_on(as_snapshots(fields, who), grid, who)[None], True
+    else:
+        case = as_snapshots(fields, who, steady=is_single)
+        values = on_grid(case, grid, who, _needs_spool([case]))
     total = sum(np.sum(np.asarray(values[rows]), axis=0) for rows in runs(values))
     if (~np.isfinite(total) & grid.valid).any():
         raise InputError(f"{who} has NaN or infinity in a cell that the model uses.")

@@ -32,6 +32,7 @@ class Grid:
     areas: Floats | None  # (*space); None if the cells' sizes are not known
     valid: Mask  # False where a cell is masked
     stated: dict[str, str] = field(default_factory=dict)  # units of channels and coordinates
+    transient: bool = False  # a field is a whole history: the first of `dims` and `space` is time
 
     def unit(self, name: str) -> str:
         """The unit of the field, a channel or a coordinate; "" if none was stated."""

@@ -13,6 +13,7 @@ from jaxsurr._types import Floats
 from jaxsurr.field._errors import METHODS, FieldError, field_error
 from jaxsurr.field._start_up import checked_discards, settled
 from jaxsurr.field._statistics import statistics
+from jaxsurr.field.model._histories import at_own_times, times_of
 from jaxsurr.field.model._record import FieldParts
 from jaxsurr.field.unsteady._line import LatentLine
 
@@ -33,6 +34,11 @@ class MeanMethods(FieldParts):
         return self.cases.schema
 
     @property
+    def times(self) -> Floats | None:
+        """The times of the history that a transient model predicts; None for any other model."""
+        return times_of(self.grid)
+
+    @property
     def errors(self) -> "pd.DataFrame":
         """The relative L2 error of each condition's mean as the other conditions predict it.
 
@@ -51,19 +57,21 @@ class MeanMethods(FieldParts):
         """For each latent of the paper preset, how well a line fits `encoded_means`."""
         return self._paper.r_squared
 
-    def predict(self, condition: Any) -> Floats:
-        """The time-mean field.
+    def predict(self, condition: Any, *, times: Any = None) -> Floats:
+        """The time-mean field; or of a transient model, the whole history.
 
         Args:
             condition: one; or several, as a DataFrame, a mapping of lists or an array (n, c).
+            times: at which a transient is wanted, within the model's own `times`.
 
         Returns:
-            An array (*space), or (n, *space) for several conditions.
+            An array (*space), or (time, *space) of a transient. Several conditions add a first
+            axis.
 
         Raises:
             InputError: if a condition is missing, is not a number, or has a unit of another kind.
         """
-        return self._fields(self._mean, condition)
+        return at_own_times(self._fields(self._mean, condition), self.grid, times)
 
     def __call__(self, c: Any) -> Float[Array, "..."]:
         """The time-mean field as a pure JAX function, for `jit`, `vmap` and `grad`.
@@ -80,11 +88,12 @@ class MeanMethods(FieldParts):
         """
         return self._on_device[1].predict(self.cases.jax_points(c))
 
-    def std(self, condition: Any) -> Floats:
+    def std(self, condition: Any, *, times: Any = None) -> Floats:
         """The standard deviation of the error of `predict`, in each cell.
 
         Args:
             condition: one or several, as for `predict`.
+            times: as for `predict`.
 
         Returns:
             An array like that of `predict`. A model of one condition gives NaN at any other.
@@ -96,7 +105,7 @@ class MeanMethods(FieldParts):
         stds = self._fields(lambda point: self.uncertainty.std(kriging.variance(point)), condition)
         if len(self.cases.u) == 1:
             stds[~np.asarray(self.inside(condition))] = np.nan
-        return stds
+        return np.abs(at_own_times(stds, self.grid, times))
 
     def rms(self, condition: Any) -> Floats:
         """The root mean square of the fluctuation about the mean, in each cell.
@@ -133,7 +142,7 @@ class MeanMethods(FieldParts):
             condition: one or several, as for `predict`.
 
         Returns:
-            A number, with an axis for several conditions and a last one for channels.
+            A number, with axes for several conditions, a transient's times and the channels.
 
         Raises:
             InputError: if the cells' sizes are not known, or as `predict` does.
@@ -143,7 +152,9 @@ class MeanMethods(FieldParts):
         fields = np.nan_to_num(self.predict(condition))
         if self.grid.channels:
             fields = np.moveaxis(fields, -1, -len(self.grid.shape))
-        return np.tensordot(fields, self.grid.areas, len(self.grid.dims))[()]
+        areas = self.grid.areas[0] if self.grid.transient else self.grid.areas
+        totals = np.tensordot(fields, areas, areas.ndim)
+        return totals.swapaxes(-1, -2) if self.grid.transient and self.grid.channels else totals[()]
 
     def error(self, predicted: Any, true: Any) -> FieldError:
         """The error of any one field against another, in the measure that `errors` uses.

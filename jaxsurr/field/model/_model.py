@@ -21,6 +21,8 @@ class FieldModel(SnapshotMethods, kind="field"):
     def description(self) -> str:
         """Which part supplies what, in words."""
         mean = f"mean by {(self.line or self.blend).description}"
+        if self.grid.transient:
+            return f"history by {self.blend.description}; transient"
         if not self.fluctuation:
             return f"{mean}; steady"
         kept = f"{self.latents} latent(s) keep {self.explained:.1%} of its variance"

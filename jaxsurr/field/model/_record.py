@@ -53,7 +53,7 @@ class FieldParts(Surrogate):
             "conditions": self.cases.schema.names,
             "units": self.cases.schema.units,
             "discard": self.discard,
-            "grid": _picked(grid, "name", "units", "dims", "channels", "stated"),
+            "grid": _picked(grid, "name", "units", "dims", "channels", "stated", "transient"),
             "coords": [[name, dims] for name, (dims, _) in grid.coords.items()],
         }
         arrays = _picked(grid, "areas", "valid") | {

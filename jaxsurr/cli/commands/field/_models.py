@@ -30,6 +30,9 @@ def fit(
         str | None, Option(help="Resample onto so many cells: 128,64; or auto.")
     ] = None,
     steady: Annotated[bool, Option("--steady", help="Each case is one field.")] = False,
+    transient: Annotated[
+        bool, Option("--transient", help="Predict a whole history, not a time mean.")
+    ] = False,
     dt: opt.Step = None,
     discard: Annotated[
         str | None, Option(help="Snapshots to drop from each start: 50; or by file, 50,0,20.")
@@ -77,6 +80,7 @@ def fit(
             latents=latents,
             seed=seed,
             steady=steady,
+            transient=transient,
             channels=opt.names(channels),
             dt=dt,
             discard=counts,
@@ -132,7 +136,7 @@ def predict(
     snapshots: Annotated[int, Option(min=0, help="Also draw this many snapshots.")] = 0,
     seed: Annotated[int, Option(min=0, help="Decides the snapshots.")] = 0,
 ) -> None:
-    """Write the mean field, its std and the RMS fluctuation at new conditions."""
+    """Write the mean field or a transient's history, its std and the RMS at new conditions."""
     import numpy as np
     import xarray as xr
 
@@ -157,7 +161,8 @@ def predict(
     keys = [f"{key}_condition" if key in taken else key for key in model.conditions]
     columns = zip(keys, where.T, model.schema.units, strict=True)
     coords = {key: (along, at, {"units": unit} if unit else {}) for key, at, unit in columns}
-    data.write_field(xr.Dataset(result | {"inside": (along, inside)}, coords), model.grid.dims, out)
+    space = data.instant(model.grid).dims
+    data.write_field(xr.Dataset(result | {"inside": (along, inside)}, coords), space, out)
     if outside := np.size(inside) - np.count_nonzero(inside):
         tell(f"Warning: {outside} of {len(points)} condition(s) are outside the model's cases.")
     tell(f"Saved {out}")
