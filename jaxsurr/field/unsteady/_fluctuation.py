@@ -9,6 +9,7 @@ from jaxsurr._namespace import AnyArray
 from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.field.mean import Blend
 from jaxsurr.field.unsteady._coders import Coder
+from jaxsurr.field.unsteady._pod import Tail
 
 # A cell that the latents barely move would show their errors if it were magnified more than this.
 MOST_GAIN = 4.0
@@ -24,6 +25,7 @@ class Fluctuation:
     latents: Float[np.ndarray, "snapshots latents"]
     explained: float  # the share of the variance that the latents keep, on held-out time
     history: Floats | None  # of a VAE's training
+    tail: Tail | None = None  # early checkpoints have none
     _moments: dict[int, tuple[AnyArray, Floats]] = field(default_factory=dict, init=False)
 
     def draw(

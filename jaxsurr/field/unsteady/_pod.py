@@ -19,6 +19,14 @@ from jaxsurr.field._traced import Traced
 MOST_SNAPSHOTS = 2_000
 # A mode's sign is that of its first cell above this share of its peak.
 NEAR_PEAK = 0.9
+# A tail stays small beside the data, and quick beside the Gram matrix: it has at most this many
+# values, and a mode for every fourth snapshot, within these limits.
+TAIL_VALUES = 2**23
+SNAPSHOTS_A_TAIL_MODE = 4
+TAIL_MODES = (32, 192)
+# It ends at modes with this share of the variance, or this many roundings of the Gram matrix.
+TAIL_VARIANCE = 1e-6
+TAIL_ROUNDINGS = 100
 
 type Latents = Float[AnyArray, "time latents"]
 
@@ -66,6 +74,16 @@ class Pod(Traced):
         return Pod((left @ right).astype(self.modes.dtype) @ self.modes, self.sqrt_weights)
 
 
+class Tail(NamedTuple):
+    """POD modes that the latents are not coefficients of: the next ones, or for a VAE the first.
+
+    Forecasts and sensors learn from these too, so that few latents do not limit them.
+    """
+
+    modes: Float[np.ndarray, "modes cells"]
+    coefficients: Float[np.ndarray, "snapshots modes"]
+
+
 class Decomposition(NamedTuple):
     pod: Pod
     coefficients: Float[np.ndarray, "snapshots latents"]
@@ -94,6 +112,46 @@ def fit_pod(
     The modes are learnt from the held-out snapshots too if `from_all`, unless there are enough
     without them.
     """
+    return _decomposed(records, means, sqrt_weights, least, most, kept, from_all, 0)[0]
+
+
+def fit_pod_and_tail(
+    records: Sequence[Snapshots],
+    means: Sequence[Floats],
+    sqrt_weights: Float[np.ndarray, " cells"],
+    least: int,
+    most: int,
+    kept: float,
+) -> tuple[Decomposition, Tail | None]:
+    """As `fit_pod`, and the modes that follow if there are any."""
+    snapshots = sum(map(len, records))
+    useful = int(np.clip(snapshots // SNAPSHOTS_A_TAIL_MODE, *TAIL_MODES))
+    further = min(useful, TAIL_VALUES // (snapshots + len(sqrt_weights)))
+    return _decomposed(records, means, sqrt_weights, least, most, kept, True, further)
+
+
+def fit_tail(
+    records: Sequence[Snapshots], means: Sequence[Floats], sqrt_weights: Float[np.ndarray, " cells"]
+) -> Tail:
+    """The tail of a model whose latents are not POD's."""
+    first, rest = fit_pod_and_tail(records, means, sqrt_weights, 1, 1, 1.0)
+    parts = [Tail(first.pod.modes, first.coefficients), *([rest] if rest else [])]
+    return Tail(
+        np.vstack([part.modes for part in parts], dtype=np.float32),
+        np.hstack([part.coefficients for part in parts]),
+    )
+
+
+def _decomposed(
+    records: Sequence[Snapshots],
+    means: Sequence[Floats],
+    sqrt_weights: Float[np.ndarray, " cells"],
+    least: int,
+    most: int,
+    kept: float,
+    from_all: bool,
+    further: int,
+) -> tuple[Decomposition, Tail | None]:
     most = min(most, len(sqrt_weights))
     is_held = held_out(records)
     enough = max(MOST_SNAPSHOTS, 2 * most)
@@ -103,14 +161,21 @@ def fit_pod(
     gram = gram_matrix(used, sqrt_weights, dtype, means)
     uses_held = is_whole and (from_all or np.count_nonzero(~is_held) < least)
     is_learnt = ~is_held if is_whole and not uses_held else np.ones(len(gram), bool)
-    eigenvalues, vectors = _leading(gram, is_learnt, most)
-    needed = 1 + np.searchsorted(np.cumsum(eigenvalues), kept * gram.diagonal()[is_learnt].sum())
-    eigenvalues = eigenvalues[: max(needed, least)]
-    vectors = vectors[:, : len(eigenvalues)]
+    eigenvalues, vectors = _leading(gram, is_learnt, most + further)
+    total = gram.diagonal()[is_learnt].sum()
+    needed = 1 + np.searchsorted(np.cumsum(eigenvalues), kept * total)
+    count = min(max(needed, least), most, len(eigenvalues))
+    floor = max(TAIL_VARIANCE * total, TAIL_ROUNDINGS * np.finfo(dtype).eps * eigenvalues[0])
+    end = count + np.count_nonzero(eigenvalues[count : count + further] > floor)
+    tail_vectors = vectors[:, count:end] / np.sqrt(eigenvalues[count:end])
+    eigenvalues = eigenvalues[:count]
+    vectors = vectors[:, :count]
 
-    modes = np.empty((len(eigenvalues), len(sqrt_weights)), dtype)
+    modes = np.empty((count, len(sqrt_weights)), dtype)
+    tail_modes = np.empty((end - count, len(sqrt_weights)), np.float32)
     for band, part in scaled_bands(used, sqrt_weights, dtype, means):
         modes[:, band] = vectors.T.astype(dtype) @ part
+        tail_modes[:, band] = tail_vectors.T.astype(dtype) @ part
     if is_exact := eigenvalues[-1] > np.finfo(dtype).eps ** 0.5 * eigenvalues[0]:
         modes /= np.sqrt(eigenvalues[:, None])
     else:  # the Gram matrix leaves weak modes inexact
@@ -122,6 +187,12 @@ def fit_pod(
         energies = gram.diagonal()
     else:
         z, energies = map(np.concatenate, zip(*map(pod.project, records, means), strict=True))
+    tail = None
+    if len(tail_modes) and is_whole:
+        tail = Tail(tail_modes, gram @ tail_vectors)
+    elif len(tail_modes):
+        projections = map(Pod(tail_modes.astype(dtype), sqrt_weights).project, records, means)
+        tail = Tail(tail_modes, np.concatenate([each[0] for each in projections]))
 
     tested = z[is_held]
     if uses_held:
@@ -129,7 +200,7 @@ def fit_pod(
         is_resolved = eigenvalues > np.finfo(dtype).eps * len(gram) ** 0.5 * eigenvalues[0]
         tested = gram[is_held] @ vectors[:, is_resolved] / np.sqrt(eigenvalues[is_resolved])
     explained = np.sum(tested**2) / (energies[is_held].sum() or 1.0)
-    return Decomposition(pod, z, energies, min(float(explained), 1.0))
+    return Decomposition(pod, z, energies, min(float(explained), 1.0)), tail
 
 
 def _drawn(records: Sequence[Snapshots], count: int) -> list[Snapshots]:
