@@ -82,6 +82,7 @@ class Tail(NamedTuple):
 
     modes: Float[np.ndarray, "modes cells"]
     coefficients: Float[np.ndarray, "snapshots modes"]
+    missed: Float[np.ndarray, " snapshots"]  # the energy that lies beyond these modes too
 
 
 class Decomposition(NamedTuple):
@@ -135,11 +136,15 @@ def fit_tail(
 ) -> Tail:
     """The tail of a model whose latents are not POD's."""
     first, rest = fit_pod_and_tail(records, means, sqrt_weights, 1, 1, 1.0)
-    parts = [Tail(first.pod.modes, first.coefficients), *([rest] if rest else [])]
-    return Tail(
-        np.vstack([part.modes for part in parts], dtype=np.float32),
-        np.hstack([part.coefficients for part in parts]),
-    )
+    modes = first.pod.modes.astype(np.float32)
+    if rest is None:
+        return Tail(modes, first.coefficients, _missed(first.energies, first.coefficients))
+    coefficients = np.hstack([first.coefficients, rest.coefficients])
+    return Tail(np.vstack([modes, rest.modes]), coefficients, rest.missed)
+
+
+def _missed(energies: Floats, *coefficients: Floats) -> Floats:
+    return np.maximum(energies - sum(np.vecdot(each, each) for each in coefficients), 0.0)
 
 
 def _decomposed(
@@ -188,11 +193,10 @@ def _decomposed(
     else:
         z, energies = map(np.concatenate, zip(*map(pod.project, records, means), strict=True))
     tail = None
-    if len(tail_modes) and is_whole:
-        tail = Tail(tail_modes, gram @ tail_vectors)
-    elif len(tail_modes):
+    if len(tail_modes):
         projections = map(Pod(tail_modes.astype(dtype), sqrt_weights).project, records, means)
-        tail = Tail(tail_modes, np.concatenate([each[0] for each in projections]))
+        rest = gram @ tail_vectors if is_whole else np.vstack([each[0] for each in projections])
+        tail = Tail(tail_modes, rest, _missed(energies, z, rest))
 
     tested = z[is_held]
     if uses_held:
