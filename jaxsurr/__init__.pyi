@@ -26,6 +26,7 @@ from .doe import evaluate as evaluate
 from .dynamic import DynamicModel as DynamicModel
 from .dynamic import fit_dynamic as fit_dynamic
 from .field import FieldModel as FieldModel
+from .field import Loads as Loads
 from .field import Modes as Modes
 from .field import Spectra as Spectra
 from .field import dmd as dmd

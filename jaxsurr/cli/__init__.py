@@ -19,7 +19,7 @@ from jaxsurr.cli.commands import (
     _questions,
     _response,
 )
-from jaxsurr.cli.commands.field import _models, _spectra
+from jaxsurr.cli.commands.field import _forces, _models, _spectra
 
 app = typer.Typer(
     help="Real-time surrogates of expensive simulations and test-bench data.",
@@ -61,7 +61,7 @@ for command in (
     _demo.demo,
 ):
     register(app, command)
-for field_command in (_models.fit, _models.predict, _spectra.spectra):
+for field_command in (_models.fit, _models.predict, _forces.force, _spectra.spectra):
     register(field, field_command)
 app.add_typer(field, name="field")
 

@@ -1,4 +1,5 @@
 from ._fit import fit_field as fit_field
+from .loads._loads import Loads as Loads
 from .modal._dmd import Modes as Modes
 from .modal._dmd import dmd as dmd
 from .modal._spectra import Spectra as Spectra

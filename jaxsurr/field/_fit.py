@@ -13,6 +13,7 @@ from jaxsurr.field._averages import averaged
 from jaxsurr.field._conditions import Conditions, split_units
 from jaxsurr.field._errors import assess
 from jaxsurr.field._options import Options, refuse_unused
+from jaxsurr.field._shape import fit_shape, mapping_errors
 from jaxsurr.field._start_up import checked_discards, settled
 from jaxsurr.field.mean import fit_blend
 from jaxsurr.field.model._model import FieldModel
@@ -32,6 +33,7 @@ def fit_field(
     steady: bool = False,
     transient: bool = False,
     coords: Any = None,
+    mesh: Any = None,
     weights: Any = None,
     channels: Sequence[str] | None = None,
     times: Any = None,
@@ -62,6 +64,8 @@ def fit_field(
         transient: each case is a history from a common start, and the model predicts a whole
             history (time, *space). Cases that were saved at different times are put on common ones.
         coords: an array for each axis, by name; or the positions (n, d) of scattered points.
+        mesh: for plain arrays, (points, faces), a PyVista dataset or its file; or a list with one
+            for each case. Mesh files bring their own, which may differ in shape or cells.
         weights: the cells' areas or volumes. By default they follow from the coordinates.
         channels: the names of the fields along a last axis, such as ["u", "v"].
         times: of the snapshots, once or for each case.
@@ -134,6 +138,7 @@ def fit_field(
         times=times,
         dt=dt,
         coords=coords,
+        mesh=mesh,
         weights=weights,
         channels=channels,
     )
@@ -168,5 +173,16 @@ def fit_field(
     errors, uncertainty = assess(blend, left_out, sqrt_weights, floor)
     discarded = tuple(sorted({count for count in counts if count is not None}))
     return FieldModel(
-        model, grid, at, sqrt_weights, blend, line, uncertainty, errors, fluctuation, discarded
+        name=model,
+        grid=grid,
+        cases=at,
+        sqrt_weights=sqrt_weights,
+        blend=blend,
+        line=line,
+        uncertainty=uncertainty,
+        left_out=errors,
+        fluctuation=fluctuation,
+        discard=discarded,
+        shape=fit_shape(grid, found, at),
+        mapping=mapping_errors(found),
     )

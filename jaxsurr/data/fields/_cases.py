@@ -12,10 +12,13 @@ from jaxsurr.data.fields._alignment import on_grid
 from jaxsurr.data.fields._areas import cell_areas, checked_areas, default_dims, given_coordinates
 from jaxsurr.data.fields._gaps import valid_cells
 from jaxsurr.data.fields._grid import Grid
-from jaxsurr.data.fields._histories import history_on
+from jaxsurr.data.fields._histories import history_on, instant
 from jaxsurr.data.fields._roles import first_stated, stem, to_unit
+from jaxsurr.data.fields._shapes import has_moved, on_reference, with_mesh
 from jaxsurr.data.fields._snapshots import Snapshots, as_snapshots, opened
 from jaxsurr.data.fields._spool import MOST_LOADED_BYTES, Fields, Source, Spool, runs
+from jaxsurr.data.fields.meshes._given import given_meshes
+from jaxsurr.data.fields.meshes._mapping import finest
 
 
 def on_one_grid(
@@ -26,6 +29,7 @@ def on_one_grid(
     times: Any = None,
     dt: Any = None,
     coords: Any = None,
+    mesh: Any = None,
     weights: Any = None,
     channels: Sequence[str] | None = None,
 ) -> tuple[Grid, list[Snapshots]]:
@@ -48,8 +52,12 @@ def on_one_grid(
         as_snapshots(case, who, steady=steady, times=clock, dt=step, channels=channels)
         for case, who, clock, step in zip(cases, labels, times, steps, strict=True)
     ]
+    if mesh is not None:
+        found = _with_meshes(found, mesh, coords)
     # A plain array says nothing of the order of its axes or points, so it takes the others'.
     first = next((case for case in found if case.coords and coords is None), found[0])
+    if len(meshes := [case.mesh for case in found if case.mesh is not None]) == len(found):
+        first = found[finest(meshes)]
     shape = first.values.shape[1:]
     space = shape[: len(shape) - bool(first.channels)]
     dims = first.dims or default_dims(space)
@@ -64,6 +72,9 @@ def on_one_grid(
     stated = _units(first, found)
     units = stated.pop(first.name, "")
     grid = Grid(first.name, units, dims, names, own, areas, np.ones(shape, bool), stated)
+    grid = replace(grid, mesh=first.mesh)
+    found = list(map(on_reference, found, [grid] * len(found), labels))
+    grid = replace(grid, changes_shape=any(has_moved(case, grid) for case in found))
     spooled = _needs_spool(found)
     time_unit = first_stated(case.time_unit for case in found)
     aligned = [
@@ -86,16 +97,33 @@ def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Fields | Spool, bool]:
     fields = opened(fields)
     axes = len(getattr(fields, "sizes", None) or getattr(fields, "shape", None) or np.shape(fields))
     is_single = axes + (hasattr(fields, "data_vars") and bool(grid.channels)) <= len(grid.shape)
+    case = as_snapshots(fields, who, steady=is_single and not grid.transient)
+    if case.mesh is not None:
+        moved = on_reference(case, instant(grid), who)
+        if grid.changes_shape or moved.mapping_error:
+            case = moved
     values: Fields | Spool
     if grid.transient:
-        values, is_single = history_on(as_snapshots(fields, who), grid, who)[None], True
+        values, is_single = history_on(case, grid, who)[None], True
     else:
-        case = as_snapshots(fields, who, steady=is_single)
         values = on_grid(case, grid, who, _needs_spool([case]))
     total = sum(np.sum(np.asarray(values[rows]), axis=0) for rows in runs(values))
     if (~np.isfinite(total) & grid.valid).any():
         raise InputError(f"{who} has NaN or infinity in a cell that the model uses.")
     return values, is_single
+
+
+def _with_meshes(cases: Sequence[Snapshots], mesh: Any, coords: Any) -> list[Snapshots]:
+    if coords is not None or any(case.coords for case in cases):
+        raise InputError("mesh places the values of plain arrays. These have coordinates already.")
+    for case in cases:
+        if len(shape := case.values.shape[1:]) != 1 + bool(case.channels):
+            raise InputError(
+                f"On a mesh a field has one axis, not the shape {shape}. Name the channels if the "
+                "last axis holds them, or pass steady=True if there is no time."
+            )
+    meshes = given_meshes(mesh, [case.values.shape[1] for case in cases])
+    return list(map(with_mesh, cases, meshes))
 
 
 def _units(first: Snapshots, cases: Sequence[Snapshots]) -> dict[str, str]:

@@ -8,8 +8,9 @@ import numpy as np
 from jaxtyping import Float, Real
 
 from jaxsurr._types import Floats, Indices, Mask
-from jaxsurr.data.fields._roles import field_unit
+from jaxsurr.data.fields._roles import AXES, field_unit
 from jaxsurr.data.fields._spool import Fields, Spool
+from jaxsurr.data.fields.meshes._mesh import MESH, Located, Mesh
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -33,6 +34,8 @@ class Grid:
     valid: Mask  # False where a cell is masked
     stated: dict[str, str] = field(default_factory=dict)  # units of channels and coordinates
     transient: bool = False  # a field is a whole history: the first of `dims` and `space` is time
+    mesh: Mesh | None = None  # of the last of `dims`; if the shape changes, that of one case
+    changes_shape: bool = False
 
     def unit(self, name: str) -> str:
         """The unit of the field, a channel or a coordinate; "" if none was stated."""
@@ -91,7 +94,10 @@ class Grid:
             dims.append("channel")
             coords["channel"] = list(self.channels)
         attrs = {"units": self.units} if self.units else {}
-        return xr.DataArray(fields, coords, dims, self.name, attrs)
+        array = xr.DataArray(fields, coords, dims, self.name, attrs)
+        if self.mesh is not None:
+            array["x"].encoding[MESH] = Located(self.mesh, tuple(self.coords[a][1] for a in AXES))
+        return array
 
     @cached_property
     def _is_full(self) -> bool:

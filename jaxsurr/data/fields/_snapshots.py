@@ -16,6 +16,7 @@ from jaxsurr.data.fields._dimensions import check_cells, clock_of, fields_of, ti
 from jaxsurr.data.fields._grid import Coordinates
 from jaxsurr.data.fields._roles import CHANNEL, axis_of, field_unit, is_size, is_time_dimension
 from jaxsurr.data.fields._spool import Fields, Source, Spool, mapped_file
+from jaxsurr.data.fields.meshes._mesh import MappingError, Mesh, mesh_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,8 @@ class Snapshots[Values: Fields | Spool | Source]:
     stated: dict[str, str] = field(default_factory=dict)  # units: its own, channels', coordinates'
     cell_dimension: int = 0
     time_unit: str = ""
+    mesh: Mesh | None = None
+    mapping_error: MappingError | None = None  # if it came on another mesh than the grid's
 
     def unit(self, name: str) -> str:
         """The unit of the field, a channel or a coordinate; "" if none was stated."""
@@ -84,7 +87,13 @@ def as_snapshots(
 
 
 def opened(case: Any) -> Any:
-    """A path stands for the field in its file."""
+    """A path stands for the field in its file, and a PyVista dataset for its arrays."""
+    if hasattr(case, "cast_to_unstructured_grid"):
+        from jaxsurr.data.fields.formats._assembly import as_dataset
+        from jaxsurr.data.fields.formats._mesh_frames import mesh_frames
+
+        places = mesh_frames(case.copy(deep=False))
+        return as_dataset([lambda _: (places, "The mesh")], None, None)
     if not isinstance(case, str | os.PathLike):
         return case
     from jaxsurr.data.fields._files import read_field
@@ -197,6 +206,7 @@ def _labelled(array: Any, who: str, steady: bool, channels: Sequence[str] | None
         name=name,
         stated=_units(coords | {name: array}),
         cell_dimension=_dimensions.cell_dimension(array),
+        mesh=mesh_of(array) if len(space) == 1 else None,
         **(clock_of(array, time[0]) if time else {}),
     )
 

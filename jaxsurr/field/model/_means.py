@@ -149,10 +149,13 @@ class MeanMethods(FieldParts):
         """
         if self.grid.areas is None:
             raise InputError("An integral needs the cells' sizes. Fit with coords or weights.")
-        fields = np.nan_to_num(self.predict(condition))
+        points = self.cases.points(condition)
+        if self.shape and points.ndim > 1:
+            return np.array(list(map(self.integral, points)))
+        fields = np.nan_to_num(self.predict(points))
         if self.grid.channels:
             fields = np.moveaxis(fields, -1, -len(self.grid.shape))
-        areas = self.grid.areas[0] if self.grid.transient else self.grid.areas
+        areas: Any = data.instant(self._grid_at(points)).areas
         totals = np.tensordot(fields, areas, areas.ndim)
         return totals.swapaxes(-1, -2) if self.grid.transient and self.grid.channels else totals[()]
 
@@ -227,17 +230,39 @@ class MeanMethods(FieldParts):
         predicted = self.line.left_out() if self.line else self.blend.left_out(self.sqrt_weights)
         return self.grid.fields(self.blend.values), self.grid.fields(predicted)
 
-    def labelled(self, fields: Float[AnyArray, "..."], leading: str = "time") -> "xr.DataArray":
-        """Attach the cases' coordinates and units to values on the model's grid.
+    def labelled(
+        self, fields: Float[AnyArray, "..."], leading: str = "time", *, at: Any = None
+    ) -> "xr.DataArray":
+        """Attach the cases' coordinates, units and mesh to values on the model's grid.
 
         Args:
             fields: one field (*space), or several (n, *space).
             leading: the name of the first axis, if there are several.
+            at: their condition, or one for each. It is needed if the shape changes.
 
         Returns:
             A DataArray.
         """
-        return self.grid.labelled(np.asarray(fields), leading)
+        if self.shape is None:
+            return self.grid.labelled(np.asarray(fields), leading)
+        if at is None:
+            raise InputError("The shape changes, so pass the fields' condition as at.")
+        points = np.atleast_2d(self.cases.points(at))
+        if len(points) == 1:
+            return self._grid_at(points[0]).labelled(np.asarray(fields), leading)
+        import xarray as xr
+
+        each = [self.labelled(field, at=c) for field, c in zip(fields, points, strict=True)]
+        return xr.concat(each, leading, coords="different", compat="equals", join="override")
+
+    def _mesh_points(self, point: Floats) -> Any:
+        mesh: Any = self.grid.mesh
+        return self.shape.at(point).reshape(-1, 3) if self.shape else mesh.points
+
+    def _grid_at(self, c: Floats) -> data.Grid:
+        if self.shape is None:
+            return self.grid
+        return data.with_points(self.grid, self._mesh_points(self.cases.scaled(c)))
 
     def _mean(self, point: Floats) -> AnyArray:
         return (self.line or self.blend).at(point)

@@ -6,10 +6,11 @@ import numpy as np
 from jaxsurr._display import Facts, span
 from jaxsurr._surrogate import TrialCalls
 from jaxsurr.field.model._snapshots import SnapshotMethods
+from jaxsurr.field.model._surfaces import SurfaceMethods
 
 
 @jax.tree_util.register_pytree_node_class
-class FieldModel(SnapshotMethods, kind="field"):
+class FieldModel(SnapshotMethods, SurfaceMethods, kind="field"):
     """An immutable pytree, from `fit_field` or `load`.
 
     A condition is a mapping such as {"yaw": 7.5}, or an array in the order of `conditions`. One
@@ -48,6 +49,12 @@ class FieldModel(SnapshotMethods, kind="field"):
             ("Cases", f"{len(self.cases.values)}: {spans}"),
             ("Model", self.description),
         ]
+        if self.shape:
+            facts.append(("Shape", f"changes; its points by {self.shape.description}"))
+        if (mapped := self.mapping_errors) is not None:
+            worst = mapped.abs().max()
+            lost = ", ".join(f"{name} {100 * share:.2g}%" for name, share in worst.items())
+            facts.append(("Mapped", f"onto the finest mesh, with errors of at most: {lost}"))
         if self.line:
             facts.append(("R² of the line", ", ".join(f"{r:.4f}" for r in self.r_squared)))
         if len(errors := self.errors):

@@ -14,9 +14,10 @@ from jaxtyping import Float
 
 from jaxsurr._float64 import on_device
 from jaxsurr._surrogate import Record, SavedParts, Surrogate
-from jaxsurr.data import Grid, Schema
+from jaxsurr.data import Grid, Mesh, Schema
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import Uncertainty
+from jaxsurr.field._shape import points_grid
 from jaxsurr.field.mean import Blend
 from jaxsurr.field.model._pure import PureField
 from jaxsurr.field.unsteady._coders import ImageCoder
@@ -27,7 +28,9 @@ from jaxsurr.field.unsteady._saved import add_coder, saved_coder
 type Tree = dict[str, Any]
 # Between the keys of a nested array, in its saved name.
 JOIN = "--"
+BLENDS = ("mean", "rms", "shape")
 BLEND_ARRAYS = ("u", "values", "settings", "shares")
+MESH_ARRAYS = ("points", "corners", "offsets", "types", "polyhedra")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +47,8 @@ class FieldParts(Surrogate):
     left_out: Float[np.ndarray, "sites columns"]  # the values of `errors`
     fluctuation: Fluctuation | None
     discard: tuple[int, ...] = ()  # the distinct counts that the fit was told to drop
+    shape: Blend | None = None  # of the mesh's points, if they move with the conditions
+    mapping: Float[np.ndarray, "cases errors"] | None = None  # the values of `mapping_errors`
 
     def to_record(self) -> Record:
         """The model as it is saved. Users' names go in the metadata, and never name a file."""
@@ -64,7 +69,12 @@ class FieldParts(Surrogate):
             "encoded_means": self.line and self.line.encoded,
             "uncertainty": vars(self.uncertainty),
             "left_out": self.left_out,
+            "shape": self.shape and _picked(self.shape, *BLEND_ARRAYS),
+            "mapping": self.mapping,
         }
+        if grid.mesh is not None:
+            metadata["place"] = grid.mesh.place
+            arrays["mesh"] = _picked(grid.mesh, *MESH_ARRAYS)
         if unsteady := self.fluctuation:
             metadata |= _picked(unsteady, "explained", "time_unit")
             arrays |= _picked(unsteady, "latents", "case", "times", "history")
@@ -84,7 +94,7 @@ class FieldParts(Surrogate):
         """Computes nothing, since JAX may pass tracers or placeholders for the arrays."""
         arrays = _nested(flat)
         grid = _grid(metadata, arrays)
-        blends = {k: {"settings": {}, **arrays[k]} for k in ("mean", "rms") if k in arrays}
+        blends = {k: {"settings": {}, **arrays[k]} for k in BLENDS if k in arrays}
         fluctuation = line = None
         if "rms" in arrays:
             coder = saved_coder(metadata, arrays, grid)
@@ -93,6 +103,9 @@ class FieldParts(Surrogate):
             fluctuation = Fluctuation(Blend(grid, **blends["rms"]), *clock, coder, *fitted)
             if isinstance(coder, ImageCoder):
                 line = LatentLine(coder, arrays["mean"]["u"], arrays["encoded_means"])
+        shape = None
+        if grid.mesh is not None and "shape" in blends:
+            shape = Blend(points_grid(grid.mesh), **blends["shape"])
         schema = Schema.of(metadata["conditions"], metadata.get("units", ()))
         return cls(
             name=metadata["name"],
@@ -105,6 +118,8 @@ class FieldParts(Surrogate):
             left_out=arrays["left_out"],
             fluctuation=fluctuation,
             discard=tuple(metadata.get("discard", ())),
+            shape=shape,
+            mapping=arrays.get("mapping"),
         )
 
     def tree_flatten(self) -> tuple[tuple[Tree, PureField], str]:
@@ -160,4 +175,7 @@ def _grid(metadata: Tree, arrays: Tree) -> Grid:
     }
     numbered = enumerate(metadata["coords"])
     coords = {name: (tuple(dims), arrays["coords"][str(i)]) for i, (name, dims) in numbered}
+    if "mesh" in arrays:
+        mesh = Mesh(**arrays["mesh"], place=metadata["place"])
+        described |= {"mesh": mesh, "changes_shape": "shape" in arrays}
     return Grid(**described, coords=coords, areas=arrays.get("areas"), valid=arrays["valid"])

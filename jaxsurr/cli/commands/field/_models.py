@@ -12,6 +12,7 @@ from jaxsurr import data
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import progress, tell
 from jaxsurr.cli.commands.field._conditions import resolved, stated
+from jaxsurr.cli.commands.field._forces import points_of
 
 
 def fit(
@@ -141,21 +142,19 @@ def predict(
     import xarray as xr
 
     model = opt.load(model_path, "field")
-    given = stated(at)
-    data.match(list(given), model.conditions, f"{model_path}: ", noun="condition")
-    points = model.cases.points(given)
-    if not len(points):
-        raise js.InputError("--at needs values, as in --at yaw=7.5.")
+    points = points_of(model, model_path, at)
     name = model.grid.name
     where = points[0] if len(points) == 1 else points
     along = () if len(points) == 1 else ("case",)
     fields = {name: model.predict(where), f"{name}_std": model.std(where)}
     if model.latents:
         fields[f"{name}_rms"] = model.rms(where)
-    result: dict[str, Any] = {key: model.labelled(field, "case") for key, field in fields.items()}
+    result: dict[str, Any] = {
+        key: model.labelled(field, "case", at=where) for key, field in fields.items()
+    }
     if snapshots:
         drawn = model.sample(where, snapshots, seed=seed)
-        result[f"{name}_snapshots"] = model.labelled(drawn, "snapshot")
+        result[f"{name}_snapshots"] = model.labelled(drawn, "snapshot", at=where)
     inside = model.inside(where)
     taken = {*model.grid.coords, *model.grid.dims, *result}
     keys = [f"{key}_condition" if key in taken else key for key in model.conditions]

@@ -14,6 +14,7 @@ from jaxsurr.data.fields._grid import point_order
 from jaxsurr.data.fields._roles import CELL_DIMENSION, counterparts, is_size, stem, to_unit
 from jaxsurr.data.fields.formats._frames import CUT_SHORT, Frame
 from jaxsurr.data.fields.formats._lazy_variable import on_demand
+from jaxsurr.data.fields.meshes._mesh import MESH
 
 # What a file holds at one time, by place: at the "cell"s, the "point"s or both.
 type Places = dict[str, Frame]
@@ -81,10 +82,11 @@ def _at(place: str, names: list[str], readers: list[Reader], times: Floats | Non
         dtype = np.result_type(values.dtype, np.float32)
         return on_demand(("time", "point"), (len(times), len(values)), dtype, read)
 
-    coords = dict(zip(first.axes, first.points.T, strict=True))
+    located = first.locate() if first.locate else None
+    coords = dict(zip(first.axes, located.axes if located else first.points.T, strict=True))
     stated = [n for n in first.extras if is_size(n) and n not in names and first.values[n].any()]
-    if first.measure and (sizes := first.measure()) is not None:
-        coords["area"] = sizes
+    if located and located.sizes is not None:
+        coords["area"] = located.sizes
     elif len(stated) == 1:
         coords["area"] = first.values[stated[0]]
         units["area"] = units.get(stated[0], "")
@@ -100,6 +102,8 @@ def _at(place: str, names: list[str], readers: list[Reader], times: Floats | Non
         dataset[name].attrs["units"] = units[name]
     if first.cell_dimension:
         dataset["x"].attrs[CELL_DIMENSION] = first.cell_dimension
+    if located:
+        dataset["x"].encoding[MESH] = located
     return dataset
 
 

@@ -13,6 +13,7 @@ from jaxsurr._types import Floats, Mask
 from jaxsurr.data._names import listed
 from jaxsurr.data.fields import _roles
 from jaxsurr.data.fields._roles import AXES, axis_of, is_size, is_time, stem
+from jaxsurr.data.fields.meshes._mesh import Located
 from jaxsurr.data.tables._columns import full_numbers, numbers
 
 # In order of preference, since beside an x a Cx is a force coefficient.
@@ -49,7 +50,7 @@ class Frame:
     values: dict[str, Floats]
     extras: frozenset[str] = frozenset()  # of the values, those that are read only if asked for
     units: dict[str, str] = field(default_factory=dict)  # of axes, values and "time"
-    measure: Callable[[], Floats | None] | None = None  # the sizes of a mesh's cells
+    locate: Callable[[], Located] | None = None  # gives the mesh, if there is one
     time: float | None = None
     cell_dimension: int = 0  # 2 for a surface's mesh and 3 for a volume's; 0 if there is no mesh
 

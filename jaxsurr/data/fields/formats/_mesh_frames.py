@@ -1,8 +1,10 @@
 """The values on a PyVista mesh, whichever file it came from."""
 
+import hashlib
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -10,43 +12,84 @@ from jaxsurr._types import Floats, Mask
 from jaxsurr.data.fields._roles import AXES, is_size
 from jaxsurr.data.fields.formats import _frames
 from jaxsurr.data.fields.formats._frames import GHOST, VALID, Frame, is_real, masked
+from jaxsurr.data.fields.meshes._mesh import Located, Mesh, Place
+from jaxsurr.data.fields.meshes._pyvista import from_pyvista, sizes_of, to_pyvista
 
 # The arrays that VTK's own filters add to describe a mesh.
 GEOMETRY = {"Normals", "TCoords", "TextureCoordinates", "Length", "VertexCount"}
 TIMES = ("TimeValue", "TIME")
+# The geometry of the files in use, by its digest. A hundred cases on one mesh then hold it once.
+_known: WeakValueDictionary[bytes, Located] = WeakValueDictionary()
 
 
-def mesh_frames(mesh: Any) -> dict[str, Frame]:
+def mesh_frames(dataset: Any) -> dict[str, Frame]:
     """What a mesh holds at its "cell" centres and at its "point"s, without the ghosts."""
-    ghost_cells = _frames.DUPLICATE if VALID in mesh.point_data else _frames.GHOST_CELLS
-    real_cells = is_real(mesh.cell_data, mesh.n_cells, ghost_cells)
-    real_points = is_real(mesh.point_data, mesh.n_points, _frames.GHOST_POINTS)
-    for arrays in (mesh.cell_data, mesh.point_data):
+    if getattr(dataset, "n_strips", 0):
+        dataset = dataset.triangulate()
+    ghost_cells = _frames.DUPLICATE if VALID in dataset.point_data else _frames.GHOST_CELLS
+    real_cells = is_real(dataset.cell_data, dataset.n_cells, ghost_cells)
+    real_points = is_real(dataset.point_data, dataset.n_points, _frames.GHOST_POINTS)
+    for arrays in (dataset.cell_data, dataset.point_data):
         arrays.pop(GHOST, None)  # or VTK's filters would skip some cells
     if not real_cells.all():
-        real_points &= _summed_at_points(mesh, real_cells) > 0
+        whole = from_pyvista(dataset, "point")
+        used = whole.corners[np.repeat(real_cells, np.diff(whole.offsets))]
+        real_points &= np.bincount(used, minlength=dataset.n_points) > 0
 
-    def frame(arrays: Any, points: Floats, kept: Mask, measure: Any) -> Frame:
+    def frame(arrays: Any, place: Place, kept: Mask) -> Frame:
         values = {name: each[kept] for name, each in _columns(arrays)}
         # Whole numbers are a mesh's labels.
         extras = {n for n, each in values.items() if each.dtype.kind != "f" or _describes_mesh(n)}
+        locate = cache(partial(_located, dataset, place, real_cells, real_points))
+        points = dataset.points[kept] if place == "point" else np.column_stack(locate().axes)
         return Frame(
-            np.asarray(points, float)[kept],
+            np.asarray(points, float),
             AXES,
             masked(values),
             frozenset(extras),
-            measure=measure,
-            time=_time(mesh),
-            cell_dimension=mesh.max_cell_dimensionality if mesh.n_cells else 0,
+            locate=locate,
+            time=_time(dataset),
+            cell_dimension=dataset.max_cell_dimensionality if dataset.n_cells else 0,
         )
 
-    at_points = partial(_point_sizes, mesh, real_cells, real_points)
-    frames = {"point": frame(mesh.point_data, mesh.points, real_points, at_points)}
-    if len(mesh.cell_data):
-        centres = mesh.cell_centers().points
-        of_cells = partial(_cell_sizes, mesh, real_cells)
-        frames = {"cell": frame(mesh.cell_data, centres, real_cells, of_cells)} | frames
+    frames = {"point": frame(dataset.point_data, "point", real_points)}
+    if len(dataset.cell_data):
+        frames = {"cell": frame(dataset.cell_data, "cell", real_cells)} | frames
     return frames
+
+
+def _located(dataset: Any, place: Place, real_cells: Mask, real_points: Mask) -> Located:
+    """The mesh of the real values, with their positions and sizes."""
+    whole = from_pyvista(dataset, place)
+    digest = hashlib.sha1(place.encode(), usedforsecurity=False)
+    for array in (whole.points, whole.corners, whole.offsets, whole.types, real_cells, real_points):
+        digest.update(np.ascontiguousarray(array).data)
+    if found := _known.get(digest.digest()):
+        return found
+
+    mesh = whole.of_cells(np.flatnonzero(real_cells))
+    if place == "cell":
+        positions = np.asarray(dataset.cell_centers().points, float)[real_cells]
+    else:
+        positions = whole.points[real_points]
+        mesh = mesh if mesh is None or real_points.all() else _without_ghosts(mesh, real_points)
+    is_whole = mesh is whole
+    sizes = sizes_of(dataset if is_whole else to_pyvista(mesh), mesh) if mesh else None
+    axes = tuple(np.array(positions.T, order="C"))
+    for array in (*axes, *([] if sizes is None else [sizes])):
+        array.flags.writeable = False  # other cases share it
+    has_cells = mesh is not None and dataset.n_cells and dataset.max_cell_dimensionality
+    found = _known[digest.digest()] = Located(mesh if has_cells else None, axes, sizes)
+    return found
+
+
+def _without_ghosts(mesh: Mesh, real_points: Mask) -> Mesh | None:
+    """A duplicate point becomes its original."""
+    places = np.unique(mesh.points, axis=0, return_inverse=True)[1]
+    originals = np.full(len(places), -1)
+    originals[places[real_points]] = np.arange(np.count_nonzero(real_points))
+    numbers = np.where(real_points, np.cumsum(real_points) - 1, originals[places])
+    return mesh.renumbered(mesh.points[real_points], numbers)
 
 
 def _time(mesh: Any) -> float | None:
@@ -67,29 +110,3 @@ def _columns(arrays: Any) -> Iterator[tuple[str, Floats]]:
             parts = AXES if values.shape[1] <= 3 else range(values.shape[1])
             for part, component in zip(parts, np.asarray(values).T, strict=False):
                 yield f"{name}_{part}", component
-
-
-def _cell_sizes(mesh: Any, kept: Mask) -> Floats | None:
-    measured = mesh.compute_cell_sizes(length=False).cell_data
-    sizes = np.abs(measured["Volume"] if measured["Volume"].any() else measured["Area"])[kept]
-    return np.array(sizes, float) if sizes.any() else None
-
-
-def _point_sizes(mesh: Any, real_cells: Mask, kept: Mask) -> Floats | None:
-    """Each point's share of its cells' sizes. A duplicate's share goes to its original."""
-    if (of_cells := _cell_sizes(mesh, real_cells)) is None:
-        return None
-    sizes = np.zeros(mesh.n_cells)
-    sizes[real_cells] = of_cells
-    shares = _summed_at_points(mesh, sizes)
-    if shares[~kept].any():
-        places = np.unique(np.asarray(mesh.points), axis=0, return_inverse=True)[1]
-        shares += np.bincount(places, shares * ~kept)[places]
-    return np.asarray(shares[kept])
-
-
-def _summed_at_points(mesh: Any, of_cells: Floats | Mask) -> Floats:
-    cells = mesh.cast_to_unstructured_grid()
-    corners = np.diff(cells.cell_offsets)
-    shares = np.repeat(of_cells / np.maximum(corners, 1), corners)
-    return np.asarray(np.bincount(cells.cell_connectivity, shares, mesh.n_points), float)

@@ -1,6 +1,7 @@
 """Writing VTK files, through PyVista."""
 
 import html
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,40 +10,83 @@ import xarray as xr
 
 from jaxsurr._errors import InputError
 from jaxsurr._extras import needed
+from jaxsurr._types import Floats
 from jaxsurr.data.fields._roles import AXES, DISTANCE, axis_of
 from jaxsurr.data.fields._triangles import Triangles, extent, spans
+from jaxsurr.data.fields._vectors import vectors_among
+from jaxsurr.data.fields.meshes._mesh import mesh_of
+from jaxsurr.data.fields.meshes._pyvista import to_pyvista
 
+# The name of a field that was given none.
+UNNAMED = "field"
 # How many axes of space each kind of file can hold.
 WRITTEN = {".vtk": (1, 2, 3), ".vtu": (1, 2, 3), ".vtp": (1, 2), ".vts": (2, 3)}
 
 
 def write_vtk(dataset: xr.Dataset, space: tuple[str, ...], path: Path) -> None:
-    """Values at the points. Each case, snapshot and channel is an array of its own."""
+    """On the mesh that the field was read with, or else at its points."""
     suffix = path.suffix.lower()
-    if len(space) not in WRITTEN[suffix]:
+    own = mesh_of(dataset)
+    is_volume = own is not None and suffix == ".vtp" and not own.is_surface
+    if len(space) not in WRITTEN[suffix] or is_volume:
         others = [each for each, counts in WRITTEN.items() if len(space) in counts]
+        others = [each for each in (*others, ".nc") if each != suffix]
         raise InputError(
-            f"A field along {space} cannot be written as {path.suffix}. "
-            f"Use {', '.join([*others, '.nc'])}."
+            f"A field along {space} cannot be written as {path.suffix}. Use {', '.join(others)}."
         )
-    mesh = _mesh(dataset, space)
     # VTK escapes the names in its legacy format, but puts them into XML as they are.
-    escaped = str if suffix == ".vtk" else html.escape
-    for name, item in dataset.variables.items():
-        if name in dataset.data_vars and set(space) <= set(item.dims):
-            leading = [dim for dim in item.dims if dim not in space]
-            values = item.transpose(*leading, *space).values
-            for index in np.ndindex(values.shape[: len(leading)]):
-                labels = [dataset[dim].values[i] for dim, i in zip(leading, index, strict=True)]
-                label = escaped("_".join(map(str, [name, *labels])))
-                mesh.point_data[label] = values[index].ravel("F")
-        elif not set(space) & set(item.dims) and item.dtype.kind in "fiub":
-            mesh.field_data[escaped(str(name))] = np.ravel(item.values).astype(float)
+    mesh = as_pyvista(dataset, space, str if suffix == ".vtk" else html.escape)
     if suffix == ".vtu":
         mesh = mesh.cast_to_unstructured_grid()
-    elif suffix == ".vtp" and len(space) > 1:
+    elif suffix == ".vtp" and not hasattr(mesh, "faces"):
         mesh = mesh.extract_surface(pass_pointid=False, pass_cellid=False, algorithm=None)
     mesh.save(path)
+
+
+def as_pyvista(
+    dataset: xr.Dataset, space: tuple[str, ...], escaped: Callable[[str], str] = str
+) -> Any:
+    """Each case and snapshot is an array of its own, and so is each channel or vector."""
+    if any(set(dataset[name].dims) - set(space) for name in dataset.coords if axis_of(name)):
+        raise InputError("A VTK file holds one shape. Write one condition at a time, or use .nc.")
+    own = mesh_of(dataset)
+    mesh = _mesh(dataset, space) if own is None else to_pyvista(own)
+    arrays = mesh.cell_data if own is not None and own.place == "cell" else mesh.point_data
+    for name, item in dataset.variables.items():
+        if name in dataset.data_vars and set(space) <= set(item.dims):
+            for label, values in _arrays(dataset[name], space):
+                arrays.set_array(values, escaped(label))
+        elif not set(space) & set(item.dims) and item.dtype.kind in "fiub":
+            mesh.field_data[escaped(str(name))] = np.ravel(item.values).astype(float)
+    return mesh
+
+
+def _arrays(field: xr.DataArray, space: tuple[str, ...]) -> Iterator[tuple[str, Floats]]:
+    """By name: `field_std` with the channels p, U_x and U_y gives `p_std` and `U_std`."""
+    groups: dict[str, Any] = {str(field.name): None}
+    if "channel" in field.dims:
+        channels = list(map(str, field["channel"].values))
+        field = field.assign_coords(channel=channels)
+        vectors = {
+            n: list(v.values())
+            for n, v in vectors_among(channels).items()
+            if list(v) == list(range(len(v))) and n not in channels
+        }
+        parts = {part for each in vectors.values() for part in each}
+        named = {name: name for name in channels if name not in parts} | vectors
+        # Channels that were a file's variables have no name in common.
+        stem, _, rest = str(field.name).partition("_")
+        pattern = ["{}", rest] if stem == UNNAMED else [str(field.name), "{}"]
+        groups = {"_".join(filter(None, pattern)).replace("{}", n): v for n, v in named.items()}
+    leading = [dim for dim in field.dims if dim not in (*space, "channel")]
+    for name, chosen in groups.items():
+        part = field if chosen is None else field.sel(channel=chosen)
+        # VTK's first axis runs fastest.
+        values = part.transpose(*leading, *space[::-1], ...).values
+        for index in np.ndindex(values.shape[: len(leading)]):
+            labels = [field[dim].values[i] for dim, i in zip(leading, index, strict=True)]
+            flat = values[index].reshape(-1, *values.shape[len(leading) + len(space) :])
+            yield "_".join(map(str, [name, *labels])), flat
 
 
 def _mesh(dataset: xr.Dataset, space: tuple[str, ...]) -> Any:

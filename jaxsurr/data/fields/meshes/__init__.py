@@ -1,0 +1,1 @@
+"""Cells and their corners: surface integrals, outward normals, and mapping between meshes."""

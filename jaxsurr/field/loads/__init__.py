@@ -1,0 +1,1 @@
+"""Forces and moments of a field on a surface."""
