@@ -41,7 +41,7 @@ def text_sheets(
 ) -> Iterator[Sheet]:
     """The file's cells: all at once, or with `in_runs` a block at a time."""
     is_long = in_runs and path.stat().st_size > BLOCK_CHARACTERS
-    blocks = _blocks(path) if is_long else iter([_as_utf8(path.read_bytes())])
+    blocks = _blocks(path) if is_long else iter([as_utf8(path.read_bytes())])
     if b"\0" in (content := next(blocks)):
         raise InputError("this is neither a workbook nor text in UTF-8, UTF-16 or Windows-1252")
     text = content[:HEAD_CHARACTERS].decode(errors="ignore")
@@ -92,7 +92,7 @@ def _decoded(content: bytes) -> Any:
     return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
 
 
-def _as_utf8(content: bytes) -> bytes:
+def as_utf8(content: bytes) -> bytes:
     return content if content.isascii() else (_decoded(content).unicode_markup or "").encode()
 
 
