@@ -23,6 +23,7 @@ from jaxsurr.field.model._pure import PureField
 from jaxsurr.field.unsteady._coders import ImageCoder
 from jaxsurr.field.unsteady._fluctuation import Fluctuation
 from jaxsurr.field.unsteady._line import LatentLine
+from jaxsurr.field.unsteady._pod import Tail
 from jaxsurr.field.unsteady._saved import add_coder, saved_coder
 
 type Tree = dict[str, Any]
@@ -79,6 +80,7 @@ class FieldParts(Surrogate):
             metadata |= _picked(unsteady, "explained", "time_unit")
             arrays |= _picked(unsteady, "latents", "case", "times", "history")
             arrays["rms"] = _picked(unsteady.rms, *BLEND_ARRAYS)
+            arrays["tail"] = unsteady.tail and unsteady.tail._asdict()
             add_coder(unsteady.coder, metadata, arrays)
         leaves = jax.tree.leaves_with_path(arrays)
         flat = {JOIN.join(key.key for key in path): np.asarray(leaf) for path, leaf in leaves}
@@ -100,7 +102,8 @@ class FieldParts(Surrogate):
             coder = saved_coder(metadata, arrays, grid)
             fitted = arrays["latents"], metadata["explained"], arrays.get("history")
             clock = arrays["case"], arrays.get("times"), metadata.get("time_unit", "")
-            fluctuation = Fluctuation(Blend(grid, **blends["rms"]), *clock, coder, *fitted)
+            tail = Tail(**arrays["tail"]) if "tail" in arrays else None
+            fluctuation = Fluctuation(Blend(grid, **blends["rms"]), *clock, coder, *fitted, tail)
             if isinstance(coder, ImageCoder):
                 line = LatentLine(coder, arrays["mean"]["u"], arrays["encoded_means"])
         shape = None

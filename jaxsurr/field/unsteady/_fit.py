@@ -18,7 +18,7 @@ from jaxsurr.field._products import Snapshots
 from jaxsurr.field._statistics import channel_moments
 from jaxsurr.field.unsteady import vae
 from jaxsurr.field.unsteady._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
-from jaxsurr.field.unsteady._pod import fit_pod, held_out
+from jaxsurr.field.unsteady._pod import Tail, fit_pod, fit_pod_and_tail, fit_tail, held_out
 
 # POD takes modes until they keep this share of the variance, but no more than are quick to decode.
 POD_VARIANCE = 0.99
@@ -76,6 +76,7 @@ class Unsteady(NamedTuple):
     latents: Float[np.ndarray, "snapshots latents"]
     explained: float  # the share of the held-out fluctuation's variance
     history: Floats | None
+    tail: Tail | None = None
 
 
 def check_flow(flow: Flow, options: Options) -> None:
@@ -97,17 +98,20 @@ def check_flow(flow: Flow, options: Options) -> None:
 
 def fit_unsteady(flow: Flow, options: Options, progress: Progress) -> Unsteady:
     """The model of the snapshots that the options name."""
-    if options.preset:
-        return by_image_vae(flow, options, progress)
-    return (by_modal_vae if options.model == "vae" else by_pod)(flow, options, progress)
+    if options.model == "pod":
+        return by_pod(flow, options, progress)
+    found = (by_image_vae if options.preset else by_modal_vae)(flow, options, progress)
+    return found._replace(tail=fit_tail(flow.records, list(flow.means), flow.sqrt_weights))
 
 
 def by_pod(flow: Flow, options: Options, progress: Progress) -> Unsteady:
     """Linear modes."""
     progress("finding the POD modes")
     counts = options.least_latents, options.latents or POD_MOST_MODES
-    found = fit_pod(flow.records, list(flow.means), flow.sqrt_weights, *counts, POD_VARIANCE)
-    return Unsteady(found.pod, found.coefficients, found.explained, None)
+    found, tail = fit_pod_and_tail(
+        flow.records, list(flow.means), flow.sqrt_weights, *counts, POD_VARIANCE
+    )
+    return Unsteady(found.pod, found.coefficients, found.explained, None, tail)
 
 
 def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
