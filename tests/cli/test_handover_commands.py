@@ -44,10 +44,18 @@ def test_export_compresses(run):
     assert "100 to 8 centres" in run("export m small.onnx --centres 8").stdout
 
 
+def test_each_option_of_export_goes_to_the_files_that_it_suits(run):
+    js.save(fitted("polynomial"), "m")
+    printed = run("export m m.c m.fmu --precision float32 --platform source --fmi 3").stdout
+    assert "float m_predict(const float *x);" in Path("m.h").read_text()
+    assert "FMI            3.0\nBinaries       none" in printed
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
         ("export m t.csv", ".c, .fmu, .onnx"),
+        ("export m m.c --platform win64", "--platform is for a .fmu file"),
         ("fit t.csv --response y --inputs all --out n --report t.csv", ".html"),
         ("optimize m --minimize y --at x0=1:0:1", "first:last:step"),
         ("optimize m --minimize y --at x0=0.5 --table x1", "two inputs"),

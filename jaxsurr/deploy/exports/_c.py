@@ -1,18 +1,42 @@
-"""C99 sources of response models."""
+"""What all generated C shares: its names, its numbers and comments, and the templates."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context, select_autoescape
 
-from jaxsurr.deploy.exports._statements import C, routine
-from jaxsurr.response import ResponseModels
+from jaxsurr.deploy.exports._statements import C, Language
+from jaxsurr.response import Boundary
 
 MARK = "Written by jaxsurr"
 NUMBERS_IN_A_LINE = 4
+# A test against a face of the boundary rounds this many times for each of its terms.
+ROUNDINGS = 4
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a model's C is written."""
+
+    stem: str  # of the files' names
+    language: Language = C
+    is_internal: bool = False  # whether its functions stay inside their library
+    is_array: bool = False  # whether even one response is returned in an array
+    remarks: tuple[str, ...] = ()  # lines for the header
+
+    @property
+    def prefix(self) -> str:
+        return identifier(self.stem)
+
+    def sources(self, template: str, **context: Any) -> dict[str, str]:
+        """By file name: the source, then its header."""
+        context |= vars(self) | {"prefix": self.prefix}
+        context |= {"real": self.language.variable, "f": self.language.suffix}
+        return {f"{self.stem}.{end}": rendered(f"{template}.{end}", **context) for end in "ch"}
 
 
 def identifier(text: str) -> str:
@@ -29,47 +53,8 @@ def distinct(names: Iterable[str]) -> list[str]:
     return taken
 
 
-def sources(
-    models: ResponseModels, stem: str, several: bool, is_internal: bool = False
-) -> dict[str, str]:
-    """By file name: the source, then its header. Internal functions stay inside their library."""
-    prefix = identifier(stem)
-    names = [f"{prefix}_{identifier(response)}" if several else prefix for response in models]
-    functions = [
-        {
-            "name": name,
-            "model": model,
-            "routine": routine(model.formula, len(model.inputs), C),
-        }
-        for name, model in zip(distinct(names), models.values(), strict=True)
-    ]
-    context = {"models": models, "functions": functions, "stem": stem, "several": several}
-    context |= {"prefix": prefix, "is_internal": is_internal}
-    context |= {"extents": input_extents(models), "level_macros": _level_macros(models, prefix)}
-    return {f"{stem}.{end}": rendered(f"model.{end}", **context) for end in "ch"}
-
-
-def input_extents(models: ResponseModels) -> list[str]:
-    """Each input's range, or its levels with the numbers that stand for them."""
-    extents = [f"{low:.6g} to {high:.6g}" for low, high in models.box.T]
-    for j, levels in models.schema.discrete.items():
-        extents[j] = levels.legend() if levels.is_text else ", ".join(map(str, levels.labels))
-    return extents
-
-
-def _level_macros(models: ResponseModels, prefix: str) -> dict[str, float]:
-    """A name for the value of each level of text."""
-    named = [
-        (identifier(f"{prefix}_{models.inputs[j]}_is_{label}").upper(), value)
-        for j, levels in models.schema.discrete.items()
-        if levels.is_text
-        for label, value in zip(levels.labels, levels.values, strict=True)
-    ]
-    return dict(zip(distinct(name for name, _ in named), (v for _, v in named), strict=True))
-
-
 def rendered(template: str, **context: Any) -> str:
-    return _TEMPLATES.get_template(f"{template}.jinja").render(**context)
+    return _TEMPLATES.get_template(f"{template}.jinja").render({"language": C} | context)
 
 
 def _comment(text: str) -> str:
@@ -78,14 +63,32 @@ def _comment(text: str) -> str:
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", plain)
 
 
-def _initialiser(values: Any, form: str = "%r") -> str:
+@pass_context
+def _number(context: Any, value: float) -> str:
+    return str(context["language"].number(value))
+
+
+@pass_context
+def _initialiser(context: Any, values: Any, form: str = "") -> str:
+    """An array in braces. By default its numbers are of the file's real type."""
     if np.ndim(values) > 1:
-        return "{\n    " + ",\n    ".join(_initialiser(row, form) for row in values) + "\n}"
-    numbers = [form % number for number in np.asarray(values, float).tolist()]
+        rows = (_initialiser(context, row, form) for row in values)
+        return "{\n    " + ",\n    ".join(rows) + "\n}"
+    spelled = form.__mod__ if form else context["language"].number
+    numbers = list(map(spelled, np.asarray(values, float).tolist()))
     starts = range(0, len(numbers), NUMBERS_IN_A_LINE)
     return (
         "{" + ",\n     ".join(", ".join(numbers[s : s + NUMBERS_IN_A_LINE]) for s in starts) + "}"
     )
+
+
+@pass_context
+def _slack(context: Any, normals: Any, boundary: Boundary) -> Any:
+    """How far rounding may move a point past each face, so that a row on one stays inside."""
+    if context["language"] == C:
+        return 0.0  # the boundary's own slack covers it
+    largest_terms = 1 + np.abs(boundary.middle) * boundary.stretch
+    return ROUNDINGS * np.finfo(np.float32).eps * (np.abs(normals) @ largest_terms)
 
 
 _TEMPLATES = Environment(
@@ -96,5 +99,10 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.filters |= {"comment": _comment, "initialiser": _initialiser}
+_TEMPLATES.filters |= {
+    "comment": _comment,
+    "initialiser": _initialiser,
+    "number": _number,
+    "slack": _slack,
+}
 _TEMPLATES.globals["mark"] = f"{MARK} {version('jaxsurr')}"

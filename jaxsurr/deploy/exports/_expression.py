@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from jaxsurr._errors import InputError
+from jaxsurr._types import Floats, Indices
 from jaxsurr.response import Formula
 
 ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
@@ -68,26 +69,49 @@ class Node:
         return product if power >= 0 else 1.0 / product
 
 
-def traced(formula: Formula, inputs: int, lanes: int = 1) -> list[Node]:
-    """Every node of the mean, each after its operands. The last is the mean itself.
+def traced(
+    formula: Formula, inputs: int, lanes: int = 1, is_balanced: bool = False
+) -> tuple[list[Node], list[Node]]:
+    """Every node of the mean, each after its operands; and the mean's own, one for each component.
 
     Centres are padded to a multiple of `lanes`, so that a vectorised loop has no slow remainder.
+    `is_balanced` orders them so that their sum rounds less.
     """
 
     def one_for_all(centres: Any, weights: Any) -> tuple[Any, Any]:
-        extra = -len(weights) % lanes
-        centres = np.vstack([centres, centres[:1].repeat(extra, axis=0)])
-        centre = np.array([[_column(values) for values in centres.T]])
-        return centre, np.array([Node("weights", value=np.pad(weights, (0, extra)))])
+        order = _balanced(weights) if is_balanced and weights.ndim == 1 else np.arange(len(weights))
+        padded = np.pad(order, (0, -len(order) % lanes))
+        centre = np.array([[_column(values) for values in centres[padded].T]])
+        columns = weights[padded].reshape(len(padded), -1).T
+        columns[:, len(order) :] = 0.0
+        symbols = np.array([Node("weights", value=values) for values in columns])
+        return centre, symbols.reshape(1, *weights.shape[1:])
 
     x = np.array([[Node("input", value=position) for position in range(inputs)]])
-    mean = np.ravel(formula.for_export(one_for_all).mean(x, _NAMESPACE))[0]
+    components = np.ravel(formula.for_export(one_for_all).mean(x, _NAMESPACE))
+    means = [each if isinstance(each, Node) else 0.0 * x[0, 0] + each for each in components]
     found = set()
-    waiting = [mean if isinstance(mean, Node) else 0.0 * x[0, 0] + mean]
+    waiting = means.copy()
     while waiting:
         found.add(node := waiting.pop())
         waiting += [each for each in node.operands if isinstance(each, Node) and each not in found]
-    return sorted(found, key=lambda node: node.serial)
+    return sorted(found, key=lambda node: node.serial), means
+
+
+def _balanced(weights: Floats) -> Indices:
+    """An order in which the weights' running sum stays near zero.
+
+    Weights cancel where the kernels are nearly equal. Then the terms' running sum stays small too,
+    and so does its rounding.
+    """
+    by_size = np.argsort(np.abs(weights))
+    waiting = [by_size[(weights[by_size] < 0) == sign].tolist() for sign in (False, True)]
+    order = []
+    total = 0.0
+    while any(waiting):
+        order.append((waiting[int(total > 0)] or max(waiting)).pop())
+        total += weights[order[-1]]
+    return np.array(order)
 
 
 def _column(values: Any) -> Node:
@@ -100,6 +124,8 @@ def _applied(operation: str, *given: Any) -> Any:
     first, last = operands[0], operands[-1]
     if isinstance(last, Node) and last.operation == "weights":  # a dot product over the centres
         return Node("sum", (_applied("*", first, _column(last.value)),))
+    if isinstance(first, Node) and first.operation == "weights":
+        return _applied(operation, last, first)
     if (operation, last) in (("+", 0.0), ("-", 0.0), ("*", 1.0)):
         return first
     if (operation, first) in (("+", 0.0), ("*", 1.0)):

@@ -86,7 +86,7 @@ def serialised(models: ResponseModels, several: bool) -> bytes:
     """From `x`, (n, inputs), to `y`, which has the shape that `predict` gives."""
     graph = Graph()
     inputs = len(models.inputs)
-    means = [graph.mean(traced(model.formula, inputs)) for model in models.values()]
+    means = [graph.mean(traced(model.formula, inputs)[0]) for model in models.values()]
     if several:
         y = graph.apply("Concat", *means, axis=1)
     else:

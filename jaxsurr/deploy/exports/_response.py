@@ -1,76 +1,124 @@
-"""Exporting response models, each file checked against Python before it is written."""
+"""Exporting response models."""
 
-import warnings
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from jaxsurr._errors import DataWarning, InputError
+from jaxsurr._display import printable
 from jaxsurr._types import Floats
-from jaxsurr.deploy.exports import _c, _compiler, _fmu, _onnx
-from jaxsurr.deploy.exports._result import Export, Made, c_files, checked_and_written
+from jaxsurr.deploy.exports import _compiler, _onnx
+from jaxsurr.deploy.exports._c import Style, distinct, identifier
+from jaxsurr.deploy.exports._native import Subject, Trial, export_native
+from jaxsurr.deploy.exports._options import Options
+from jaxsurr.deploy.exports._result import Export, off_by, tried, warn, written
+from jaxsurr.deploy.exports._statements import routine
+from jaxsurr.deploy.exports.fmu import Interface
 from jaxsurr.response import ResponseModels, ResponseSurrogate
 
 TOLERANCE = 1e-7  # of the response's range
 # A sum in another order may differ by this share of its terms.
 ROUNDING = 16 * np.finfo(float).eps
 CHECKED_POINTS = 256
+MEASURED_POINTS = 4000
 
 
-def export_response(model: ResponseSurrogate | ResponseModels, path: Path) -> Export:
-    models = ResponseModels.of(model)
-    several = isinstance(model, Mapping)
-    x = _trial_points(models)
-    return checked_and_written(
-        path, partial(_made, models, several, path, x), partial(_disagreement, models, x)
+def export_response(
+    model: ResponseSurrogate | ResponseModels, path: Path, options: Options
+) -> Export:
+    subject = Responses(ResponseModels.of(model), is_array=isinstance(model, Mapping))
+    if path.suffix.lower() != ".onnx":
+        return export_native(subject, path, options)
+    content = _onnx.serialised(subject.models, subject.is_array)
+    error = tried(path, lambda: subject.disagreement(_onnx.predictions(content, subject.x)))
+    return Export(written({path: content}), error)
+
+
+class Responses(Subject):
+    remedy = (
+        "Its weights cancel. Make it smaller with `compress`, fit a polynomial, or export it in "
+        "float64."
     )
 
+    def __init__(self, models: ResponseModels, is_array: bool) -> None:
+        self.models = models
+        self.is_array = is_array
+        self._first = next(iter(models.values()))
+        # Rows, where kernels are least smooth, and points from a little beyond the data's box.
+        random = np.random.default_rng(0)
+        low, high = models.box
+        rows = random.choice(self._first.points, CHECKED_POINTS // 2)
+        scattered = low + (high - low) * random.uniform(-0.05, 1.05, rows.shape)
+        self.x = models.schema.on_levels(np.vstack([rows, scattered]))
 
-def _made(models: ResponseModels, several: bool, path: Path, x: Floats, scratch: Path) -> Made:
-    if path.suffix.lower() == ".fmu":
-        archive, predicted = _fmu.fmu(models, path.stem, x, scratch)
-        return {path: archive}, lambda: predicted
-    if path.suffix.lower() == ".onnx":
-        content = _onnx.serialised(models, several)
-        return {path: content}, partial(_onnx.predictions, content, x)
+    def sources(self, style: Style) -> dict[str, str]:
+        models, prefix = self.models, style.prefix
+        names = [f"{prefix}_{identifier(y)}" if style.is_array else prefix for y in models]
+        functions = [
+            {
+                "name": name,
+                "model": model,
+                "routine": routine(model.formula, len(model.inputs), style.language),
+            }
+            for name, model in zip(distinct(names), models.values(), strict=True)
+        ]
+        context = {"extents": self._extents(), "level_macros": self._level_macros(prefix)}
+        return style.sources("model", models=models, functions=functions, **context)
 
-    files = c_files(path)
-    sources = _c.sources(models, path.stem, several)
+    def run(self, sources: dict[str, str], style: Style, x: Floats, scratch: Path) -> Floats:
+        responses = len(self.models) if style.is_array else None
+        return _compiler.predictions(_compiler.built(sources, scratch), style.prefix, x, responses)
 
-    def predict() -> Floats:
-        library = _compiler.built(sources, scratch)
-        responses = len(models) if several else None
-        return _compiler.predictions(library, _c.identifier(path.stem), x, responses)
+    def disagreement(self, found: Floats) -> float:
+        """An export is refused if it is further off than the tolerance and rounding explain."""
+        worst = 0.0
+        for model, theirs in zip(self.models.values(), found.T, strict=True):
+            ours = model.formula.mean(self.x, np)
+            spread = np.ptp(np.r_[ours, model.rows.observed]) or abs(ours[0]) or 1.0
+            errors = np.abs(theirs - ours) / spread
+            rounding = ROUNDING * (model.formula.cancellation(self.x) + np.abs(ours)) / spread
+            if not (errors <= np.maximum(TOLERANCE, rounding)).all():
+                raise off_by(model.response, errors.max())
+            worst = max(worst, float(errors.max()))
+        if worst > TOLERANCE:
+            warn(f"The model's sums cancel, so that rounding moves it by {worst:.1g} of its range.")
+        return worst
 
-    return dict(zip(files, map(str.encode, sources.values()), strict=True)), predict
+    def trial(self) -> Trial:
+        """At rows, and on the way from one to another."""
+        random = np.random.default_rng(0)
+        one, other = random.choice(self._first.points, (2, MEASURED_POINTS))
+        shares = np.maximum(random.uniform(-0.25, 1, (MEASURED_POINTS, 1)), 0)
+        x = self.models.schema.on_levels(one + shares * (other - one))
+        own_errors = {name: model.metrics.held_out_rmse for name, model in self.models.items()}
+        return Trial(x, self.models.predict(x).reshape(len(x), -1), own_errors)
 
+    def interface(self) -> Interface:
+        models = self.models
+        extents = zip(self._extents(), models.schema.levels, strict=True)
+        inputs = [printable(f"One of {e}" if own else f"The data span {e}") for e, own in extents]
+        outputs = [f"Held-out RMSE {m.metrics.held_out_rmse:.4g}" for m in models.values()]
+        return Interface(
+            names=[*models.inputs, *models.responses],
+            units=models.units,
+            descriptions=[*inputs, *outputs],
+            start=models.schema.on_levels(self._first.typical).tolist(),
+            has_levels=bool(models.schema.discrete),
+        )
 
-def _trial_points(models: ResponseModels) -> Floats:
-    """Rows, where kernels are least smooth, and points from a little beyond the data's box."""
-    random = np.random.default_rng(0)
-    low, high = models.box
-    rows = random.choice(next(iter(models.values())).points, CHECKED_POINTS // 2)
-    scattered = low + (high - low) * random.uniform(-0.05, 1.05, rows.shape)
-    return models.schema.on_levels(np.vstack([rows, scattered]))
+    def _extents(self) -> list[str]:
+        """Each input's range, or its levels with the numbers that stand for them."""
+        extents = [f"{low:.6g} to {high:.6g}" for low, high in self.models.box.T]
+        for j, levels in self.models.schema.discrete.items():
+            extents[j] = levels.legend() if levels.is_text else ", ".join(map(str, levels.labels))
+        return extents
 
-
-def _disagreement(models: ResponseModels, x: Floats, found: Floats) -> float:
-    """An export is refused if it is further off than the tolerance and than rounding explains."""
-    worst = 0.0
-    for model, theirs in zip(models.values(), found.T, strict=True):
-        ours = model.formula.mean(x, np)
-        spread = np.ptp(np.r_[ours, model.rows.observed]) or abs(ours[0]) or 1.0
-        errors = np.abs(theirs - ours) / spread
-        rounding = ROUNDING * (model.formula.cancellation(x) + np.abs(ours)) / spread
-        if not (errors <= np.maximum(TOLERANCE, rounding)).all():
-            raise InputError(
-                f"The export of {model.response!r} is off by {errors.max():.2g} "
-                "of its range, so nothing was written. Check CC and CFLAGS, or the runtime."
-            )
-        worst = max(worst, float(errors.max()))
-    if worst > TOLERANCE:
-        message = f"The model's sums cancel, so that rounding moves it by {worst:.1g} of its range."
-        warnings.warn(message, DataWarning, stacklevel=5)
-    return worst
+    def _level_macros(self, prefix: str) -> dict[str, float]:
+        """A name for the value of each level of text."""
+        named = [
+            (identifier(f"{prefix}_{self.models.inputs[j]}_is_{label}").upper(), value)
+            for j, levels in self.models.schema.discrete.items()
+            if levels.is_text
+            for label, value in zip(levels.labels, levels.values, strict=True)
+        ]
+        return dict(zip(distinct(name for name, _ in named), (v for _, v in named), strict=True))

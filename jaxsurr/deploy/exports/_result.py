@@ -1,21 +1,18 @@
 """What an export writes, and writing it only once it has been checked."""
 
-import re
-import tempfile
+import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from jaxsurr import data
 from jaxsurr._display import Described, Facts, listing
 from jaxsurr._errors import DataWarning, InputError, ToolMissing
-from jaxsurr._types import Floats
-from jaxsurr.deploy.exports import _c
 
-# The files' contents, and a function that gives what they predict.
-type Made = tuple[dict[Path, bytes], Callable[[], Floats]]
+# Within this many bytes of its start, each file that jaxsurr writes names it.
+HEAD_BYTES = 80
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,43 +22,59 @@ class Export(Described):
     Attributes:
         error: the largest difference from Python, over the response's range. None if no compiler
             or runtime was there to try it.
+        differences: for an export that approximates the model, as float32 does, how far from
+            Python to expect each output to be at most, in its own unit.
+        notes: labelled lines on what was built, and how.
     """
 
     files: tuple[Path, ...]
     error: float | None
+    differences: Mapping[str, float] = field(default_factory=dict)
+    notes: Sequence[tuple[str, str]] = ()
 
     def facts(self) -> Facts:
         agreement = f"agrees with Python to {self.error or 0:.1e} of the response's range"
-        checked = ("Checked", "no" if self.error is None else agreement)
-        return [*listing("Wrote", list(map(str, self.files))), checked]
+        return [
+            *listing("Wrote", list(map(str, self.files))),
+            *self.notes,
+            ("Checked", "no" if self.error is None else agreement),
+            *listing("Off by up to", [f"{d:.2g} in {y}" for y, d in self.differences.items()]),
+        ]
 
     __repr__ = Described.__str__
 
 
-def checked_and_written(
-    path: Path, make: Callable[[Path], Made], disagreement: Callable[[Floats], float]
-) -> Export:
-    """`make` takes a scratch folder. `disagreement` raises if the predictions are too far off."""
-    data.check_suffix(path, "model")
-    error = None
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        contents, predict = make(Path(scratch))
-        try:
-            error = disagreement(predict())
-        except ToolMissing as missing:
-            warnings.warn(f"{path.name} was not checked. {missing}", DataWarning, stacklevel=4)
+def warn(message: str) -> None:
+    """At the line that called `export`."""
+    warnings.warn(message, DataWarning, skip_file_prefixes=(os.path.dirname(__file__),))
+
+
+def tried(path: Path, disagreement: Callable[[], float]) -> float | None:
+    """How far off an export is; or None, with a warning, if nothing here can run it."""
+    try:
+        return disagreement()
+    except ToolMissing as missing:
+        warn(f"{path.name} was not checked. {missing}")
+        return None
+
+
+def off_by(name: str, share: float) -> InputError:
+    return InputError(
+        f"The export of {name!r} is off by {share:.2g} of its range, so nothing was written. "
+        "Check CC and CFLAGS, or the runtime."
+    )
+
+
+def check_replaceable(file: Path, mark: str) -> None:
+    if file.is_file():
+        with file.open("rb") as stream:
+            head = stream.read(HEAD_BYTES)
+        if head and mark.encode() not in head:
+            raise InputError(f"Not replacing {file}, which jaxsurr did not write.")
+
+
+def written(contents: Mapping[Path, bytes]) -> tuple[Path, ...]:
     with ExitStack() as all_or_none:
         for file, content in contents.items():
             all_or_none.enter_context(data.replacing(file)).write_bytes(content)
-    return Export(tuple(contents), error)
-
-
-def c_files(path: Path) -> list[Path]:
-    """The source and its header, unless either cannot or must not be written."""
-    files = [path, path.with_suffix(".h")]
-    for file in files:
-        if re.search(r"""["'\\\x00-\x1f]|\?\?""", file.stem):
-            raise InputError(f"C cannot include a header named {file.stem!r}. Choose another.")
-        if file.is_file() and (head := file.read_bytes()[:80]) and _c.MARK.encode() not in head:
-            raise InputError(f"Not replacing {file}, which jaxsurr did not write.")
-    return files
+    return tuple(contents)

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from jaxsurr._types import Floats
-from jaxsurr.deploy.exports import _c, _compiler
+from jaxsurr.deploy.exports import _compiler
+from jaxsurr.deploy.exports._c import Style
 from jaxsurr.dynamic import MOST_SLOWNESS, SLOWNESS_SCALE, DynamicModel, Dynamics
 
 AS_FLOAT = "%.8ef"  # the nine digits that tell every float apart
 
 RUNNER = """
 #include "{stem}.h"
-void run_record(const double *x, double *y, long samples)
+void run_record(const {real} *x, {real} *y, long samples)
 {{
     static {prefix}_state state;
     {prefix}_start(&state, x);
@@ -24,7 +25,7 @@ void run_record(const double *x, double *y, long samples)
 """
 
 
-def sources(model: DynamicModel, stem: str, is_internal: bool = False) -> dict[str, str]:
+def sources(model: DynamicModel, style: Style) -> dict[str, str]:
     """By file name: the source, then its header."""
     responses = [
         {
@@ -36,9 +37,8 @@ def sources(model: DynamicModel, stem: str, is_internal: bool = False) -> dict[s
         }
         for name, channel in zip(model.responses, model.channels, strict=True)
     ]
-    context = {"model": model, "responses": responses, "stem": stem, "is_internal": is_internal}
-    context |= {"prefix": _c.identifier(stem), "most_slowness": MOST_SLOWNESS, "as_float": AS_FLOAT}
-    return {f"{stem}.{end}": _c.rendered(f"dynamic.{end}", **context) for end in "ch"}
+    constants = {"most_slowness": MOST_SLOWNESS, "as_float": AS_FLOAT}
+    return style.sources("dynamic", model=model, responses=responses, **constants)
 
 
 def _member(dynamics: Dynamics, member: int) -> dict[str, Any]:
@@ -59,14 +59,17 @@ def _member(dynamics: Dynamics, member: int) -> dict[str, Any]:
     }
 
 
-def runner(files: dict[str, str], stem: str, scratch: Path) -> Any:
+def runner(files: dict[str, str], style: Style, scratch: Path) -> Any:
     """The compiled function (x, y, samples) that starts the model and steps it along a record."""
-    prefix = _c.identifier(stem)
-    loop = RUNNER.format(stem=stem, prefix=prefix, upper=prefix.upper())
-    return ctypes.CDLL(str(_compiler.built(files | {f"{stem}_run.c": loop}, scratch))).run_record
+    names = {"stem": style.stem, "prefix": style.prefix, "upper": style.prefix.upper()}
+    loop = RUNNER.format(real=style.language.variable, **names)
+    library = _compiler.built(files | {f"{style.stem}_run.c": loop}, scratch)
+    return ctypes.CDLL(str(library)).run_record
 
 
-def free_run(files: dict[str, str], stem: str, x: Floats, responses: int, scratch: Path) -> Floats:
-    y = np.empty((len(x), responses))
-    runner(files, stem, scratch)(np.ascontiguousarray(x).ctypes, y.ctypes, ctypes.c_long(len(x)))
+def free_run(
+    files: dict[str, str], style: Style, x: Floats, responses: int, scratch: Path
+) -> Floats:
+    y = np.empty((len(x), responses), x.dtype)
+    runner(files, style, scratch)(np.ascontiguousarray(x).ctypes, y.ctypes, ctypes.c_long(len(x)))
     return y
