@@ -18,7 +18,7 @@ from jaxsurr._errors import InputError
 from jaxsurr._suffixes import MAPS
 from jaxsurr.calibration.formats import _dcm, _grids
 from jaxsurr.calibration.formats._map import Axis, Map, named
-from jaxsurr.data.tables.formats._text import _as_utf8
+from jaxsurr.data.tables.formats._text import as_utf8
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 MOST_BYTES = 2**26  # several times the whole data set of an ECU
@@ -111,7 +111,7 @@ def _as_grids(path: Path, decimal: str | None) -> list[Map]:
         raise InputError(f"maps are read from up to {MOST_BYTES >> 20} MiB. Save only those needed")
     if path.suffix.lower() in WORKBOOKS:
         return _grids.workbook_maps(path, decimal)
-    text = _as_utf8(path.read_bytes()).decode()
+    text = as_utf8(path.read_bytes()).decode()
     if path.suffix.lower() == ".dcm":
         return _dcm.dcm_maps(text)
     return _grids.text_maps(text, path.stem, decimal)
