@@ -132,8 +132,9 @@ def dynamic_speed() -> None:
 
 def step_in_c(model: js.DynamicModel, x: np.ndarray, flags: str) -> float:
     os.environ["CFLAGS"] = flags
+    style = _c.Style("model")
     with tempfile.TemporaryDirectory() as folder:
-        run = _c.runner(_c.sources(model, "model"), "model", Path(folder))
+        run = _c.runner(_c.sources(model, style), style, Path(folder))
     del os.environ["CFLAGS"]
     y = np.empty(len(x))
     seconds = first_and_steady(lambda: run(x.ctypes, y.ctypes, ctypes.c_long(len(x))), False)[1]

@@ -1,6 +1,7 @@
 """What a dynamic model settles at, as a response model like any other."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -36,6 +37,16 @@ class Settled(Formula):
     @property
     def basis_size(self) -> int:
         return int(self.dynamics.networks["mix_bias"].size)
+
+    def for_export(self, one_for_all: Callable[[Any, Any], tuple[Any, Any]]) -> "Settled":
+        """The networks are the centres. Written out one by one, they take long to compile."""
+        networks, shares = self.dynamics.networks, self.dynamics.shares
+        flat = [w.reshape(len(shares), -1) for w in networks.values()]
+        member, share = one_for_all(np.hstack(flat, dtype=float), shares)
+        parts = np.split(member, np.cumsum([w.shape[1] for w in flat[:-1]]), axis=1)
+        pairs = zip(networks.items(), parts, strict=True)
+        symbolic = {name: part.reshape(1, *w.shape[1:]) for (name, w), part in pairs}
+        return Settled(replace(self.dynamics, networks=symbolic, shares=share))
 
 
 @jax.tree_util.register_static

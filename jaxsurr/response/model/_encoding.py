@@ -10,8 +10,8 @@ from jaxtyping import Float, Int
 from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr.data import Levels
 
-# Less than a whole indicator, and more than rounding in their sum.
-SLACK = 1e-9
+# Less than a whole indicator, and more than rounding in their sum, even in an export's float32.
+SLACK = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
