@@ -32,12 +32,16 @@ from .fields._snapshots import as_snapshots as as_snapshots
 from .fields._snapshots import opened as opened
 from .fields._spool import Spool as Spool
 from .fields._spool import runs as runs
+from .fields._triangles import Triangles as Triangles
+from .fields._triangles import could_fill as could_fill
 from .fields._vectors import vectors_among as vectors_among
 from .fields.formats._vtk_writer import as_pyvista as as_pyvista
 from .fields.meshes._mesh import MappingError as MappingError
 from .fields.meshes._mesh import Mesh as Mesh
 from .fields.meshes._orientation import consistent as consistent
 from .fields.meshes._orientation import outward as outward
+from .fields.meshes._projection import Skin as Skin
+from .fields.meshes._pyvista import to_pyvista as to_pyvista
 from .fields.meshes._surface import AREA as AREA
 from .fields.meshes._surface import NORMAL as NORMAL
 from .fields.meshes._surface import POSITION as POSITION

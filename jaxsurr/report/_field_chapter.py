@@ -8,8 +8,9 @@ import numpy as np
 from jaxsurr._display import span
 from jaxsurr._errors import InputError
 from jaxsurr.field import FieldModel, Spectra
-from jaxsurr.report._field_pictures import plot_means
+from jaxsurr.report._field_pictures import plot_fields, plot_means
 from jaxsurr.report._field_plots import plot_baselines, plot_latents, plot_losses, plot_spectra
+from jaxsurr.report._loads_chapter import surface_sections
 from jaxsurr.report._parts import Chapter, Section, Verdict
 
 # The page raises a concern past these: an error that shows in a picture of the field, latents that
@@ -37,16 +38,20 @@ def field_chapter(
         baselines = model.baselines(at).items()
         others = ", ".join(f"{n} {model.error(f, truth).relative_l2:.2%}" for n, f in baselines)
         text = f"The test case's relative L2 error is {tested:.2%}. Baselines: {others}."
-        figure = plot_means(model, truth, {"model": predicted})
+        figure = plot_means(model, truth, {"model": predicted}, at)
         sections.append(Section("The mean field", text, figure))
     elif len(errors):
         folds = errors["model"].where(errors["interior"] == errors["interior"].any()).to_numpy()
         worst = int(np.argmax(np.nan_to_num(folds, nan=-1.0)))
         known, predicted = (fields[worst] for fields in model.left_out_means())
-        case = model.cases.labels()[model.cases.sites[0][worst]]
+        index = model.cases.sites[0][worst]
+        case = model.cases.labels()[index]
         text = f"The case at {case} as the others predict it: the worst of those that are judged."
-        figure = plot_means(model, known, {"left out": predicted})
+        figure = plot_means(model, known, {"left out": predicted}, model.cases.values[index])
         sections.append(Section("The mean field", text, figure))
+    if model.fluctuation or len(sections) == 1:
+        sections.append(_statistics(model))
+    sections += surface_sections(model)
     if len(errors):
         text = "Each case is predicted from the others. An open marker is an extrapolation."
         sections.append(Section("Beside plain interpolation", text, plot_baselines(model)))
@@ -61,6 +66,17 @@ def field_chapter(
         sections.append(Section("Spectra", text, plot_spectra(spectra)))
     title = f"{model.grid.name} by {', '.join(model.conditions)}"
     return Chapter(title, _verdict(model, tested), sections)
+
+
+def _statistics(model: FieldModel) -> Section:
+    """The mean and the RMS of the middle case."""
+    index = model.cases.sites[0][len(model.cases.u) // 2]
+    at = model.cases.values[index]
+    fields = {"mean": model.predict(at)} | ({"RMS": model.rms(at)} if model.fluctuation else {})
+    title = "Mean and RMS" if model.fluctuation else "The field"
+    return Section(
+        title, f"At {model.cases.labels()[index]}.", plot_fields(model.grid_at(at), fields)
+    )
 
 
 def _verdict(model: FieldModel, tested: float | None) -> Verdict:

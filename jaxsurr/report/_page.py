@@ -20,11 +20,12 @@ from jaxsurr._surrogate import Surrogate
 from jaxsurr.calibration import Calibration, Front
 from jaxsurr.cycle import Replay
 from jaxsurr.dynamic import DynamicModel
-from jaxsurr.field import FieldModel, Spectra
+from jaxsurr.field import FieldModel, Loads, Spectra
 from jaxsurr.report._calibration_chapter import calibration_chapter, front_chapter
 from jaxsurr.report._cycle_chapter import cycle_chapter
 from jaxsurr.report._dynamic_chapter import dynamic_chapter
 from jaxsurr.report._field_chapter import field_chapter
+from jaxsurr.report._loads_chapter import loads_chapter
 from jaxsurr.report._parts import Chapter, Section
 from jaxsurr.report._response_chapter import comparison_chapter, response_chapter
 from jaxsurr.response import ResponseSurrogate
@@ -88,6 +89,7 @@ chapters.register(Comparison, lambda result, **_: [comparison_chapter(result)])
 chapters.register(Replay, lambda replay, **_: [cycle_chapter(replay)])
 chapters.register(Calibration, lambda result, **_: [calibration_chapter(result)])
 chapters.register(Front, lambda front, **_: [front_chapter(front)])
+chapters.register(Loads, lambda loads, **_: [loads_chapter(loads)])
 chapters.register(FieldModel, lambda model, **options: [field_chapter(model, **options)])
 
 

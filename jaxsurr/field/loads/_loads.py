@@ -32,6 +32,8 @@ class Loads:
     model: MeanMethods
     integrand: Integrand
     description: str  # the channels that act
+    is_named: bool  # whether the pressure's name says that it is one
+    about: tuple[float, ...]  # the point that moments are taken about
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -29,6 +29,7 @@ class Stresses(NamedTuple):
     unit: str  # of the pressure
     is_coefficient: bool
     description: str
+    is_named: bool  # as a pressure or its coefficient
 
 
 def stresses(
@@ -45,11 +46,12 @@ def stresses(
     if unit not in NO_UNITS and not (in_pascals(unit) or data.conversion(unit, KINEMATIC)):
         raise InputError(f"{name!r} is in {unit!r}, which is no pressure. Name one (pressure).")
     is_coefficient = bool(COEFFICIENT.fullmatch(_stem(name))) or unit in NO_UNITS[1:]
+    is_named = is_coefficient or bool(PRESSURE.fullmatch(_stem(name)))
     vectors = data.vectors_among(names)
     if (vector := _shear(list(vectors), shear, is_coefficient)) is None:
         if shear_on is not None:
             raise InputError("shear_on would have no effect: there is no wall shear. Name shear.")
-        return Stresses([names.index(name)], [], 1.0, unit, is_coefficient, name)
+        return Stresses([names.index(name)], [], 1.0, unit, is_coefficient, name, is_named)
 
     components = vectors[vector]
     shear_unit = grid.unit(next(iter(components.values())))
@@ -59,7 +61,8 @@ def stresses(
         raise InputError(f"{vector!r} is in {shear_unit!r}, but {name!r} is in {unit!r}.")
     channels = [names.index(each) for each in (name, *components.values())]
     gain *= _shear_sign(vector, shear_on)
-    return Stresses(channels, list(components), gain, unit, is_coefficient, f"{name} and {vector}")
+    both = f"{name} and {vector}"
+    return Stresses(channels, list(components), gain, unit, is_coefficient, both, is_named)
 
 
 def in_pascals(unit: str) -> float | None:

@@ -155,7 +155,7 @@ class MeanMethods(FieldParts):
         fields = np.nan_to_num(self.predict(points))
         if self.grid.channels:
             fields = np.moveaxis(fields, -1, -len(self.grid.shape))
-        areas: Any = data.instant(self._grid_at(points)).areas
+        areas: Any = data.instant(self.grid_at(points) if self.shape else self.grid).areas
         totals = np.tensordot(fields, areas, areas.ndim)
         return totals.swapaxes(-1, -2) if self.grid.transient and self.grid.channels else totals[()]
 
@@ -249,20 +249,20 @@ class MeanMethods(FieldParts):
             raise InputError("The shape changes, so pass the fields' condition as at.")
         points = np.atleast_2d(self.cases.points(at))
         if len(points) == 1:
-            return self._grid_at(points[0]).labelled(np.asarray(fields), leading)
+            return self.grid_at(points[0]).labelled(np.asarray(fields), leading)
         import xarray as xr
 
         each = [self.labelled(field, at=c) for field, c in zip(fields, points, strict=True)]
         return xr.concat(each, leading, coords="different", compat="equals", join="override")
 
+    def grid_at(self, condition: Any) -> data.Grid:
+        """The model's grid, in the shape that it has at one condition."""
+        point = self.cases.one(condition)
+        return data.with_points(self.grid, self._mesh_points(point)) if self.shape else self.grid
+
     def _mesh_points(self, point: Floats) -> Any:
         mesh: Any = self.grid.mesh
         return self.shape.at(point).reshape(-1, 3) if self.shape else mesh.points
-
-    def _grid_at(self, c: Floats) -> data.Grid:
-        if self.shape is None:
-            return self.grid
-        return data.with_points(self.grid, self._mesh_points(self.cases.scaled(c)))
 
     def _mean(self, point: Floats) -> AnyArray:
         return (self.line or self.blend).at(point)

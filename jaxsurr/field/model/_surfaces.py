@@ -128,6 +128,7 @@ class SurfaceMethods(MeanMethods):
         surface = oriented(mesh, tuple(outward) if np.ndim(outward) else outward)
         if not np.isfinite(ambient):
             raise InputError(f"ambient is a pressure, not {ambient!r}.")
+        centre = three_numbers("about", about)
         sizes = {"area": area, "dynamic_pressure": dynamic_pressure, "length": length}
         length_unit = next(grid.unit(name) for name in grid.coords if data.axis_of(name))
         integrand = Integrand(
@@ -137,10 +138,10 @@ class SurfaceMethods(MeanMethods):
             body=surface if self.shape else np.asarray(surface.weights(mesh.points)),
             places=self._places(stress, len(mesh)),
             ambient=ambient * np.eye(len(stress.channels))[0],
-            mixing=mixing(stress, three_numbers("about", about)),
+            mixing=mixing(stress, centre),
             scales=scales(self.schema.names, stress, length_unit, {"density": density, **sizes}),
         )
-        return Loads(self, integrand, stress.description)
+        return Loads(self, integrand, stress.description, stress.is_named, tuple(centre.tolist()))
 
     def _places(self, stress: Stresses, count: int) -> Any:
         """Where the stresses are among the flat cells: (*time, values, stresses)."""

@@ -205,7 +205,7 @@ def test_ahmed_bodies_are_not_resampled(data, has_mesh):
     with pytest.raises(js.InputError, match="on a surface"):
         js.resample(cases)
     with pytest.raises(js.InputError, match=r"\)\. On a surface or a line, every case"):
-        on_one_grid(cases, "ab", steady=True)
+        on_one_grid([case.drop_encoding() for case in cases], "ab", steady=True)
 
 
 def test_times_take_the_unit_of_the_first(tmp_path):
