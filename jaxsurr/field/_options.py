@@ -9,7 +9,7 @@ from jaxsurr._errors import InputError
 from jaxsurr.data import check_range
 
 CHOICES = {
-    "model": ("pod", "vae"),
+    "model": ("pod", "vae", "convolutional"),
     "preset": (None, "paper"),
     "precision": (None, "float32", "bfloat16", "fastest"),
 }
@@ -73,12 +73,12 @@ class Options:
             check_range(name, getattr(self, name), *limits)
         check_whole("seed", self.seed, 0)
         if self.preset and self.model != "vae":
-            raise InputError("preset='paper' is a VAE. Pass model='vae' too.")
-        if self.model != "vae":
+            raise InputError("preset='paper' is a VAE of its own. Pass model='vae' with it.")
+        if self.model == "pod":
             reason = "POD is not trained. Drop that, or pass model='vae' (--model vae)."
             refuse_unused(reason, **{name: getattr(self, name) for name in TRAINING})
 
     @property
     def least_latents(self) -> int:
         """A VAE has this many. POD takes more if it needs them and was not given a number."""
-        return self.latents or (2 if self.model == "vae" else 1)
+        return self.latents or (1 if self.model == "pod" else 2)

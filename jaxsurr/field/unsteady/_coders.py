@@ -12,24 +12,25 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxsurr._namespace import AnyArray
-from jaxsurr._types import Floats, Indices
-from jaxsurr.data import Grid, runs
+from jaxsurr._types import Floats
+from jaxsurr.data import runs
 from jaxsurr.field._products import Snapshots
 from jaxsurr.field._traced import Traced
 from jaxsurr.field.unsteady import vae
+from jaxsurr.field.unsteady._canvas import Canvas
 from jaxsurr.field.unsteady._pod import Latents, Pod
 
 # Whole snapshots are large, so their statistics are summed this many at a time.
 DECODED_AT_ONCE = 32
-# The convolutional network halves an image five times.
-PIXEL_MULTIPLE = 2**5
+# The networks by the kinds that checkpoints name. "convolutional" is the paper preset's.
+NETWORKS = {"modal": "ModalVae", "keypoint": "KeypointVae", "convolutional": "ConvolutionalVae"}
 
 
 @dataclass(frozen=True, eq=False)
 class Vae(Traced):
     """A trained network. Flax is imported when it is first run."""
 
-    kind: str  # "modal" or "convolutional"
+    kind: str  # a key of NETWORKS
     latents: int
     shape: tuple[int, ...]  # of one example
     variables: dict[str, Any]
@@ -50,7 +51,7 @@ class Vae(Traced):
 
     @cached_property
     def _network(self) -> "vae.Network":
-        network = vae.ModalVae if self.kind == "modal" else vae.ConvolutionalVae
+        network: type[vae.Network] = getattr(vae, NETWORKS[self.kind])
         return network(self.latents, self.shape)
 
     @cached_property
@@ -81,42 +82,24 @@ class ModalCoder(Traced):
 
 
 @dataclass(frozen=True, eq=False)
-class Canvas(Traced):
-    """A 2-D field as an image: standardised, and zero where it is masked or padded."""
+class ConvolutionalCoder(Traced):
+    """A VAE of the fluctuation as an image."""
 
-    grid: Grid
-    middle: Floats  # for each cell, its channel's mean
-    spread: Floats  # and standard deviation
+    canvas: Canvas
+    vae: Vae
 
-    traced = ("middle", "spread", "_pixels")
+    traced = ("canvas", "vae")
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        padded = (size + -size % PIXEL_MULTIPLE for size in self.grid.space)
-        return *padded, len(self.grid.channels) or 1
+    def encode(self, cells: Snapshots, mean: Floats, point: Floats) -> Floats:
+        parts = (np.asarray(cells[rows]) - mean.astype(cells.dtype) for rows in runs(cells))
+        return np.vstack([self.vae.encode(self.canvas.images(part), point) for part in parts])
 
-    def placed(self, cells: Float[np.ndarray, "n cells"]) -> Float[np.ndarray, " n *shape"]:
-        """The cells' values in their pixels, as they are."""
-        return self._padded(self.grid.fields(np.asarray(cells, np.float32), 0.0))
+    def decode(self, z: Latents, mean: AnyArray, point: AnyArray) -> Float[AnyArray, "time cells"]:
+        return self.canvas.cells(self.vae.decode(z, point)) + mean
 
-    def images(self, cells: Float[np.ndarray, "n cells"]) -> Float[np.ndarray, " n *shape"]:
-        centred = cells - self.middle.astype(cells.dtype)
-        return self.placed(centred / self.spread.astype(cells.dtype))
-
-    def cells(self, images: Float[AnyArray, " n *shape"]) -> Float[AnyArray, "n cells"]:
-        standardised = images.reshape(len(images), -1).take(self._pixels, axis=1)
-        return standardised * self.spread.astype(np.float32) + self.middle.astype(np.float32)
-
-    def _padded(self, fields: np.ndarray) -> np.ndarray:
-        height, width = self.grid.space
-        images = np.zeros((len(fields), *self.shape), fields.dtype)
-        images[:, :height, :width] = fields.reshape(len(fields), height, width, -1)
-        return images
-
-    @cached_property
-    def _pixels(self) -> Indices:
-        """Each cell's place in the flattened image."""
-        return np.flatnonzero(self._padded(self.grid.valid[None]))
+    def moments(self, z: Floats, point: Floats) -> tuple[AnyArray, Floats]:
+        """Each cell's mean and standard deviation over the fluctuations that `z` decode to."""
+        return _decoded_moments(self.canvas, self.vae, z, point)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,13 +122,17 @@ class ImageCoder(Traced):
 
     def moments(self, z: Floats, point: Floats) -> tuple[AnyArray, Floats]:
         """Each cell's mean and standard deviation over the snapshots that `z` decode to."""
-        origin = self.decode(z[:1], None, point)[0]
-        shift, square = np.zeros((2, len(origin)))
-        for start in range(0, len(z), DECODED_AT_ONCE):
-            offsets = self.decode(z[start : start + DECODED_AT_ONCE], None, point) - origin
-            shift += offsets.sum(axis=0) / len(z)
-            square += np.sum(offsets**2, axis=0) / len(z)
-        return origin + shift, np.sqrt(np.maximum(square - shift**2, 0.0))
+        return _decoded_moments(self.canvas, self.vae, z, point)
 
 
-type Coder = Pod | ModalCoder | ImageCoder
+def _decoded_moments(canvas: Canvas, vae: Vae, z: Floats, point: Floats) -> tuple[AnyArray, Floats]:
+    origin = canvas.cells(vae.decode(z[:1], point))[0]
+    shift, square = np.zeros((2, len(origin)))
+    for start in range(0, len(z), DECODED_AT_ONCE):
+        offsets = canvas.cells(vae.decode(z[start : start + DECODED_AT_ONCE], point)) - origin
+        shift += offsets.sum(axis=0) / len(z)
+        square += np.sum(offsets**2, axis=0) / len(z)
+    return origin + shift, np.sqrt(np.maximum(square - shift**2, 0.0))
+
+
+type Coder = Pod | ModalCoder | ConvolutionalCoder | ImageCoder

@@ -1,24 +1,29 @@
-"""Fitting the model of the snapshots: POD, the default VAE, or the convolutional one."""
+"""Fitting the model of the snapshots: POD, one of the two VAEs, or the paper preset."""
 
 import math
-import zlib
-from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple, SupportsIndex
+from typing import SupportsIndex
 
-import jax
 import numpy as np
 from jaxtyping import Float
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats, Indices, Progress
-from jaxsurr.data import Grid
+from jaxsurr._types import Indices, Progress
 from jaxsurr.field._options import Options
-from jaxsurr.field._products import Snapshots
 from jaxsurr.field._statistics import channel_moments
 from jaxsurr.field.unsteady import vae
-from jaxsurr.field.unsteady._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
-from jaxsurr.field.unsteady._pod import Tail, fit_pod, fit_pod_and_tail, fit_tail, held_out
+from jaxsurr.field.unsteady._canvas import Canvas
+from jaxsurr.field.unsteady._coders import ImageCoder, ModalCoder, Vae
+from jaxsurr.field.unsteady._convolutional import by_convolutional_vae
+from jaxsurr.field.unsteady._flow import Flow as Flow
+from jaxsurr.field.unsteady._flow import Unsteady
+from jaxsurr.field.unsteady._plans import (
+    cosine_decay,
+    epochs_for,
+    patience_for,
+    training_dtype,
+    training_plan,
+)
+from jaxsurr.field.unsteady._pod import fit_pod, fit_pod_and_tail, fit_tail, held_out
 
 # POD takes modes until they keep this share of the variance, but no more than are quick to decode.
 POD_VARIANCE = 0.99
@@ -26,66 +31,24 @@ POD_MOST_MODES = 64
 # The default VAE can keep no more than the modes that it is given, so it is given nearly all.
 VAE_VARIANCE = 0.999
 VAE_MOST_MODES = 256
-# It trains for about this many steps however many snapshots there are, within limits on the epochs.
+# It trains for about this many steps, however many snapshots there are.
 VAE_STEPS = 20_000
-VAE_EPOCHS = (10, 1_000)
 VAE_LEARNING_RATE = 3e-3
-# It waits this share of its epochs for a better validation loss, as the decay brings late gains.
-VAE_PATIENCE = 1 / 4
 # The paper's own settings. It does not give a patience.
 PAPER_EPOCHS = 300
 PAPER_LEARNING_RATE = 5e-4
 PAPER_DECAY = 1e-4
 PAPER_HELD_OUT_ONE_IN = 5
 PAPER_PATIENCE = 30
-BATCH_SIZE = 32
-# A latent costs a few nats, so it pays for itself once it explains about 0.5% of the variance.
-KL_WEIGHT = 1e-3
-
-
-@dataclass(frozen=True, eq=False)
-class Flow:
-    """Every case's snapshots, with their statistics and scaled conditions."""
-
-    grid: Grid
-    records: list[Snapshots]
-    means: Float[np.ndarray, "cases cells"]
-    rms: Float[np.ndarray, "cases cells"]
-    u: Float[np.ndarray, "cases d"]
-    sqrt_weights: Float[np.ndarray, " cells"]
-
-    @property
-    def case(self) -> Indices:
-        """The case that each snapshot belongs to."""
-        return np.repeat(np.arange(len(self.records)), list(map(len, self.records)))
-
-    def fingerprint(self) -> str:
-        """Tells a checkpoint of these data from one of others."""
-        # The weights' last digits depend on the machine.
-        arrays: tuple[Snapshots, ...] = (
-            *self.records,
-            self.u,
-            self.sqrt_weights[None].astype("f4"),
-        )
-        rows = (array[row] for array in arrays for row in range(len(array)))
-        return str([zlib.crc32(np.ascontiguousarray(row).data) for row in rows])
-
-
-class Unsteady(NamedTuple):
-    coder: Coder
-    latents: Float[np.ndarray, "snapshots latents"]
-    explained: float  # the share of the held-out fluctuation's variance
-    history: Floats | None
-    tail: Tail | None = None
 
 
 def check_flow(flow: Flow, options: Options) -> None:
     """Refuse a model of the fluctuation that these cases cannot support."""
-    if options.preset and len(flow.grid.space) != 2:
+    if (options.preset or options.model == "convolutional") and len(flow.grid.space) != 2:
+        chosen = "preset='paper'" if options.preset else "model='convolutional'"
         raise InputError(
-            f"preset='paper' needs a 2-D grid, not one of shape {flow.grid.space}. Name the "
-            "channels if the last axis holds them, or drop the preset: the default VAE takes any "
-            "points."
+            f"{chosen} needs a 2-D grid, not one of shape {flow.grid.space}. Name the channels if "
+            "the last axis holds them, or pass model='vae' alone, which takes any points."
         )
     if options.preset and (min(map(len, flow.records)) < 3 or not flow.rms.any()):
         raise InputError("preset='paper' needs unsteady cases of 3 snapshots or more.")
@@ -100,7 +63,8 @@ def fit_unsteady(flow: Flow, options: Options, progress: Progress) -> Unsteady:
     """The model of the snapshots that the options name."""
     if options.model == "pod":
         return by_pod(flow, options, progress)
-    found = (by_image_vae if options.preset else by_modal_vae)(flow, options, progress)
+    fits = {"vae": by_modal_vae, "convolutional": by_convolutional_vae, "paper": by_image_vae}
+    found = fits[options.preset or options.model](flow, options, progress)
     return found._replace(tail=fit_tail(flow.records, list(flow.means), flow.sqrt_weights))
 
 
@@ -134,12 +98,10 @@ def by_modal_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
         fingerprint=flow.fingerprint() if options.checkpoint else "",
         coefficients=coefficients,
     )
-    steps = max(1, len(examples.training) // (options.batch_size or BATCH_SIZE))
-    epochs = options.epochs or int(np.clip(VAE_STEPS // steps, *VAE_EPOCHS))
-    decay = np.cos(np.pi / 2 * np.arange(epochs) / epochs) ** 2
-    patience = max(min(VAE_EPOCHS), int(VAE_PATIENCE * epochs))
-    plan = _plan(options, (options.learning_rate or VAE_LEARNING_RATE) * decay, patience)
-    network = vae.ModalVae(latents, z.shape[1:], _dtype(options))
+    epochs = epochs_for(VAE_STEPS, len(examples.training), options)
+    rates = (options.learning_rate or VAE_LEARNING_RATE) * cosine_decay(epochs)
+    plan = training_plan(options, rates, patience_for(epochs))
+    network = vae.ModalVae(latents, z.shape[1:], training_dtype(options))
     trained = vae.train(network, examples, plan, progress)
 
     if not np.array_equal(trained.coefficients, coefficients):
@@ -185,29 +147,13 @@ def by_image_vae(flow: Flow, options: Options, progress: Progress) -> Unsteady:
         fingerprint=flow.fingerprint() if options.checkpoint else "",
     )
     decay = np.cumprod(1 + PAPER_DECAY * np.arange(options.epochs or PAPER_EPOCHS))
-    plan = _plan(options, (options.learning_rate or PAPER_LEARNING_RATE) / decay, PAPER_PATIENCE)
-    network = vae.ConvolutionalVae(options.least_latents, canvas.shape, _dtype(options))
+    plan = training_plan(
+        options, (options.learning_rate or PAPER_LEARNING_RATE) / decay, PAPER_PATIENCE
+    )
+    network = vae.ConvolutionalVae(options.least_latents, canvas.shape, training_dtype(options))
     trained = vae.train(network, examples, plan, progress)
 
     saved = Vae("convolutional", network.latents, canvas.shape, trained.variables)
     fluctuations = ((cells(row) - flow.means[case[row]]) / canvas.spread for row in held.ravel())
     kept = float(1 - trained.squared_error / np.mean([each**2 @ shares for each in fluctuations]))
     return Unsteady(ImageCoder(canvas, saved), trained.latents[: len(case)], kept, trained.history)
-
-
-def _plan(options: Options, rates: Floats, patience: int) -> "vae.Plan":
-    return vae.Plan(
-        rates=tuple(rates.tolist()),
-        batch_size=options.batch_size or BATCH_SIZE,
-        patience=options.patience or patience,
-        kl_weight=KL_WEIGHT if options.kl_weight is None else options.kl_weight,
-        seed=options.seed,
-        checkpoint=Path(options.checkpoint) if options.checkpoint else None,
-    )
-
-
-def _dtype(options: Options) -> str:
-    if options.precision != "fastest":
-        return options.precision or "float32"
-    # On a CPU bfloat16 is often slower, and the default network is too small to gain from it.
-    return "bfloat16" if options.preset and jax.default_backend() != "cpu" else "float32"

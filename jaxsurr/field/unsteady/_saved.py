@@ -3,7 +3,8 @@
 from typing import Any
 
 from jaxsurr.data import Grid
-from jaxsurr.field.unsteady._coders import Canvas, Coder, ImageCoder, ModalCoder, Vae
+from jaxsurr.field.unsteady._canvas import Canvas
+from jaxsurr.field.unsteady._coders import Coder, ConvolutionalCoder, ImageCoder, ModalCoder, Vae
 from jaxsurr.field.unsteady._pod import Pod
 
 type Tree = dict[str, Any]
@@ -18,6 +19,9 @@ def add_coder(coder: Coder, metadata: Tree, arrays: Tree) -> None:
     arrays["variables"] = vae.variables
     if isinstance(coder, ModalCoder):
         arrays |= {"modes": coder.pod.modes, "size": coder.size}
+    elif isinstance(coder, ConvolutionalCoder):
+        metadata["network"]["patch"] = coder.canvas.patch
+        arrays["canvas"] = {"spread": coder.canvas.spread}
     else:
         arrays["canvas"] = {"middle": coder.canvas.middle, "spread": coder.canvas.spread}
 
@@ -28,4 +32,7 @@ def saved_coder(metadata: Tree, arrays: Tree, grid: Grid) -> Coder:
     vae = Vae(network["kind"], network["latents"], tuple(network["shape"]), arrays["variables"])
     if vae.kind == "modal":
         return ModalCoder(Pod(arrays["modes"], arrays["root"]), arrays["size"], vae)
+    if vae.kind == "keypoint":
+        canvas = Canvas.of_fluctuation(grid, arrays["canvas"]["spread"], tuple(network["patch"]))
+        return ConvolutionalCoder(canvas, vae)
     return ImageCoder(Canvas(grid, **arrays["canvas"]), vae)

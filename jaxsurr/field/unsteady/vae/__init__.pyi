@@ -1,9 +1,11 @@
+from ._keypoints import KeypointVae as KeypointVae
 from ._networks import ConvolutionalVae as ConvolutionalVae
 from ._networks import ModalVae as ModalVae
-from ._networks import Network as Network
+from ._steps import Network as Network
 from ._steps import decode as decode
 from ._steps import decoded as decoded
 from ._steps import encoded as encoded
 from ._training import Examples as Examples
 from ._training import Plan as Plan
+from ._training import Start as Start
 from ._training import train as train

@@ -9,7 +9,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats, Indices
+from jaxsurr._types import Indices
 
 
 class Devices:
@@ -50,10 +50,10 @@ class Devices:
 
         return jax.make_array_from_callback((*rows.shape, *shape), self._split, part)
 
-    def agreed(self, values: Floats) -> Floats:
+    def agreed[Tree](self, values: Tree) -> Tree:
         """The first host's, so that rounding cannot set the hosts apart."""
         is_shared = self._hosts > 1
-        return np.asarray(multihost_utils.broadcast_one_to_all(values) if is_shared else values)
+        return multihost_utils.broadcast_one_to_all(values) if is_shared else values
 
     def check_alike(self, *counts: int) -> None:
         """Raise an `InputError` unless every host has the same counts."""

@@ -1,5 +1,6 @@
-"""The two networks. Each encodes to a mean and a log variance, and decodes a latent vector.
+"""The paper's network and the dense one.
 
+Each encodes to a mean and a log variance, and decodes a latent vector.
 Their parameters' names and shapes are part of the checkpoint format.
 """
 
@@ -107,6 +108,3 @@ class ModalVae(nn.Module):
         for layer in range(depth):
             x = nn.silu(nn.Dense(WIDTH, dtype=self.dtype, name=f"{name}_{layer}")(x))
         return nn.Dense(outputs, name=f"{name}_out")(x)
-
-
-type Network = ConvolutionalVae | ModalVae

@@ -13,10 +13,19 @@ import optax
 from jaxtyping import Array, Float
 
 from jaxsurr._compiled import jit, with_numpy_rules
-from jaxsurr.field.unsteady.vae._networks import Conditions, Latents, Network
+from jaxsurr.field.unsteady.vae._keypoints import KeypointVae
+from jaxsurr.field.unsteady.vae._networks import Conditions, ConvolutionalVae, Latents, ModalVae
 
 type Variables = dict[str, Any]
-ADAM = optax.scale_by_adam()
+type Network = ConvolutionalVae | KeypointVae | ModalVae
+ADAM = optax.chain(optax.scale_by_adam())
+# A spot that meets a structure gives a sudden gradient. So that is clipped and soon forgotten, and
+# the first steps are short.
+CAUTIOUS_ADAM = optax.chain(
+    optax.clip_by_global_norm(1.0),
+    optax.scale_by_adam(b2=0.99),
+    optax.scale_by_schedule(optax.linear_schedule(0.02, 1.0, transition_steps=50)),
+)
 # Inference runs in tiles of about this many values, so any number of examples shares one program.
 TILE_VALUES = 2**19
 MOST_IN_TILE = 256
@@ -47,6 +56,10 @@ class Loss(NamedTuple):
         return jnp.stack([missed + self.kl_weight * divergence, missed, divergence], axis=1)
 
 
+def _optimiser(network: Network) -> optax.GradientTransformation:
+    return CAUTIOUS_ADAM if isinstance(network, KeypointVae) else ADAM
+
+
 def initial_state(network: Network, conditions: int, key: Array) -> State:
     """Drawn in NumPy, since XLA takes up to a second to compile the draw of each kernel."""
     random = np.random.default_rng(np.asarray(jax.random.key_data(key)))
@@ -57,11 +70,11 @@ def initial_state(network: Network, conditions: int, key: Array) -> State:
     def shapes() -> State:
         x = jnp.zeros((1, *network.shape), jnp.float32)
         variables = dict(network.init(key, x, jnp.zeros((1, conditions), x.dtype), method=both))
-        return State(variables, ADAM.init(variables["params"]))
+        return State(variables, _optimiser(network).init(variables["params"]))
 
     def first(keys: Any, leaf: jax.ShapeDtypeStruct) -> np.ndarray:
         path = jax.tree_util.keystr(keys, simple=True, separator="/")
-        if path.startswith("variables") and leaf.ndim > 1:
+        if path.startswith("variables/params") and leaf.ndim > 1:
             return network.first_kernel(path, leaf.shape, random).astype(leaf.dtype)
         is_one = path.startswith("variables") and path.endswith(("/scale", "/var"))
         return np.full(leaf.shape, is_one, leaf.dtype)
@@ -91,9 +104,9 @@ def _step(
 
     params = state.variables["params"]
     (value, statistics), gradient = jax.value_and_grad(objective, has_aux=True)(params)
-    direction, optimiser = ADAM.update(gradient, state.optimiser)
+    direction, optimiser = _optimiser(network).update(gradient, state.optimiser)
     params = jax.tree.map(lambda param, step: param - rate * step, params, direction)
-    return State({**statistics, "params": params}, optimiser), value
+    return State({**state.variables, **statistics, "params": params}, optimiser), value
 
 
 @partial(jit, convolves=True, static_argnums=0, donate_argnums=3)
@@ -111,7 +124,7 @@ def train_steps(
 
     def body(index: Array, carried: tuple[State, Array]) -> tuple[State, Array]:
         state, total = carried
-        noise = jax.random.fold_in(key, state.optimiser.count)
+        noise = jax.random.fold_in(key, optax.tree.get(state.optimiser, "ScaleByAdamState").count)
         x, condition = (values[index] for values in batches)
         state, value = _step(network, loss, rate, state, x, condition, noise)
         return state, total + value

@@ -4,7 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -16,10 +16,10 @@ import numpy as np
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats, Indices, Progress
 from jaxsurr.field.unsteady.vae._devices import Devices
-from jaxsurr.field.unsteady.vae._networks import Network
 from jaxsurr.field.unsteady.vae._resume import Journal
 from jaxsurr.field.unsteady.vae._steps import (
     Loss,
+    Network,
     State,
     Variables,
     assessed,
@@ -38,6 +38,18 @@ DIVERGENCE = 100
 IDLE = 0.05
 
 
+# The history's columns, after the training loss.
+VALIDATION_LOSS = 1
+SQUARED_ERROR = 2
+
+
+class Start(NamedTuple):
+    """After so many epochs, training starts afresh: from these variables, and others drawn."""
+
+    epoch: int
+    given: Variables
+
+
 @dataclass(frozen=True)
 class Plan:
     """How to train."""
@@ -48,6 +60,13 @@ class Plan:
     kl_weight: float
     seed: int
     checkpoint: Path | None
+    # These follow from the network and the rest, so they take no part in a checkpoint's identity.
+    starts: tuple[Start, ...] = field(default=(Start(0, {}),), repr=False)
+    judges_error_alone: bool = field(default=False, repr=False)  # and not the KL too
+
+    def scores(self, history: Floats) -> Floats:
+        """For each epoch, the number by which the best is chosen."""
+        return history[:, SQUARED_ERROR if self.judges_error_alone else VALIDATION_LOSS]
 
 
 class Examples(NamedTuple):
@@ -92,7 +111,15 @@ def train(network: Network, examples: Examples, plan: Plan, progress: Progress) 
         return devices.agreed(_over(program, network, examples, examples.validation).mean(axis=0))
 
     progress("compiling the network")
-    state = initial_state(network, examples.conditions.shape[1], jax.random.key(plan.seed))
+
+    def started(start: Start) -> State:
+        drawn = initial_state(network, examples.conditions.shape[1], jax.random.key(plan.seed))
+        given = {
+            name: drawn.variables[name] | devices.agreed(start.given[name]) for name in start.given
+        }
+        return drawn._replace(variables=drawn.variables | given)
+
+    state = started(plan.starts[0])
     identity = replace(plan, checkpoint=None), (network, examples.fingerprint)
     journal = Journal(plan.checkpoint, identity)
     run = Run(state, _copy(state.variables), np.empty((0, 4)), examples.coefficients)
@@ -108,21 +135,24 @@ def train(network: Network, examples: Examples, plan: Plan, progress: Progress) 
     ends = []
     while not _is_over(run.history, plan):
         epoch = len(run.history)
+        for start in plan.starts[1:]:
+            if start.epoch == epoch - 1:
+                run = run._replace(state=devices.replicated(started(start)))
         state, training_loss = _epoch(
             network, shared_loss, run.state, examples, plan, epoch, devices
         )
         history = np.vstack([run.history, np.r_[training_loss, validate(state)]])
-        best = _copy(state.variables) if _best_epoch(history) == epoch else run.best
+        best = _copy(state.variables) if _best_epoch(plan.scores(history)) == epoch else run.best
         run = Run(state, best, history, run.coefficients)
         journal.record(run, is_last=_is_over(history, plan))
         ends.append(time.monotonic())
         progress(_status(history, ends, len(plan.rates)))
 
-    _report_divergence(run.history)
+    _report_divergence(run.history, plan)
     encoder = partial(encoded, network, jax.device_put(run.best))
     codes = _over(encoder, network, examples, np.arange(len(examples.conditions)))
     _report_collapse(codes, run.history)
-    squared_error = run.history[_best_epoch(run.history), 2]
+    squared_error = run.history[_best_epoch(plan.scores(run.history)), SQUARED_ERROR]
     return Trained(run.best, run.history, codes[:, 0], squared_error, run.coefficients)
 
 
@@ -176,8 +206,8 @@ def _copy(variables: Variables) -> Variables:
     return dict(jax.tree.map(np.array, variables))
 
 
-def _best_epoch(history: Floats) -> int:
-    return int(np.nanargmin(history[:, 1]))
+def _best_epoch(scores: Floats) -> int:
+    return int(np.nanargmin(scores))
 
 
 def _has_diverged(history: Floats) -> bool:
@@ -186,14 +216,17 @@ def _has_diverged(history: Floats) -> bool:
 
 def _is_over(history: Floats, plan: Plan) -> bool:
     epoch = len(history) - 1
-    is_stale = epoch - _best_epoch(history) >= plan.patience
-    return epoch >= len(plan.rates) or is_stale or _has_diverged(history)
+    if epoch >= len(plan.rates) or _has_diverged(history):
+        return True
+    # Only the last start can run out of patience, and only against its own best.
+    scores = plan.scores(history)[plan.starts[-1].epoch + (len(plan.starts) > 1) :]
+    return len(scores) > 0 and len(scores) - 1 - _best_epoch(scores) >= plan.patience
 
 
-def _report_divergence(history: Floats) -> None:
+def _report_divergence(history: Floats, plan: Plan) -> None:
     if _has_diverged(history):
         message = f"Training diverged in epoch {len(history) - 1}. Lower learning_rate."
-        if not (best := _best_epoch(history)):
+        if not (best := _best_epoch(plan.scores(history))):
             raise InputError(message)
         warnings.warn(f"{message} Kept the weights of epoch {best}.", DataWarning, stacklevel=5)
 
