@@ -1,8 +1,8 @@
 """Predict the mean pressure behind a square-back body at a yaw angle that was not trained on.
 
-Compares the convolutional VAE of the paper preset, the default VAE, POD and plain interpolation.
-By default the flow is the laminar lattice-Boltzmann reference, at 2.5, 5 and 10 degrees, and the
-test is at 7.5.
+Compares the paper preset, the convolutional and dense VAEs, POD and plain interpolation. By default
+the flow is the laminar lattice-Boltzmann reference, at 2.5, 5 and 10 degrees, and the test is at
+7.5. With --bistable it is a stochastic model of a bistable base pressure, whose true mean is known.
 """
 
 import argparse
@@ -19,18 +19,23 @@ from jaxsurr import plants, report
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", help="your own 2-D cases, in the order of --yaw")
+    parser.add_argument("--bistable", action="store_true", help="the stochastic base pressure")
+    parser.add_argument("--cells", type=int, nargs=2, default=[32, 24], help="of that base")
     parser.add_argument("--yaw", type=float, nargs="+", default=[2.5, 5, 10])
     parser.add_argument("--at", type=float, default=7.5, help="the angle to predict")
     parser.add_argument("--truth", help="snapshots or the mean field at that angle")
     parser.add_argument("--variable", help="the field in the files")
-    parser.add_argument("--signal", default="cs", help="a force in the files, for the spectra")
+    parser.add_argument("--signal", help="a force in the files, for the spectra; cs by default")
     parser.add_argument("--dt", type=float, help="the time step, if the files have no times")
-    parser.add_argument("--epochs", type=int, help="of the paper preset")
+    parser.add_argument("--epochs", type=int, help="of the two convolutional networks")
     parser.add_argument("--quick", action="store_true", help="a coarse flow and few epochs")
     parser.add_argument("--out", type=Path, default=Path("results"), help="for the figures")
     options = parser.parse_args()
     if options.files and not options.truth:
         parser.error("your own files need --truth")
+    if options.files and options.bistable:
+        parser.error("give your own files or --bistable, not both")
+    options.signal = options.signal or ("cd" if options.bistable else "cs")
     return options
 
 
@@ -40,9 +45,15 @@ def flows(options: argparse.Namespace) -> tuple[list[xr.Dataset], xr.Dataset]:
             js.read_field(f, options.variable) for f in [*options.files, options.truth]
         )
         return cases, truth
-    print("Simulating a laminar wake.", flush=True)
-    quick = {"cells": 8, "reynolds": 120, "settling": 70, "snapshots": 120} if options.quick else {}
-    flow = plants.wake([*options.yaw, options.at], **quick)
+    angles = [*options.yaw, options.at]
+    if options.bistable:
+        print("Drawing a bistable base pressure from a stochastic model.", flush=True)
+        snapshots = 120 if options.quick else 660
+        flow = plants.bistable_base(angles, cells=tuple(options.cells), snapshots=snapshots)
+    else:
+        print("Simulating a laminar wake.", flush=True)
+        coarse = {"cells": 8, "reynolds": 120, "settling": 70, "snapshots": 120}
+        flow = plants.wake(angles, **(coarse if options.quick else {}))
     return [flow.sel(yaw=yaw) for yaw in options.yaw], flow.sel(yaw=options.at)
 
 
@@ -52,7 +63,8 @@ def main() -> None:
     epochs = options.epochs or (40 if options.quick else None)
     settings = {
         "paper preset": {"model": "vae", "preset": "paper", "epochs": epochs},
-        "default VAE": {"model": "vae"},
+        "convolutional VAE": {"model": "convolutional", "epochs": epochs},
+        "dense VAE": {"model": "vae"},
         "POD": {},
     }
     models, rows = {}, {}
@@ -69,6 +81,9 @@ def main() -> None:
     predictions = {name: model.predict(options.at) for name, model in models.items()}
     predictions |= {name: pod.baselines(options.at)[name] for name in ("spline", "linear")}
     truth = pod.mean_of(held_out)
+    if options.bistable:  # a record's mean has a sampling error, which is shown beside the others
+        predictions["the test record"] = truth
+        truth = held_out["cp_mean"].to_numpy()
     for name, field in predictions.items():
         error = pod.error(field, truth)
         rows[name] = {
@@ -87,7 +102,7 @@ def main() -> None:
             signals={signal: case[signal] for signal in [options.signal] if signal in case},
             dt=options.dt,
         )
-        for name in ("paper preset", "default VAE")
+        for name in ("paper preset", "dense VAE")
         for angle, case in zip(options.yaw, cases, strict=True)
     }
     tops = {
@@ -107,9 +122,9 @@ def main() -> None:
     }
     for name, figure in figures.items():
         figure.savefig(options.out / f"wake_{name}.png")
-    own = {title: each for title, each in titled.items() if title.startswith("default")}
+    own = {title: each for title, each in titled.items() if title.startswith("dense")}
     page = options.out / "yawed_wake.html"
-    js.write_report(models["default VAE"], page, truth=truth, at=options.at, spectra=own)
+    js.write_report(models["dense VAE"], page, truth=truth, at=options.at, spectra=own)
     print(f"\nThe figures and {page.name} are in {options.out}")
 
 

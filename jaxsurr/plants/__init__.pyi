@@ -1,3 +1,4 @@
+from ._bistable import bistable_base as bistable_base
 from ._wake import cylinder as cylinder
 from ._wake import square_back as square_back
 from ._wake import wake as wake
