@@ -72,7 +72,7 @@ def test_a_field_page(browser, tmp_path):
         browser, js.write_report(model, tmp_path / "r.html", truth=test, at=7.5, spectra=spectra)
     )
     assert "test case is 0.00% off" in text
-    assert len(browser.find_elements("tag name", "img")) == 5
+    assert len(browser.find_elements("tag name", "img")) == 6
 
 
 @pytest.mark.parametrize(
