@@ -56,7 +56,8 @@ def fit_field(
         cases: for each condition, an array, DataArray, Dataset or file (time, *space). NaN masks.
         conditions: a value for each case by name, such as {"yaw": [2.5, 5, 10]}; or a DataFrame.
             The model keeps any units that they state.
-        model: of the fluctuation, "pod" or "vae".
+        model: of the fluctuation: "pod"; "vae", a dense VAE of POD coefficients; or
+            "convolutional", a VAE for structures that travel over a 2-D grid.
         latents: how many numbers describe a snapshot's fluctuation. By default 2 for a VAE, and
             for POD those that keep 99% of the variance, up to 64.
         seed: decides a VAE's first weights and its batches.
@@ -75,13 +76,13 @@ def fit_field(
             `DataWarning` tells of that, and of an unusual start that is kept.
         follow_motion: whether to interpolate along the motion of features. By default only if
             the cases left out bear it out; True says that they move.
-        preset: "paper" trains a convolutional VAE on whole snapshots, and predicts the mean by
+        preset: "paper" trains the paper's own VAE on whole snapshots, and predicts the mean by
             decoding a line through the encoded means.
         epochs: the most passes over the snapshots. From here to `checkpoint`, only for a VAE.
-        batch_size: snapshots in a training step; 32 by default.
+        batch_size: snapshots in a training step; 32 by default, or 16 if convolutional.
         learning_rate: Adam's, before it decays.
         kl_weight: of the KL divergence, beside a squared error that is 1 for the mean alone;
-            0.001 by default.
+            0.001 by default, and less for a convolutional model of over two latents.
         patience: epochs without a better validation loss before training stops; at least 10.
         precision: of training: "float32" by default, "bfloat16", or the "fastest" on this device.
         checkpoint: a folder in which training is saved as it goes. The same call resumes from it.

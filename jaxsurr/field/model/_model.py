@@ -27,7 +27,8 @@ class FieldModel(SnapshotMethods, SurfaceMethods, kind="field"):
         if not self.fluctuation:
             return f"{mean}; steady"
         kept = f"{self.latents} latent(s) keep {self.explained:.1%} of its variance"
-        return f"{mean}; fluctuation by {self.name.upper()}, whose {kept}"
+        name = "convolutional VAE" if self.name == "convolutional" else self.name.upper()
+        return f"{mean}; fluctuation by {name}, whose {kept}"
 
     def trial_calls(self, count: int, random: np.random.Generator) -> TrialCalls:
         """The arguments of `count` calls of each method that `latency` times, between the cases."""

@@ -38,7 +38,7 @@ MESH_ARRAYS = ("points", "corners", "offsets", "types", "polyhedra")
 class FieldParts(Surrogate):
     """What a `FieldModel` holds, and how that is saved and passed through JAX."""
 
-    name: str  # "pod" or "vae"
+    name: str  # "pod", "vae" or "convolutional"
     grid: Grid
     cases: Conditions
     sqrt_weights: Float[np.ndarray, " cells"]  # of each cell in a norm

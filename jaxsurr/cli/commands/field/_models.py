@@ -41,13 +41,13 @@ def fit(
     follow_motion: Annotated[
         bool | None, Option(help="Of features. By default, if the cases bear it out.")
     ] = None,
-    model: Annotated[str, Option(help="Of the fluctuation: pod or vae.")] = "pod",
+    model: Annotated[str, Option(help="Of the fluctuation: pod, vae or convolutional.")] = "pod",
     latents: Annotated[int | None, Option(help="Numbers that describe a snapshot.")] = None,
-    preset: Annotated[str | None, Option(help="paper: the convolutional VAE.")] = None,
+    preset: Annotated[str | None, Option(help="paper: the literature's VAE.")] = None,
     epochs: Annotated[int | None, Option(help="VAE: the most passes.")] = None,
-    batch_size: Annotated[int | None, Option(help="VAE: snapshots in a step; 32.")] = None,
+    batch_size: Annotated[int | None, Option(help="VAE: snapshots in a step.")] = None,
     learning_rate: Annotated[float | None, Option(help="VAE: before it decays.")] = None,
-    kl_weight: Annotated[float | None, Option(help="VAE: of the KL divergence; 0.001.")] = None,
+    kl_weight: Annotated[float | None, Option(help="VAE: of the KL divergence.")] = None,
     precision: Annotated[str | None, Option(help="VAE: float32, bfloat16 or fastest.")] = None,
     seed: Annotated[int, Option(help="VAE: decides the weights and the batches.")] = 0,
     report: opt.Report = None,
@@ -65,7 +65,7 @@ def fit(
     if truth:
         case = js.read_field(truth, None if truth.suffix.lower() == ".npy" else opt.names(variable))
         test = {"truth": case, "at": resolved(stated(at or list(conditions)), [truth], [case])}
-    if grid or (preset and "point" in files[0].dims):
+    if grid or ((preset or model == "convolutional") and "point" in files[0].dims):
         sizes = None if grid in (None, "auto") else re.findall(r"\d+", grid or "")
         files = js.resample(files, sizes and list(map(int, sizes)))
         axes = {name: files[0][name] for name in "xyz" if name in files[0].dims}
