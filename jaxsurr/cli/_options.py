@@ -65,12 +65,20 @@ Variable = Annotated[
     str | None, Option(help="The field, or channels: u,v. The largest by default.")
 ]
 Dims = Annotated[str | None, Option(help="The axes, if the file does not name them: time,y,x.")]
+Blocks = Annotated[
+    list[str] | None, Option(help="Of a file with several, those to join: 'body,wheel*'.")
+]
 Step = Annotated[float | None, Option(help="The time step, if the file has no times.")]
 
 
 def reading(sheet: str | None, decimal: str | None, columns: Words) -> dict[str, Any]:
     """The options of `read_table`."""
     return {"sheet": 0 if sheet is None else sheet, "decimal": decimal, "names": names(columns)}
+
+
+def read_field(path: Path, variable: Words, dims: Words, blocks: Words) -> Any:
+    """The field in a file, read with the values of --variable, --dims and --blocks."""
+    return js.read_field(path, names(variable), dims=names(dims), blocks=names(blocks))
 
 
 def read(

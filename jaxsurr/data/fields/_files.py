@@ -14,11 +14,13 @@ from jaxsurr.data._arguments import check_suffix
 from jaxsurr.data._names import listed, match
 from jaxsurr.data._output import replacing
 from jaxsurr.data.fields._roles import stem
+from jaxsurr.data.fields.formats._file_lists import INDEXES, is_series
 from jaxsurr.data.fields.formats._netcdf import read_netcdf, write_netcdf
-from jaxsurr.data.fields.formats._series import INDEXES, TABLES, is_series, read_points
+from jaxsurr.data.fields.formats._readers import SUFFIXES
+from jaxsurr.data.fields.formats._series import read_points
 from jaxsurr.data.fields.formats._unnamed_axes import coordinates_among, labelled
-from jaxsurr.data.fields.formats._vtk import VTK
 from jaxsurr.data.fields.formats._vtk_writer import WRITTEN, write_vtk
+from jaxsurr.data.fields.formats.blocks._choice import refuse_blocks
 from jaxsurr.data.tables.formats._matlab import variables
 
 NUMPY = (".npy", ".npz")
@@ -31,26 +33,32 @@ def read_field(
     variable: str | Sequence[str] | None = None,
     *,
     dims: Sequence[str] | None = None,
+    blocks: str | Sequence[str] | None = None,
 ) -> xr.Dataset:
     """Read a field with its coordinates and any smaller signals. Large ones are read on demand.
 
     Args:
-        path: netCDF, HDF5, npy, npz, MATLAB, VTK, OpenFOAM's raw, or a table of points and values;
-            or a folder or pattern of such files, one for each time.
+        path: netCDF, HDF5, npy, npz, MATLAB, VTK, EnSight, CGNS, Tecplot ASCII, PIV vectors,
+            OpenFOAM's raw, or a table of points and values; or a folder or pattern of such files,
+            one for each time.
         variable: the field, or several as channels. By default, the largest arrays in the file.
         dims: the names of the field's axes, in a file that does not name them.
+        blocks: the blocks, parts or zones to join, by their names, a group's name or a pattern
+            such as "body*". By default all of them, if they are of one kind.
 
     Returns:
         The field's channels and signals as variables; times, positions and sizes as coordinates.
 
     Raises:
-        InputError: if the file cannot be read, or leaves open which axis or series is which.
+        InputError: if the file cannot be read, or leaves open which axis, series or block is meant.
     """
     path = Path(path)
     try:
         wanted = [variable] if isinstance(variable, str) else variable
-        if is_series(path) or path.suffix.lower() in VTK + TABLES + INDEXES:
-            return read_points(path, wanted)
+        blocks = [blocks] if isinstance(blocks, str) else blocks
+        if is_series(path) or path.suffix.lower() in SUFFIXES + INDEXES:
+            return read_points(path, wanted, blocks)
+        refuse_blocks(blocks)
         found = _variables(path)
         names = _chosen(found, wanted)
         field = found[names[0]]

@@ -1,0 +1,1 @@
+"""Files of several meshes: VTK multiblock, EnSight, CGNS and Tecplot."""

@@ -1,0 +1,1 @@
+"""Vectors from particle image velocimetry (PIV): their exports, flags and lattice."""
