@@ -36,8 +36,13 @@ class Averages(NamedTuple):
     sqrt_weights: Float[np.ndarray, " cells"]
 
 
-def averaged(records: Sequence[Record], site: Indices, grid: Grid) -> Averages:
-    """Each record's statistics, and those of each `site`: a case's place among the conditions."""
+def averaged(
+    records: Sequence[Record], site: Indices, grid: Grid, lost: Sequence[Floats | None]
+) -> Averages:
+    """Each record's statistics, and those of each `site`: a case's place among the conditions.
+
+    `lost` is, for each record with filled dropouts, the variance (*shape) that they lack.
+    """
     means: Rows
     if all(len(record.cells) == 1 for record in records):
         means = [np.asarray(record.cells[0]) for record in records]
@@ -46,6 +51,9 @@ def averaged(records: Sequence[Record], site: Indices, grid: Grid) -> Averages:
         sampling = np.zeros(rms.shape[1])
     else:
         means, rms, mean_errors = map(np.array, zip(*starmap(statistics, records), strict=True))
+        for own, variance in zip(rms, lost, strict=True):
+            if variance is not None:
+                own[:] = np.sqrt(own**2 + grid.cells(variance))
         sites = _pooled(site, records, means, rms)
         sampling = np.mean((mean_errors[:, None] * rms) ** 2, axis=0)
     floor = np.maximum(sampling, sites.variance)

@@ -53,7 +53,8 @@ def fit_field(
     """Fit snapshot = mean(condition) + fluctuation(latents, condition).
 
     Args:
-        cases: for each condition, an array, DataArray, Dataset or file (time, *space). NaN masks.
+        cases: for each condition, an array, DataArray, Dataset or file (time, *space). A cell that
+            is NaN in most of a case's snapshots is masked; other NaN are filled from its modes.
         conditions: a value for each case by name, such as {"yaw": [2.5, 5, 10]}; or a DataFrame.
             The model keeps any units that they state.
         model: of the fluctuation: "pod"; "vae", a dense VAE of POD coefficients; or
@@ -152,7 +153,8 @@ def fit_field(
         settled(grid.cells(case.values), case.times, grid, count, who)
         for case, count, who in zip(found, counts, labels, strict=True)
     ]
-    means, rms, sites, floor, sqrt_weights = averaged(records, at.sites[1], grid)
+    lost = [case.lost_variance for case in found]
+    means, rms, sites, floor, sqrt_weights = averaged(records, at.sites[1], grid, lost)
     flow = Flow(grid, [each.cells for each in records], means, rms, at.scaled(values), sqrt_weights)
     check_flow(flow, options)
 

@@ -1,6 +1,6 @@
 """Several cases on one grid, and in one set of units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,13 +10,13 @@ from jaxsurr._errors import InputError
 from jaxsurr.data._names import listed
 from jaxsurr.data.fields._alignment import on_grid
 from jaxsurr.data.fields._areas import cell_areas, checked_areas, default_dims, given_coordinates
-from jaxsurr.data.fields._gaps import valid_cells
+from jaxsurr.data.fields._gaps import filled_for_model, without_gaps
 from jaxsurr.data.fields._grid import Grid
 from jaxsurr.data.fields._histories import history_on, instant
 from jaxsurr.data.fields._roles import first_stated, stem, to_unit
 from jaxsurr.data.fields._shapes import has_moved, on_reference, with_mesh
 from jaxsurr.data.fields._snapshots import Snapshots, as_snapshots, opened
-from jaxsurr.data.fields._spool import MOST_LOADED_BYTES, Fields, Source, Spool, runs
+from jaxsurr.data.fields._spool import MOST_LOADED_BYTES, Fields, Source, Spool
 from jaxsurr.data.fields.meshes._given import given_meshes
 from jaxsurr.data.fields.meshes._mapping import finest
 
@@ -88,12 +88,17 @@ def on_one_grid(
     ]
     if channels and tuple(channels) != names:
         grid = _renamed(grid, tuple(channels))
-    valid = valid_cells(aligned, labels)
+    valid, aligned = without_gaps(aligned, labels)
     return replace(grid, valid=valid, areas=checked_areas(areas, valid)), aligned
 
 
-def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Fields | Spool, bool]:
-    """Snapshots (time, *shape) on a model's grid, and whether a lone field was given."""
+def as_fields(
+    fields: Any, grid: Grid, who: str, examples: Callable[[], Fields] | None = None
+) -> tuple[Fields | Spool, bool]:
+    """Snapshots (time, *shape) on a model's grid, and whether a lone field was given.
+
+    Dropouts are filled: from the model's `examples` of snapshots, if the record is too short.
+    """
     fields = opened(fields)
     axes = len(getattr(fields, "sizes", None) or getattr(fields, "shape", None) or np.shape(fields))
     is_single = axes + (hasattr(fields, "data_vars") and bool(grid.channels)) <= len(grid.shape)
@@ -107,10 +112,7 @@ def as_fields(fields: Any, grid: Grid, who: str) -> tuple[Fields | Spool, bool]:
         values, is_single = history_on(case, grid, who)[None], True
     else:
         values = on_grid(case, grid, who, _needs_spool([case]))
-    total = sum(np.sum(np.asarray(values[rows]), axis=0) for rows in runs(values))
-    if (~np.isfinite(total) & grid.valid).any():
-        raise InputError(f"{who} has NaN or infinity in a cell that the model uses.")
-    return values, is_single
+    return filled_for_model(values, grid, who, examples), is_single
 
 
 def _with_meshes(cases: Sequence[Snapshots], mesh: Any, coords: Any) -> list[Snapshots]:

@@ -34,6 +34,7 @@ class Snapshots[Values: Fields | Spool | Source]:
     time_unit: str = ""
     mesh: Mesh | None = None
     mapping_error: MappingError | None = None  # if it came on another mesh than the grid's
+    lost_variance: Floats | None = None  # of each cell, where dropouts were filled smoothly
 
     def unit(self, name: str) -> str:
         """The unit of the field, a channel or a coordinate; "" if none was stated."""

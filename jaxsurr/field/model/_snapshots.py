@@ -1,5 +1,6 @@
 """What a field model says of single snapshots, through its latents."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from jaxsurr.field.unsteady._fluctuation import Fluctuation
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# A VAE's snapshots span more modes than it has latents.
+SPARE_EXAMPLES = 16
 
 
 class SnapshotMethods(MeanMethods):
@@ -54,9 +58,15 @@ class SnapshotMethods(MeanMethods):
         """
         coder = self._unsteady.coder
         point = self.cases.one(condition)
-        fields, is_lone = data.as_fields(snapshots, self.grid, "The record")
+        examples = partial(self._examples, condition)
+        fields, is_lone = data.as_fields(snapshots, self.grid, "The record", examples)
         z = coder.encode(self.grid.cells(fields), self._centre(point), point)
         return z[0] if is_lone else z
+
+    def _examples(self, condition: Any) -> Floats:
+        """Enough decoded snapshots to span the modes at a condition, for filling dropouts."""
+        z = np.random.default_rng(0).permutation(self._unsteady.latents)
+        return np.asarray(self.decode(z[: 2 * self.latents + SPARE_EXAMPLES], condition))
 
     def decode(self, z: Any, condition: Any) -> Float[AnyArray, "..."]:
         """Snapshots from latents. Given a JAX array, this is a pure JAX function of both arguments.

@@ -4,8 +4,10 @@ import h5py
 import numpy as np
 import pytest
 import pyvista as pv
+from typer.testing import CliRunner
 
 import jaxsurr as js
+from jaxsurr.cli import app
 from tests.data.fields.mesh_writers import (
     box,
     pressure,
@@ -69,6 +71,16 @@ def test_a_choice_of_blocks_is_asked_for(tmp_path):
     walls["front"].save(tmp_path / "one.vtu")
     with pytest.raises(js.InputError, match="no blocks"):
         js.read_field(tmp_path / "one.vtu", blocks="front")
+
+
+def test_the_command_takes_blocks(tmp_path):
+    paths = [tmp_path / f"yaw_{yaw}.vtm" for yaw in (0, 2)]
+    for yaw, path in zip((0, 2), paths, strict=True):
+        car(yaw).save(path)
+    options = ["--condition", "yaw", "--steady", "--blocks", "front,rear", "--out", tmp_path / "m"]
+    result = CliRunner().invoke(app, list(map(str, ["field", "fit", *paths, *options])))
+    assert result.exit_code == 0, result.output
+    np.testing.assert_allclose(js.load(tmp_path / "m").force(1), FORCE)
 
 
 def test_ghosts_of_one_block_are_dropped(tmp_path):

@@ -26,6 +26,7 @@ def fit(
     out: Annotated[Path, Option(help="Where to save the model.")],
     variable: opt.Variable = None,
     dims: opt.Dims = None,
+    blocks: opt.Blocks = None,
     channels: Annotated[str | None, Option(help="Names along an array's last axis: u,v.")] = None,
     grid: Annotated[
         str | None, Option(help="Resample onto so many cells: 128,64; or auto.")
@@ -58,12 +59,14 @@ def fit(
     if (truth and not report) or (at and not truth):
         raise js.InputError("--at is the condition of --truth, which is a test case for --report.")
     counts = _counts(discard)
-    files = [js.read_field(path, opt.names(variable), dims=opt.names(dims)) for path in paths]
+    files = [opt.read_field(path, variable, dims, blocks) for path in paths]
     conditions = resolved(stated(condition), paths, files)
     is_stack = len(files) == 1 and any(len(values) > 1 for values in conditions.values())
     test: dict[str, Any] = {}
     if truth:
-        case = js.read_field(truth, None if truth.suffix.lower() == ".npy" else opt.names(variable))
+        case = opt.read_field(
+            truth, None if truth.suffix.lower() == ".npy" else variable, None, blocks
+        )
         test = {"truth": case, "at": resolved(stated(at or list(conditions)), [truth], [case])}
     if grid or ((preset or model == "convolutional") and "point" in files[0].dims):
         sizes = None if grid in (None, "auto") else re.findall(r"\d+", grid or "")

@@ -41,6 +41,7 @@ def spectra(
     names: opt.Names = None,
     variable: opt.Variable = None,
     dims: opt.Dims = None,
+    blocks: opt.Blocks = None,
     dt: opt.Step = None,
     length: Annotated[float, Option(help="Of the Strouhal number.")] = 1.0,
     speed: Annotated[float, Option(help="Of the Strouhal number.")] = 1.0,
@@ -52,7 +53,7 @@ def spectra(
         raise js.InputError("--at is the condition at which --model encodes. Give both or neither.")
     if forces and not signal:
         raise js.InputError("--forces needs --signal, to name its columns: --signal Cd,Cs.")
-    file = js.read_field(path, opt.names(variable), dims=opt.names(dims))
+    file = opt.read_field(path, variable, dims, blocks)
     fitted = opt.load(model, "field") if model else None
     given = stated(at or (fitted.conditions if fitted else []))
     if forces:
