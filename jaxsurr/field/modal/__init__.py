@@ -1,1 +1,1 @@
-"""The frequencies of one record: DMD and spectra."""
+"""The frequencies of one record: DMD, spectra and SPOD."""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Complex, Float
+from jaxtyping import Complex, Inexact
 from scipy.linalg import eigh, lapack
 
 from jaxsurr import data
@@ -16,8 +16,10 @@ from jaxsurr.field.modal._exponentials import (
     Series,
     cost_of_dropping,
     exponentials,
+    like,
     project,
     refined,
+    squared_norm,
     variance_inflation,
     without,
 )
@@ -47,19 +49,39 @@ SLOW = 0.5
 LEAST_START = 1e-130
 
 
+class Reduced(NamedTuple):
+    """The snapshots on their leading singular vectors, to which the rates are fitted."""
+
+    series: Series
+    outside: Floats  # each snapshot's squared fluctuation that they lack, whatever the rates
+    rounding: float  # a sum of squares that is too small to resolve
+
+    def first(self, count: int) -> "Reduced":
+        return Reduced(self.series[:count], self.outside[:count], self.rounding)
+
+    @property
+    def fluctuation(self) -> float:
+        """The sum of the snapshots' squares about their mean."""
+        inside = len(self.series) * self.series.var(axis=0).sum()
+        return max(float(inside + self.outside.sum()), self.rounding)
+
+
 class Fit(NamedTuple):
     rates: Rates  # per step
     mixtures: Complex[np.ndarray, "modes snapshots"]  # each mode at t = 0, as a sum of snapshots
     mean_squares: Floats  # of each mode's exponential, from 1 at t = 0
     error: float
     delays: int
+    reduced: Reduced
 
 
-def orthonormal_states(gram: Float[np.ndarray, "steps steps"]) -> Series:
+def orthonormal_states(gram: Inexact[np.ndarray, "steps steps"]) -> Series:
     """The snapshots in an orthonormal basis of their span, by a pivoted Cholesky factorisation."""
-    least = RESOLUTION**2 * gram.diagonal().max()
-    lower, pivots, rank, _ = lapack.dpstrf(gram.T, tol=least, lower=True, overwrite_a=True)
-    return np.asarray(np.tril(lower[:, :rank])[np.argsort(pivots)])
+    least = RESOLUTION**2 * gram.diagonal().real.max()
+    factorise = lapack.get_lapack_funcs("pstrf", [gram])
+    # The transpose, which LAPACK takes without a copy, is the conjugate.
+    lower, pivots, rank, _ = factorise(gram.T, tol=least, lower=True, overwrite_a=True)
+    return np.asarray(np.tril(lower[:, :rank])[np.argsort(pivots)].conj())
 
 
 def best_fit(states: Series, rank: int, delays: int | None) -> Fit:
@@ -67,10 +89,16 @@ def best_fit(states: Series, rank: int, delays: int | None) -> Fit:
     if not states.any():
         raise InputError("The record is zero everywhere, so it has no modes.")
     series = _leading_series(states, rank)
-    rounding = RESOLUTION**2 * float(np.vdot(states, states))
-    fluctuation = max(len(states) * float(states.var(axis=0).sum()), rounding)
-    # What lies outside the leading series is missed whatever the rates.
-    outside = max(fluctuation - len(series) * float(series.var(axis=0).sum()), 0.0)
+    outside = np.maximum(_squared_fluctuations(states) - _squared_fluctuations(series), 0)
+    reduced = Reduced(series, outside, RESOLUTION**2 * squared_norm(states))
+    fit, used = best_rates(reduced, rank, delays)
+    return _over_states(fit.rates, states, reduced, used)
+
+
+def best_rates(reduced: Reduced, rank: int, delays: int | None) -> tuple[Projection, int]:
+    """The fit to the leading series, and the delays that its search started from."""
+    series, _, rounding = reduced
+    outside = float(reduced.outside.sum())
 
     def attempt(delays: int) -> Projection:
         first = project(_first_rates(series, rank, delays), series)
@@ -79,21 +107,26 @@ def best_fit(states: Series, rank: int, delays: int | None) -> Fit:
     used = delays or 1
     fit = attempt(used)
     for more in () if delays else DELAYS:
-        is_poor = fit.cost + outside > POOR_FIT**2 * fluctuation
-        if is_poor and SNAPSHOTS_PER_DELAY * more <= len(states):
+        is_poor = fit.cost + outside > POOR_FIT**2 * reduced.fluctuation
+        if is_poor and SNAPSHOTS_PER_DELAY * more <= len(series):
             other = attempt(more)
             if other.cost + outside < CLEAR_GAIN**2 * (fit.cost + outside):
                 fit = other
                 used = more
-    return _over_states(fit.rates, states, fluctuation, used)
+    return fit, used
+
+
+def _squared_fluctuations(states: Series) -> Floats:
+    mean = states.mean(axis=0)
+    return np.hstack([np.linalg.norm(states[r] - mean, axis=1) ** 2 for r in data.runs(states)])
 
 
 def _leading_series(states: Series, rank: int) -> Series:
     """The snapshots' coefficients on up to `rank` leading singular vectors."""
     is_wide = states.shape[1] >= len(states)
-    gram = states @ states.T if is_wide else states.T @ states
+    gram = states @ states.conj().T if is_wide else states.conj().T @ states
     wanted = [max(len(gram) - rank, 0), len(gram) - 1]
-    values, vectors = eigh(gram.T, subset_by_index=wanted, overwrite_a=True)
+    values, vectors = eigh(gram.T.conj(), subset_by_index=wanted, overwrite_a=True)
     kept = values > max(values[-1], 0) * RESOLUTION**2
     return vectors[:, kept] * np.sqrt(values[kept]) if is_wide else states @ vectors[:, kept]
 
@@ -110,17 +143,23 @@ def _first_rates(series: Series, rank: int, delays: int) -> Rates:
     step = np.linalg.lstsq(stacked[:-1], stacked[1:], RESOLUTION)[0]
     factors, vectors = np.linalg.eig(step)
     is_alive = np.abs(factors) > RESOLUTION
-    real = np.log(factors[is_alive & (factors.imag == 0)].astype(complex))
-    is_wave = is_alive & (factors.imag > 0)
+    is_complex = np.iscomplexobj(series)
+    # Of a real series' oscillations, one of each conjugate pair is enough.
+    is_wave = is_alive & (is_complex | (factors.imag > 0))
+    real = np.log(factors[is_alive & ~is_wave & (factors.imag == 0)].astype(complex))
     waves = np.log(factors[is_wave].astype(complex))
     signals = stacked @ vectors[:, is_wave]
 
     captured = np.abs(np.vecdot(exponentials(waves, count).T, signals.T)) ** 2
-    power = np.abs(np.fft.fft(signals, PADDING * count, axis=0)[1 : PADDING * count // 2]) ** 2
-    tones = 2j * np.pi * (1 + power.argmax(axis=0)) / (PADDING * count)
+    size = PADDING * count
+    searched = slice(None) if is_complex else slice(1, size // 2)
+    power = np.abs(np.fft.fft(signals, size, axis=0)[searched]) ** 2
+    tones = 2j * np.pi * np.fft.fftfreq(size)[searched][power.argmax(axis=0)]
     waves = np.unique(np.where(power.max(axis=0) / count > captured, tones, waves))
-    has_mean = (np.abs(real) * len(series) < SLOW).any()
-    return np.r_[real if has_mean else np.r_[STEADY, real], waves, waves.conj()]
+    lone = waves if is_complex else real
+    has_mean = (np.abs(lone) * len(series) < SLOW).any()
+    lone = lone if has_mean else np.r_[STEADY, lone]
+    return lone if is_complex else np.r_[lone, waves, waves.conj()]
 
 
 def _significant(
@@ -145,14 +184,18 @@ def _significant(
     return fit
 
 
-def _over_states(rates: Rates, states: Series, fluctuation: float, delays: int) -> Fit:
+def _over_states(rates: Rates, states: Series, reduced: Reduced, delays: int) -> Fit:
     """Each mode's least-squares term over all the snapshots."""
     columns = exponentials(rates, len(states))
     mixtures = np.linalg.pinv(columns)
     shapes = mixtures.real @ states + 1j * (mixtures.imag @ states)
-    missed = sum(np.sum((states[r] - (columns[r] @ shapes).real) ** 2) for r in data.runs(states))
+    residuals = (states[r] - like(states, columns[r] @ shapes) for r in data.runs(states))
+    missed = sum(map(squared_norm, residuals))
+    fluctuation = reduced.fluctuation
     if missed > fluctuation and rates.any():  # the mean alone is better
-        return _over_states(STEADY, states, fluctuation, delays)
+        return _over_states(STEADY, states, reduced, delays)
     first = np.maximum(columns[0].real, LEAST_START)
     error = min(float(np.sqrt(missed / fluctuation)), 1.0)
-    return Fit(rates, mixtures * first[:, None], 1 / (len(states) * first**2), error, delays)
+    return Fit(
+        rates, mixtures * first[:, None], 1 / (len(states) * first**2), error, delays, reduced
+    )

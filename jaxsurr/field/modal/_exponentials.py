@@ -1,13 +1,14 @@
 """A sum of exponentials, fitted to several series at once by variable projection.
 
 This is the optimized DMD of Askham and Kutz (2018). Noise in the snapshots does not bias it, as it
-biases a regression of each snapshot on the last. Rates are complex, and per step.
+biases a regression of each snapshot on the last. Rates are complex, and per step. Those of real
+series come in conjugate pairs.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Complex, Float
+from jaxtyping import Complex, Inexact
 
 from jaxsurr._types import Floats, Indices
 
@@ -28,7 +29,7 @@ NEARLY_REAL = 0.85
 STEADY = np.zeros(1, complex)
 
 type Rates = Complex[np.ndarray, " terms"]
-type Series = Float[np.ndarray, "steps series"]
+type Series = Inexact[np.ndarray, "steps series"]
 
 
 class Projection(NamedTuple):
@@ -52,8 +53,17 @@ def project(rates: Rates, series: Series) -> Projection:
     columns = exponentials(rates, len(series))
     inverse = np.linalg.inv(columns.conj().T @ columns + RIDGE * np.eye(len(rates)))
     shapes = inverse @ (columns.conj().T @ series)
-    residual = series - (columns @ shapes).real
-    return Projection(rates, columns, inverse, shapes, residual, float(np.sum(residual**2)))
+    residual = series - like(series, columns @ shapes)
+    return Projection(rates, columns, inverse, shapes, residual, squared_norm(residual))
+
+
+def like(series: Series, sums: Complex[np.ndarray, "steps series"]) -> Series:
+    """Sums of terms, without the imaginary part that rounding leaves if the series are real."""
+    return sums if np.iscomplexobj(series) else sums.real
+
+
+def squared_norm(values: Series) -> float:
+    return float(np.vdot(values, values).real)
 
 
 def conjugates(rates: Rates) -> Indices:
@@ -76,7 +86,9 @@ def refined(fit: Projection, series: Series, negligible: float) -> Projection:
             step = np.linalg.solve(curvature + damping * scales, descent)
             if np.vdot(step, descent).real <= negligible or damping > MOST_DAMPING:
                 return fit
-            rates = fit.rates + (step + step[pairs].conj()) / 2
+            rates = fit.rates + (
+                step if np.iscomplexobj(series) else (step + step[pairs].conj()) / 2
+            )
             trial = project(np.clip(rates.real, -FASTEST, FASTEST) + 1j * rates.imag, series)
             if trial.cost < fit.cost:
                 break
@@ -103,7 +115,7 @@ def without(fit: Projection, term: int, series: Series) -> Projection:
 
     If none is left, a constant takes their place.
     """
-    partner = conjugates(fit.rates)[term]
+    partner = term if np.iscomplexobj(series) else conjugates(fit.rates)[term]
     rates = np.delete(fit.rates, [term, partner])
     if partner != term and abs(np.sum(fit.columns[:, term] ** 2)) > NEARLY_REAL:
         rate = fit.rates[term]

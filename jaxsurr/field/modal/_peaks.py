@@ -1,62 +1,144 @@
-"""The peaks of a periodogram that broadband noise would not have."""
+"""The peaks of a Welch spectrum that broadband noise would not have."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
-from scipy.signal import find_peaks
-from scipy.special import fdtri
+from jaxtyping import Float
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.special import chdtri, fdtri
 
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Indices, Mask
+from jaxsurr.field.modal._welch import Segments, band_factors
 
-# The periodogram has this many values to a bin, which is one over the record's duration.
-PADDING = 16
-# Of a signal's highest peak. It is above the Hann window's side lobes.
-LEAST_HEIGHT = 0.01
-# A fundamental and two harmonics are reported, from among the highest local maxima.
-MOST_PEAKS = 3
-MOST_CANDIDATES = 40
-# The chance that white noise shows a peak at one width. Coloured noise makes it about 1 in 100.
-FALSE_ALARMS = 1e-4
+# The chance that a signal of noise shows any peak is under this.
+FALSE_ALARMS = 0.01
+# That chance is shared among the widths, the two flank lengths and the choice of segment. Noise of
+# many colours and lengths shows that this many shares are enough.
+SHARES = 8
+MOST_PEAKS = 5
+# Of the highest power. Below it lie the harmonics of rounding.
+LEAST_HEIGHT = 1e-8
 # A peak is averaged over each of these numbers of bins in turn: a tone is narrow, and turbulent
-# shedding broad. Beside it, from twice that far off, lie the flanks that give the broadband level.
-WIDTHS = (1, 4, 16, 64, 256)
-# A flank spans at least so many bins, and so many widths, for its median to be steady.
-FLANK_BINS = 24
-FLANK_WIDTHS = 4
-# A broad hump passes the F test when it is barely there, so it must also be this many times higher.
-LEAST_RATIO = 3.0
+# shedding broad. A width and a bin further off start the flanks that give the broadband level.
+WIDTHS = (1, 3, 9, 27, 81, 243, 729)
+# Flanks of (bins, widths): a long one is steady, and a short one follows a sloping spectrum.
+FLANKS = ((20, 4), (2, 2))
+# A median ignores other peaks, and has this share of the degrees of freedom of a mean.
+MEDIAN_EFFICIENCY = 0.65
+# A flank that the spectrum's end cuts short may be too rough to test. The peak must then be this
+# many times higher than it, and stand out of the other flank, continued as a square to that end.
+ABOVE_CUT_FLANK = 10.0
+# Nearer than this many bins to either end, a peak merges with its mirror image.
+NEAREST_END = 1.5
 
 
-def significant_peaks(density: Floats) -> list[int]:
-    """Indices into a padded Hann periodogram, the highest first."""
-    found = find_peaks(density, LEAST_HEIGHT * density.max(), distance=PADDING)[0]
-    highest = found[np.argsort(-density[found])][:MOST_CANDIDATES]
-    smoothed = {width: uniform_filter1d(density, (width - 1) * PADDING + 1) for width in WIDTHS}
-    peaks = [i for i in highest if any(_stands_out(density, smoothed[w], i, w) for w in WIDTHS)]
-    return list(map(int, peaks[:MOST_PEAKS]))
+class Peak(NamedTuple):
+    at: int  # an index into the spectrum
+    bin: float  # its frequency, interpolated
+    width: int  # the fewest bins over which it stands out
+    background: float  # the broadband level beside it
 
 
-def _stands_out(density: Floats, smoothed: Floats, index: int, width: int) -> bool:
-    """An F test of the power about `index` against that of the louder flank."""
-    near = 2 * width * PADDING
-    is_overshadowed = density[max(index - near, 0) : index + near].max() > density[index]
-    if is_overshadowed or index < near - PADDING // 2:
-        return False
-    offsets = near + PADDING * np.arange(max(FLANK_BINS, FLANK_WIDTHS * width))
-    below = index - offsets[index - offsets >= PADDING]
-    above = index + offsets[index + offsets < len(density)]
-    if width > 1 and not (len(below) and len(above)):
-        return False
-    # With little on one side, a peak must rise above noise that grows as a square towards that end.
-    end = len(density)
-    red = (above / index) ** 2 if len(below) < len(offsets) / 2 else 1.0
-    blue = ((end - below) / (end - index)) ** 2 if len(above) < len(offsets) / 2 else 1.0
-    flanks = [flank for flank in (density[below] * blue, density[above] * red) if len(flank)]
-    if not flanks:
-        return False
-    # The median ignores other peaks. Of a bin's power, it is ln 2 times the mean.
-    level = max(np.median(flank) for flank in flanks) / np.log(2)
-    # A bin has two degrees of freedom. The window, and then the median, each waste about a third.
-    freedom = max(2, 4 * width / 3), len(below) + len(above)
-    tests = len(density) / (PADDING * width)
-    ratio = fdtri(*freedom, 1 - FALSE_ALARMS / tests)
-    return bool(smoothed[index] > max(ratio, LEAST_RATIO) * level)
+def significant_peaks(
+    density: Floats,
+    segments: Segments,
+    padding: int = 1,
+    *,
+    is_complex: bool = False,
+    confidence: float = 0.95,
+) -> list[Peak]:
+    """The peaks of a density at `segments.bins`, the highest first.
+
+    A peak passes an F test against the median power on each side of it. Its confidence band also
+    lies above that level, and above the band of the dip between it and any higher peak.
+    """
+    if is_complex:  # each sign of frequency is a spectrum of its own
+        zero = len(density) // 2
+        halves = {1: density[zero:], -1: density[zero::-1]}
+    else:
+        zero = 0
+        halves = {1: density}
+    freedom = segments.freedom_of_means()
+    lower, upper = band_factors(freedom[1], confidence)
+    chance = FALSE_ALARMS / SHARES * padding / len(density)
+    found = [
+        peak._replace(at=zero + sign * peak.at, bin=sign * peak.bin)
+        for sign, half in halves.items()
+        for peak in _Spectrum(half, padding, freedom, chance).peaks(LEAST_HEIGHT * density.max())
+    ]
+    kept: list[Peak] = []
+    for peak in sorted(found, key=lambda peak: -density[peak.at]):
+        dips = [density[min(peak.at, k.at) : max(peak.at, k.at) + 1].min() for k in kept]
+        if lower * density[peak.at] > max(peak.background, upper * max(dips, default=0)):
+            kept.append(peak)
+    return kept[:MOST_PEAKS]
+
+
+@dataclass(frozen=True)
+class _Spectrum:
+    """A density from zero to the Nyquist frequency."""
+
+    density: Floats
+    padding: int
+    freedom: Floats  # of the mean over each number of bins
+    chance: float  # of a false peak in one bin
+
+    def peaks(self, least: float) -> list[Peak]:
+        """Those above `least` that pass the F test, by rising width."""
+        last = len(self.density) - 1
+        margin = np.ceil(NEAREST_END * self.padding).astype(int)
+        inner = np.arange(margin, last - margin + 1)
+        mirrored = replace(self, density=self.density[::-1])
+        found = []
+        for width in (width for width in WIDTHS if 2 * width * self.padding < last):
+            reach = width * self.padding + self.padding // 2
+            is_top = self.density == maximum_filter1d(self.density, 2 * reach + 1)
+            tops = inner[(is_top & (self.density > least))[inner]]
+            span = (width - 1) * self.padding + 1
+            power = uniform_filter1d(self.density, span)[tops]
+            for bins, widths in FLANKS:
+                flank = (width + 1 + np.arange(bins + widths * width)) * self.padding
+                over_left, left = self._rises(power, tops, flank, width)
+                over_right, right = mirrored._rises(power, last - tops, flank, width)
+                levels = np.fmax(left, right)
+                passing = np.flatnonzero(over_left & over_right)
+                found += [Peak(int(tops[j]), self._bin(tops[j]), width, levels[j]) for j in passing]
+        return found
+
+    def _rises(
+        self, power: Floats, tops: Indices, flank: Indices, width: int
+    ) -> tuple[Mask, Floats]:
+        """Whether each top stands out of what lies before it, and the level there."""
+        level, freedom = self._level(self._values(tops[:, None] - flank))
+        beyond = tops[:, None] + flank
+        continued = self._level(self._values(beyond) * (beyond / tops[:, None]) ** 2)
+        is_high = np.where(np.isnan(level), width == 1, power > ABOVE_CUT_FLANK * level)
+        is_cut = tops - flank[-1] < self.padding
+        is_over_continued = is_cut & is_high & self._exceeds(power, width, *continued)
+        return self._exceeds(power, width, level, freedom) | is_over_continued, level
+
+    def _values(self, places: Indices) -> Floats:
+        """NaN within a bin of either end, where the estimate is biased, and beyond."""
+        is_inside = (places >= self.padding) & (places < len(self.density) - self.padding)
+        return np.where(is_inside, self.density.take(places, mode="clip"), np.nan)
+
+    def _level(self, flanks: Float[np.ndarray, "tops bins"]) -> tuple[Floats, Floats]:
+        """Each flank's mean power, from its median, and the degrees of freedom of that."""
+        count = np.maximum(np.sum(~np.isnan(flanks), axis=1), 1)
+        middle = np.column_stack([(count - 1) // 2, count // 2])
+        median = np.take_along_axis(np.sort(flanks, axis=1), middle, axis=1).mean(axis=1)
+        of_one = self.freedom[1]
+        level = median * of_one / chdtri(of_one, 0.5)
+        return level, np.maximum(MEDIAN_EFFICIENCY * self.freedom[count], of_one)
+
+    def _exceeds(self, power: Floats, width: int, level: Floats, freedom: Floats) -> Mask:
+        distinct, place = np.unique(freedom, return_inverse=True)
+        ratio = fdtri(self.freedom[width], distinct, 1 - self.chance * width)
+        return np.asarray(power > ratio[place] * level)
+
+    def _bin(self, top: int) -> float:
+        """The vertex of a parabola through the logarithms about a maximum."""
+        before, at, after = np.log(self.density[top - 1 : top + 2] + np.finfo(float).tiny)
+        bend = 2 * at - before - after
+        return float(top + ((after - before) / (2 * bend) if bend else 0)) / self.padding

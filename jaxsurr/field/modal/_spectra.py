@@ -1,4 +1,4 @@
-"""Spectra of the latents and of other signals, with their peaks matched to DMD's."""
+"""Welch spectra of the latents and of other signals, with their peaks matched to DMD's."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.interpolate import make_interp_spline
-from scipy.signal import periodogram
 
 from jaxsurr import data
 from jaxsurr._display import Described, Facts
@@ -16,30 +15,48 @@ from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.field._fit import fit_field
 from jaxsurr.field._products import Snapshots
-from jaxsurr.field.modal._dmd import Modes, dmd
-from jaxsurr.field.modal._peaks import PADDING, significant_peaks
+from jaxsurr.field.modal._default_segment import default_segment
+from jaxsurr.field.modal._dmd import dmd
+from jaxsurr.field.modal._modes import Modes
+from jaxsurr.field.modal._peaks import significant_peaks
 from jaxsurr.field.modal._time_steps import required_times, uneven_steps
+from jaxsurr.field.modal._welch import (
+    Averaged,
+    Segments,
+    band_factors,
+    check_confidence,
+    check_length,
+    segments_of,
+)
 from jaxsurr.field.model._model import FieldModel
 
-# With fewer, the Hann window's main lobe would fill the whole spectrum.
-FEWEST_SNAPSHOTS = 8
+# The spectra have this many values to a bin, so that a tone between two bins keeps its height.
+PADDING = 16
+# Latents after these have no say in the default segment.
+LEADING_LATENTS = 3
+PEAK_COLUMNS = ["strouhal", "height", "dmd", "dmd_amplitude", "power", "lower", "background"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Spectra(Described):
+class Spectra(Averaged):
     """The result of `spectra`. Strouhal numbers are frequency × length / speed.
 
     Attributes:
         power: each signal's power spectral density, indexed by Strouhal number.
+        lower, upper: its confidence band, in tables of the same shape.
         peaks: each signal's highest peaks that stand out of the broadband level, with their
-            `height` over its highest. `dmd` is the strongest DMD mode within `resolution` of the
-            peak, or NaN.
+            `height` over its highest. `dmd` is the strongest DMD mode at the peak, or NaN. The
+            `lower` end of the band about a peak's `power` is above the `background` beside it.
         modes: the DMD of the snapshots.
         resolution: one over the record's duration, as a Strouhal number.
         time_scale: length / speed.
+
+    `Averaged` describes `bin_width`, `segment`, `segments`, `freedom` and `confidence`.
     """
 
     power: pd.DataFrame
+    lower: pd.DataFrame
+    upper: pd.DataFrame
     peaks: pd.DataFrame
     modes: Modes
     resolution: float
@@ -51,7 +68,7 @@ class Spectra(Described):
         for name in self.power:
             at = ", ".join(f"{s:.4g}" for s in self.peaks["strouhal"][self.peaks["signal"] == name])
             peaks.append((str(name), f"peaks at {at}" if at else "no peak"))
-        return [*peaks, ("Resolution", f"{self.resolution:.3g}")]
+        return [*peaks, *self._averaging()]
 
     __repr__ = Described.__str__
 
@@ -67,8 +84,11 @@ def spectra(
     length: float = 1.0,
     speed: float = 1.0,
     rank: int | None = None,
+    segment: int | None = None,
+    overlap: float = 0.5,
+    confidence: float = 0.95,
 ) -> Spectra:
-    """Hann periodograms of a record's latents z1, z2, ... and of signals such as a force.
+    """Welch spectra of a record's latents z1, z2, ... and of signals such as a force.
 
     Args:
         snapshots: (time, *space). Uneven steps are resampled.
@@ -80,9 +100,14 @@ def spectra(
         length: the reference length of the Strouhal number.
         speed: its reference speed.
         rank: the most modes of the DMD.
+        segment: the snapshots in each Hann-windowed segment. Longer ones give finer bins and wider
+            bands. By default about 4 √snapshots, or as many more as the record's peaks need.
+        overlap: the share of a segment that the next one repeats.
+        confidence: of the bands.
 
     Returns:
-        The `Spectra`: each signal's power, and its peaks beside the DMD modes that they match.
+        The `Spectra`: each signal's power with its band, and its peaks beside the DMD modes that
+        they match. Fewer than 1 in 100 signals of noise show a peak.
 
     Raises:
         InputError: if the time step is unknown, the record is steady or too short, or a signal
@@ -98,13 +123,11 @@ def spectra(
     """
     if not all(isinstance(scale, Real) and 0 < float(scale) < np.inf for scale in (length, speed)):
         raise InputError(f"length and speed are positive numbers, not {length!r} and {speed!r}.")
+    check_confidence(confidence)
     snapshots = data.opened(snapshots)
     grid, (case,) = data.on_one_grid([snapshots], ["The record"], times=times, dt=dt)
     clock = required_times(case.times)
-    if len(clock) < FEWEST_SNAPSHOTS:
-        raise InputError(
-            f"A spectrum needs at least {FEWEST_SNAPSHOTS} snapshots, not {len(clock)}."
-        )
+    check_length(len(clock))
     if model is None:  # from the values in hand, so that a file is not read again
         options: Any = {"weights": grid.areas, "channels": grid.channels, "times": clock}
         model = fit_field([case.values], {"case": [0]}, latents=2, discard=0, **options)
@@ -126,17 +149,31 @@ def spectra(
             raise InputError(f"Signal {name!r} needs a number for each of {len(clock)} snapshots.")
 
     table = np.column_stack(list(series.values()))
+    table = table.astype(float)
     fields = case.values
     if len(uneven_steps(clock)):
         table = _resampled(table, clock)
         fields = grid.fields(_resampled(grid.cells(fields), clock))
     step = np.ptp(clock) / (len(clock) - 1)
     scale = length / speed
+    if segment is None:
+        segment = default_segment(np.delete(table, slice(LEADING_LATENTS, z.shape[1]), axis=1))
+    segments = segments_of(len(clock), segment, overlap)
     modes = dmd(fields, dt=step, rank=rank, weights=grid.areas, channels=grid.channels)
-    strouhal, density = periodogram(table, scale / step, "hann", PADDING * len(clock), axis=0)
-    power = pd.DataFrame(density, pd.Index(strouhal, name="strouhal"), list(series))
-    resolution = scale / (step * len(clock))
-    return Spectra(power, _peaks(power, modes, scale, resolution), modes, resolution, scale)
+    bin_width = scale / (step * segment)
+    strouhal = pd.Index(bin_width * segments.bins(padding=PADDING), name="strouhal")
+    power = pd.DataFrame(step / scale * segments.density(table, PADDING), strouhal, list(series))
+    lower, upper = band_factors(segments.freedom(padding=PADDING), confidence)
+    return Spectra(
+        power=power,
+        lower=power.mul(lower, axis=0),
+        upper=power.mul(upper, axis=0),
+        peaks=_peaks(power, lower, segments, confidence, modes, scale),
+        modes=modes,
+        resolution=scale / (step * len(clock)),
+        time_scale=scale,
+        **segments.settings(bin_width, confidence),
+    )
 
 
 def _resampled(values: Snapshots, clock: Floats) -> Floats:
@@ -145,15 +182,28 @@ def _resampled(values: Snapshots, clock: Floats) -> Floats:
     return make_interp_spline(clock, np.asarray(values), k=1)(even)
 
 
-def _peaks(power: pd.DataFrame, modes: Modes, scale: float, resolution: float) -> pd.DataFrame:
+def _peaks(
+    power: pd.DataFrame,
+    lower: Floats,
+    segments: Segments,
+    confidence: float,
+    modes: Modes,
+    scale: float,
+) -> pd.DataFrame:
     """Each signal's significant peaks, beside the strongest DMD mode that lies at each."""
+    bin_width = power.index[PADDING]
+    reach = bin_width * max(1 / 2, segments.length / len(modes.times))
     of_modes = scale * modes.frequency
     rows = []
-    for name, density in power.items():
-        found = density.iloc[significant_peaks(density.to_numpy())]
-        for strouhal, height in found.items():
-            near = np.flatnonzero((of_modes > 0) & (np.abs(of_modes - strouhal) <= resolution))
+    for name, column in power.items():
+        density = column.to_numpy()
+        peaks = significant_peaks(density, segments, PADDING, confidence=confidence)
+        for peak in peaks:
+            strouhal = bin_width * peak.bin
+            top = density[peak.at]
+            near = np.flatnonzero((of_modes > 0) & (np.abs(of_modes - strouhal) <= reach))
             match = (of_modes[near[0]], modes.amplitude[near[0]]) if len(near) else (np.nan, np.nan)
-            rows.append((name, strouhal, height / found.max(), *match))
-    numbers = ["strouhal", "height", "dmd", "dmd_amplitude"]
-    return pd.DataFrame(rows, columns=["signal", *numbers]).astype(dict.fromkeys(numbers, float))
+            levels = top, top * lower[peak.at], peak.background
+            rows.append((name, strouhal, top / density[peaks[0].at], *match, *levels))
+    table = pd.DataFrame(rows, columns=["signal", *PEAK_COLUMNS])
+    return table.astype(dict.fromkeys(PEAK_COLUMNS, float))

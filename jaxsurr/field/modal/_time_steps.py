@@ -20,12 +20,12 @@ def required_times(times: Floats | None) -> Floats:
     return times
 
 
-def even_step(times: Floats) -> float:
+def even_step(times: Floats, method: str = "DMD") -> float:
     """The time step, or an `InputError` that names the first uneven one."""
     if len(uneven := uneven_steps(times)):
         steps = np.diff(times)
         raise InputError(
-            f"DMD needs even time steps, but the one after snapshot {uneven[0]} is "
+            f"{method} needs even time steps, but the one after snapshot {uneven[0]} is "
             f"{steps[uneven[0]]:.6g}, where most are {np.median(steps):.6g}. Resample the record."
         )
     return float(np.ptp(times) / max(len(times) - 1, 1))

@@ -1,0 +1,65 @@
+"""How far DMD's predictions can be trusted, from a second fit that never saw the record's end."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from jaxsurr._blas import serial_blas
+from jaxsurr._types import Floats
+from jaxsurr.field.modal._eigenvalues import Reduced, best_rates
+from jaxsurr.field.modal._exponentials import Projection, Rates, Series, like, project, squared_norm
+
+HELD_OUT = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The second fit is made on first use. `rank` and `delays` are as the user gave them."""
+
+    reduced: Reduced
+    rates: Rates
+    rank: int
+    delays: int | None
+
+    @cached_property
+    @np.errstate(all="ignore")  # a growing term may overflow
+    def error(self) -> float:
+        """On the snapshots held out, over the record's RMS fluctuation. NaN if too few."""
+        if self._early is None:
+            return np.nan
+        series, outside, _ = self.reduced
+        steps = np.arange(len(self._early.residual), len(series))
+        missed = squared_norm(series[steps] - _sums(self._early, steps)) + outside[steps].sum()
+        return float(np.fmin(np.sqrt(missed / len(steps)) / self._rms, np.inf))
+
+    @np.errstate(all="ignore")
+    def disagreement(self, steps: Floats) -> Floats:
+        """Between the two fits at these steps, over the fluctuation: the record's or theirs."""
+        if self._early is None:
+            return np.full(len(steps), np.inf)
+        series = self.reduced.series
+        whole = _sums(project(self.rates, series), steps)
+        size = np.maximum(np.linalg.norm(whole - series.mean(axis=0), axis=1), self._rms)
+        gap = np.linalg.norm(whole - _sums(self._early, steps), axis=1)
+        return np.asarray(np.fmin(gap / size, np.inf))  # infinite where it is NaN
+
+    @property
+    def _rms(self) -> float:
+        return float(np.sqrt(self.reduced.fluctuation / len(self.reduced.series)))
+
+    @cached_property
+    def _early(self) -> Projection | None:
+        early = self.reduced.first(int((1 - HELD_OUT) * len(self.reduced.series)))
+        if len(early.series) <= (self.delays or 1) + 1 or not early.series.any():
+            return None
+        with serial_blas():
+            return best_rates(early, self.rank, self.delays)[0]
+
+
+def _sums(fit: Projection, steps: Floats) -> Series:
+    """A fit's series at any steps. Each term counts from the end at which it is largest."""
+    anchors = np.where(fit.rates.real > 0, len(fit.columns) - 1, 0)
+    exponents = (steps[:, None] - anchors) * fit.rates
+    columns = fit.columns[anchors, np.arange(len(anchors))] * np.exp(exponents)
+    return like(fit.residual, columns @ fit.shapes)

@@ -1,0 +1,217 @@
+"""Spectral proper orthogonal decomposition, by Welch's method."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Complex, Float, Inexact
+
+from jaxsurr import data
+from jaxsurr._display import Described, Facts, listing
+from jaxsurr._errors import InputError
+from jaxsurr._types import Floats
+from jaxsurr.field._options import check_whole
+from jaxsurr.field._products import bands
+from jaxsurr.field.modal._cross_spectra import decomposed
+from jaxsurr.field.modal._default_segment import default_segment
+from jaxsurr.field.modal._peaks import significant_peaks
+from jaxsurr.field.modal._record import Record, read_record
+from jaxsurr.field.modal._time_steps import even_step
+from jaxsurr.field.modal._welch import (
+    Averaged,
+    Segments,
+    band_factors,
+    check_confidence,
+    check_length,
+    segments_of,
+)
+
+# The default segment is chosen on the leading POD coefficients of a sample of the cells.
+PROBES = 128
+PROBE_MODES = 2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Spod(Averaged):
+    """The result of `spod`: at each frequency, the coherent structures by falling energy.
+
+    Attributes:
+        frequency: (frequencies,), rising, in cycles per unit time. Complex data have both signs.
+        energy: (frequencies, all modes), a spectral density. Its sum times `bin_width` estimates
+            the variance, integrated over the cells' areas or else summed over the cells.
+        shapes: (frequencies, modes, *space), complex, and orthonormal over those areas at each
+            frequency. A mode whose energy is lost in rounding is zero.
+        is_complex: whether the snapshots were.
+        grid: their grid. `grid.labelled(fields)` gives fields its coordinates.
+
+    `Averaged` describes `bin_width`, `segment`, `segments`, `freedom` and `confidence`.
+    """
+
+    frequency: Floats
+    energy: Float[np.ndarray, "frequencies modes"]
+    shapes: Complex[np.ndarray, "frequencies modes *space"]
+    is_complex: bool
+    grid: data.Grid
+    _segments: Segments
+
+    @property
+    def lower(self) -> Float[np.ndarray, "frequencies modes"]:
+        """The lower end of each energy's confidence band."""
+        return self.energy * self._band[0][:, None]
+
+    @property
+    def upper(self) -> Float[np.ndarray, "frequencies modes"]:
+        """The upper end of each energy's confidence band."""
+        return self.energy * self._band[1][:, None]
+
+    @cached_property
+    def peaks(self) -> pd.DataFrame:
+        """The peaks of the leading energy that stand out of the broadband level, highest first.
+
+        `frequency` is interpolated, and the index is that of the nearest bin. The `lower` end of
+        the band about a peak's `energy` is above the `background` beside it. `share` is the leading
+        mode's part of all the energy at that frequency.
+        """
+        leading = self.energy[:, 0]
+        peaks = significant_peaks(
+            leading, self._segments, is_complex=self.is_complex, confidence=self.confidence
+        )
+        at = np.array([peak.at for peak in peaks], int)
+        columns = {
+            "frequency": [self.bin_width * peak.bin for peak in peaks],
+            "energy": leading[at],
+            "lower": self.lower[at, 0],
+            "background": [peak.background for peak in peaks],
+            "share": leading[at] / self.energy[at].sum(axis=1),
+        }
+        return pd.DataFrame(columns, pd.Index(at, name="bin"), dtype=float)
+
+    def at(self, frequency: float) -> Complex[np.ndarray, " modes *space"]:
+        """The modes at the nearest of the result's frequencies.
+
+        Args:
+            frequency: in cycles per unit time.
+
+        Returns:
+            (modes, *space), by falling energy.
+
+        Raises:
+            InputError: if the frequency is outside the spectrum.
+        """
+        return np.asarray(self.shapes[self.nearest(frequency)])
+
+    def nearest(self, frequency: float) -> int:
+        """The index of the nearest frequency, or an `InputError` outside the spectrum."""
+        low, high = self.frequency[[0, -1]]
+        reach = self.bin_width / 2
+        if not (isinstance(frequency, Real) and low - reach <= float(frequency) <= high + reach):
+            raise InputError(
+                f"The frequencies are from {low:.4g} to {high:.4g}, not {frequency!r}."
+            )
+        return int(np.abs(self.frequency - float(frequency)).argmin())
+
+    def facts(self) -> Facts:
+        """The lines that printing the result shows."""
+        peaks = [
+            f"frequency {frequency:.4g}, where the leading mode has {share:.0%} of the energy"
+            for frequency, share in self.peaks[["frequency", "share"]].to_numpy()
+        ]
+        return [*listing("Peaks", peaks or ["none"]), *self._averaging()]
+
+    @cached_property
+    def _band(self) -> tuple[Floats, Floats]:
+        return band_factors(self._segments.freedom(self.is_complex), self.confidence)
+
+    __repr__ = Described.__str__
+
+
+def spod(
+    snapshots: Any,
+    *,
+    dt: float | None = None,
+    modes: int = 3,
+    segment: int | None = None,
+    overlap: float = 0.5,
+    window: Any = "hann",
+    confidence: float = 0.95,
+    times: Any = None,
+    coords: Any = None,
+    weights: Any = None,
+    channels: Any = None,
+) -> Spod:
+    """The structures that hold the most energy at each frequency of a stationary record.
+
+    They are the eigenvectors of the cross-spectral density about the record's mean.
+
+    Args:
+        snapshots: (time, *space), real or complex, at even steps. NaN marks masked cells.
+        dt: the time step, unless `times` or a DataArray gives the times.
+        modes: the most shapes to form at each frequency. With 0 there are only the energies.
+        segment: the snapshots in each segment. Longer ones give finer bins, but wider bands and
+            fewer modes. By default about 4 √snapshots, or as many more as the record's peaks need.
+        overlap: the share of a segment that the next one repeats.
+        window: "hann", "hamming", or a weight for each snapshot of the `segment`.
+        confidence: of the bands.
+        times: of the snapshots, in place of `dt`.
+        coords: an array for each axis, by name; or the positions (n, d) of scattered points.
+        weights: the cells' areas or volumes. By default they follow from the coordinates.
+        channels: the names of the fields along a last axis, such as ["u", "v"].
+
+    Returns:
+        The `Spod`: energies with their bands, shapes by frequency, and peaks.
+
+    Raises:
+        InputError: if the time step is unknown or uneven, the record is steady or too short, or an
+            option is out of range.
+
+    Example:
+        >>> import numpy as np
+        >>> import jaxsurr as js
+        >>> t, x = np.ogrid[:100:0.25, :6:0.2]
+        >>> result = js.spod(np.sin(x - 2 * np.pi * 0.2 * t), dt=0.25)
+        >>> result.peaks["frequency"].round(2).tolist(), result.at(0.2).shape
+        ([0.2], (3, 30))
+    """
+    check_whole("modes", modes, 0)
+    check_confidence(confidence)
+    record = read_record(
+        snapshots, times=times, dt=dt, coords=coords, weights=weights, channels=channels
+    )
+    check_length(len(record.times))
+    step = even_step(record.times, "SPOD")
+    if segment is None:
+        segment = default_segment(_probed(record))
+    segments = segments_of(len(record.times), segment, overlap, window)
+    values, shapes = decomposed(record, segments, modes)
+    if not values.any():
+        raise InputError("The record is steady, so it has no spectrum.")
+    bin_width = 1 / (step * segment)
+    return Spod(
+        frequency=bin_width * segments.bins(record.is_complex),
+        energy=values * segments.sides(record.is_complex)[:, None] * step / segments.count,
+        shapes=shapes.reshape(*shapes.shape[:2], *record.grid.shape),
+        is_complex=record.is_complex,
+        grid=record.grid,
+        _segments=segments,
+        **segments.settings(bin_width, confidence),
+    )
+
+
+def _probed(record: Record) -> Inexact[np.ndarray, "time series"]:
+    """The leading POD coefficients of a few cells, drawn in proportion to their energy."""
+    areas = record.grid.cell_areas
+    parts = (record.columns(band) for band in bands(len(record.times), len(areas)))
+    changes = (part - part[0] for part in parts)
+    variance = np.hstack([each.var(axis=0) for each in changes]).astype(float)
+    energy = np.cumsum(areas * variance)
+    if not energy[-1]:
+        return np.zeros((len(record.times), 1))
+    drawn = np.searchsorted(energy, energy[-1] * (np.arange(PROBES) + 0.5) / PROBES)
+    cells, repeats = np.unique(drawn, return_counts=True)
+    probes = record.columns(cells) * np.sqrt(repeats / variance[cells])
+    probes -= probes.mean(axis=0)
+    vectors = np.linalg.eigh(probes.conj().T @ probes).eigenvectors
+    return np.asarray(probes @ vectors[:, -PROBE_MODES:])
