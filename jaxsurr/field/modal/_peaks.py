@@ -27,8 +27,10 @@ FLANKS = ((20, 4), (2, 2))
 # A median ignores other peaks, and has this share of the degrees of freedom of a mean.
 MEDIAN_EFFICIENCY = 0.65
 # A flank that the spectrum's end cuts short may be too rough to test. The peak must then be this
-# many times higher than it, and stand out of the other flank, continued as a square to that end.
+# many times higher than it, and stand out of the other flank, continued to that end at a
+# random walk's slope. Under three periods there is no such flank, so the slope is a steeper one.
 ABOVE_CUT_FLANK = 10.0
+SLOPE, BLIND_SLOPE = 2, 4
 # Nearer than this many bins to either end, a peak merges with its mirror image.
 NEAREST_END = 1.5
 
@@ -62,10 +64,11 @@ def significant_peaks(
     freedom = segments.freedom_of_means()
     lower, upper = band_factors(freedom[1], confidence)
     chance = FALSE_ALARMS / SHARES * padding / len(density)
+    least = LEAST_HEIGHT * density.max()
     found = [
         peak._replace(at=zero + sign * peak.at, bin=sign * peak.bin)
         for sign, half in halves.items()
-        for peak in _Spectrum(half, padding, freedom, chance).peaks(LEAST_HEIGHT * density.max())
+        for peak in _Spectrum(half, padding, freedom, chance, segments.count == 1).peaks(least)
     ]
     kept: list[Peak] = []
     for peak in sorted(found, key=lambda peak: -density[peak.at]):
@@ -83,6 +86,7 @@ class _Spectrum:
     padding: int
     freedom: Floats  # of the mean over each number of bins
     chance: float  # of a false peak in one bin
+    is_whole: bool  # of one segment, so that no longer one could show a peak's other side
 
     def peaks(self, least: float) -> list[Peak]:
         """Those above `least` that pass the F test, by rising width."""
@@ -111,9 +115,11 @@ class _Spectrum:
     ) -> tuple[Mask, Floats]:
         """Whether each top stands out of what lies before it, and the level there."""
         level, freedom = self._level(self._values(tops[:, None] - flank))
+        has_flank = ~np.isnan(level)
         beyond = tops[:, None] + flank
-        continued = self._level(self._values(beyond) * (beyond / tops[:, None]) ** 2)
-        is_high = np.where(np.isnan(level), width == 1, power > ABOVE_CUT_FLANK * level)
+        rise = (beyond / tops[:, None]) ** np.where(has_flank, SLOPE, BLIND_SLOPE)[:, None]
+        continued = self._level(self._values(beyond) * rise)
+        is_high = np.where(has_flank, power > ABOVE_CUT_FLANK * level, self.is_whole and width == 1)
         is_cut = tops - flank[-1] < self.padding
         is_over_continued = is_cut & is_high & self._exceeds(power, width, *continued)
         return self._exceeds(power, width, level, freedom) | is_over_continued, level

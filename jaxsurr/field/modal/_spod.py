@@ -192,7 +192,7 @@ def spod(
     return Spod(
         frequency=bin_width * segments.bins(record.is_complex),
         energy=values * segments.sides(record.is_complex)[:, None] * step / segments.count,
-        shapes=shapes.reshape(*shapes.shape[:2], *record.grid.shape),
+        shapes=np.moveaxis(shapes.reshape(len(shapes), *record.grid.shape, shapes.shape[2]), -1, 1),
         is_complex=record.is_complex,
         grid=record.grid,
         _segments=segments,

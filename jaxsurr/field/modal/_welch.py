@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from jaxtyping import Complex, Float, Inexact
+from jaxtyping import Float, Inexact
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.special import chdtri
@@ -69,16 +69,14 @@ class Segments:
     def length(self) -> int:
         return len(self.window)
 
-    def transform(
-        self, series: Inexact[np.ndarray, "time series"], padding: int = 1
-    ) -> Complex[np.ndarray, "frequencies segments series"]:
-        """Each segment's Fourier transform, in the order of `bins`, `padding` values to a bin."""
-        stretches = sliding_window_view(series, self.length, axis=0)[:: self.hop].mT
-        tapered = np.multiply(stretches, self.window.astype(series.real.dtype)[:, None], order="C")
-        size = padding * self.length
-        if np.iscomplexobj(series):
-            return fft.fftshift(fft.fft(tapered, size, 1, overwrite_x=True), 1).swapaxes(0, 1)
-        return fft.rfft(tapered, size, 1).swapaxes(0, 1)
+    def taper(
+        self, series: Inexact[np.ndarray, "time series"], out: Any = None
+    ) -> Inexact[np.ndarray, "length segments series"]:
+        """The windowed segments."""
+        stretches = sliding_window_view(series, self.length, axis=0)[:: self.hop]
+        window = self.window.astype(series.real.dtype)
+        # On short rows, einsum takes half the time of a product that broadcasts.
+        return np.asarray(np.einsum("ksl,l->lks", stretches, window, out=out))
 
     def bins(self, is_complex: bool = False, padding: int = 1) -> Floats:
         """Rising from zero; for complex data, from minus the Nyquist frequency."""
@@ -94,10 +92,16 @@ class Segments:
         self, series: Inexact[np.ndarray, "time series"], padding: int = 1
     ) -> Float[np.ndarray, "frequencies series"]:
         """The power spectral density about the record's mean, for a time step of 1."""
-        columns = (series - series.mean(axis=0)).T[..., None]
+        is_complex = np.iscomplexobj(series)
+        size = padding * self.length
+        power = []
         # One series at a time, since its padded segments are many times its size.
-        power = [np.mean(np.abs(self.transform(each, padding)) ** 2, axis=1) for each in columns]
-        return np.hstack(power) * self.sides(np.iscomplexobj(series), padding)[:, None]
+        for tapered in self.taper(series - series.mean(axis=0)).T:
+            waves = (
+                fft.fftshift(fft.fft(tapered, size), 1) if is_complex else fft.rfft(tapered, size)
+            )
+            power.append(np.mean(np.abs(waves) ** 2, axis=0))
+        return np.column_stack(power) * self.sides(is_complex, padding)[:, None]
 
     def freedom(self, is_complex: bool = False, padding: int = 1) -> Floats:
         """The degrees of freedom at each frequency: 2 a segment, less what overlap shares.
