@@ -41,6 +41,7 @@ def dmd(
     delays: int | None = None,
     times: Any = None,
     coords: Any = None,
+    mesh: Any = None,
     weights: Any = None,
     channels: Any = None,
 ) -> Modes:
@@ -54,6 +55,7 @@ def dmd(
             unless that fits poorly and 2, 4 or 8 fit clearly better.
         times: of the snapshots, in place of `dt`.
         coords: an array for each axis, by name; or the positions (n, d) of scattered points.
+        mesh: on which the values of a plain array lie, as for `fit_field`.
         weights: the cells' areas or volumes. By default they follow from the coordinates.
         channels: the names of the fields along a last axis, such as ["u", "v"].
 
@@ -72,7 +74,7 @@ def dmd(
         array([ 0.7, -0.7])
     """
     record = read_record(
-        snapshots, times=times, dt=dt, coords=coords, weights=weights, channels=channels
+        snapshots, times=times, dt=dt, coords=coords, mesh=mesh, weights=weights, channels=channels
     )
     grid = record.grid
     count = len(record.times)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from jaxtyping import Complex, Inexact
 
 from jaxsurr import data
@@ -125,6 +126,14 @@ class Modes(Described):
     def distinct(self) -> Indices:
         """The modes less the conjugates, which in real data only repeat the others."""
         return np.flatnonzero(self.is_complex | (self.frequency >= 0))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The frequency, growth, amplitude and energy of the `distinct` modes."""
+        columns = {
+            name: getattr(self, name) for name in ("frequency", "growth", "amplitude", "energy")
+        }
+        return pd.DataFrame(columns).rename_axis("mode").iloc[self.distinct]
 
     def facts(self) -> Facts:
         """The lines that printing the modes shows."""

@@ -68,7 +68,7 @@ class Spectra(Averaged):
         for name in self.power:
             at = ", ".join(f"{s:.4g}" for s in self.peaks["strouhal"][self.peaks["signal"] == name])
             peaks.append((str(name), f"peaks at {at}" if at else "no peak"))
-        return [*peaks, *self._averaging()]
+        return [*peaks, *self.averaging()]
 
     __repr__ = Described.__str__
 

@@ -1,29 +1,19 @@
 """Spectral proper orthogonal decomposition, by Welch's method."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from jaxtyping import Complex, Float, Inexact
+from jaxtyping import Inexact
 
-from jaxsurr import data
-from jaxsurr._display import Described, Facts, listing
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats
 from jaxsurr.field._options import check_whole
 from jaxsurr.field._products import bands
 from jaxsurr.field.modal._cross_spectra import decomposed
 from jaxsurr.field.modal._default_segment import default_segment
-from jaxsurr.field.modal._peaks import significant_peaks
 from jaxsurr.field.modal._record import Record, read_record
+from jaxsurr.field.modal._spod_result import Spod
 from jaxsurr.field.modal._time_steps import even_step
 from jaxsurr.field.modal._welch import (
-    Averaged,
-    Segments,
-    band_factors,
     check_confidence,
     check_length,
     segments_of,
@@ -32,100 +22,6 @@ from jaxsurr.field.modal._welch import (
 # The default segment is chosen on the leading POD coefficients of a sample of the cells.
 PROBES = 128
 PROBE_MODES = 2
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Spod(Averaged):
-    """The result of `spod`: at each frequency, the coherent structures by falling energy.
-
-    Attributes:
-        frequency: (frequencies,), rising, in cycles per unit time. Complex data have both signs.
-        energy: (frequencies, all modes), a spectral density. Its sum times `bin_width` estimates
-            the variance, integrated over the cells' areas or else summed over the cells.
-        shapes: (frequencies, modes, *space), complex, and orthonormal over those areas at each
-            frequency. A mode whose energy is lost in rounding is zero.
-        is_complex: whether the snapshots were.
-        grid: their grid. `grid.labelled(fields)` gives fields its coordinates.
-
-    `Averaged` describes `bin_width`, `segment`, `segments`, `freedom` and `confidence`.
-    """
-
-    frequency: Floats
-    energy: Float[np.ndarray, "frequencies modes"]
-    shapes: Complex[np.ndarray, "frequencies modes *space"]
-    is_complex: bool
-    grid: data.Grid
-    _segments: Segments
-
-    @property
-    def lower(self) -> Float[np.ndarray, "frequencies modes"]:
-        """The lower end of each energy's confidence band."""
-        return self.energy * self._band[0][:, None]
-
-    @property
-    def upper(self) -> Float[np.ndarray, "frequencies modes"]:
-        """The upper end of each energy's confidence band."""
-        return self.energy * self._band[1][:, None]
-
-    @cached_property
-    def peaks(self) -> pd.DataFrame:
-        """The peaks of the leading energy that stand out of the broadband level, highest first.
-
-        `frequency` is interpolated, and the index is that of the nearest bin. The `lower` end of
-        the band about a peak's `energy` is above the `background` beside it. `share` is the leading
-        mode's part of all the energy at that frequency.
-        """
-        leading = self.energy[:, 0]
-        peaks = significant_peaks(
-            leading, self._segments, is_complex=self.is_complex, confidence=self.confidence
-        )
-        at = np.array([peak.at for peak in peaks], int)
-        columns = {
-            "frequency": [self.bin_width * peak.bin for peak in peaks],
-            "energy": leading[at],
-            "lower": self.lower[at, 0],
-            "background": [peak.background for peak in peaks],
-            "share": leading[at] / self.energy[at].sum(axis=1),
-        }
-        return pd.DataFrame(columns, pd.Index(at, name="bin"), dtype=float)
-
-    def at(self, frequency: float) -> Complex[np.ndarray, " modes *space"]:
-        """The modes at the nearest of the result's frequencies.
-
-        Args:
-            frequency: in cycles per unit time.
-
-        Returns:
-            (modes, *space), by falling energy.
-
-        Raises:
-            InputError: if the frequency is outside the spectrum.
-        """
-        return np.asarray(self.shapes[self.nearest(frequency)])
-
-    def nearest(self, frequency: float) -> int:
-        """The index of the nearest frequency, or an `InputError` outside the spectrum."""
-        low, high = self.frequency[[0, -1]]
-        reach = self.bin_width / 2
-        if not (isinstance(frequency, Real) and low - reach <= float(frequency) <= high + reach):
-            raise InputError(
-                f"The frequencies are from {low:.4g} to {high:.4g}, not {frequency!r}."
-            )
-        return int(np.abs(self.frequency - float(frequency)).argmin())
-
-    def facts(self) -> Facts:
-        """The lines that printing the result shows."""
-        peaks = [
-            f"frequency {frequency:.4g}, where the leading mode has {share:.0%} of the energy"
-            for frequency, share in self.peaks[["frequency", "share"]].to_numpy()
-        ]
-        return [*listing("Peaks", peaks or ["none"]), *self._averaging()]
-
-    @cached_property
-    def _band(self) -> tuple[Floats, Floats]:
-        return band_factors(self._segments.freedom(self.is_complex), self.confidence)
-
-    __repr__ = Described.__str__
 
 
 def spod(
@@ -139,6 +35,7 @@ def spod(
     confidence: float = 0.95,
     times: Any = None,
     coords: Any = None,
+    mesh: Any = None,
     weights: Any = None,
     channels: Any = None,
 ) -> Spod:
@@ -157,6 +54,7 @@ def spod(
         confidence: of the bands.
         times: of the snapshots, in place of `dt`.
         coords: an array for each axis, by name; or the positions (n, d) of scattered points.
+        mesh: on which the values of a plain array lie, as for `fit_field`.
         weights: the cells' areas or volumes. By default they follow from the coordinates.
         channels: the names of the fields along a last axis, such as ["u", "v"].
 
@@ -178,7 +76,7 @@ def spod(
     check_whole("modes", modes, 0)
     check_confidence(confidence)
     record = read_record(
-        snapshots, times=times, dt=dt, coords=coords, weights=weights, channels=channels
+        snapshots, times=times, dt=dt, coords=coords, mesh=mesh, weights=weights, channels=channels
     )
     check_length(len(record.times))
     step = even_step(record.times, "SPOD")

@@ -42,15 +42,19 @@ class Averaged(Described):
     freedom: float
     confidence: float
 
-    def _averaging(self) -> Facts:
+    @property
+    def band(self) -> str:
+        """The confidence band in words."""
         lower, upper = band_factors(self.freedom, self.confidence)
-        segments = f"{self.segments} of {self.segment} snapshots"
+        level = f"{100 * self.confidence:g}% confidence"
+        return f"{lower:.3g} to {upper:.3g} times the estimate, at {level}"
+
+    def averaging(self) -> Facts:
+        """The lines about the segments and the bands."""
+        bins = f"for bins {self.bin_width:.3g} wide"
         return [
-            ("Segments", f"{segments}, for bins {self.bin_width:.3g} wide"),
-            (
-                "Bands",
-                f"{lower:.3g} to {upper:.3g} times the estimate, at {100 * self.confidence:g}%",
-            ),
+            ("Segments", f"{self.segments} of {self.segment} snapshots, {bins}"),
+            ("Bands", self.band),
         ]
 
 

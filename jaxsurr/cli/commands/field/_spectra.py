@@ -12,6 +12,13 @@ from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import tell
 from jaxsurr.cli.commands.field._conditions import resolved, stated
 
+RecordPath = Annotated[Path, Argument(metavar="FILE", help="The snapshots of one case.")]
+Segment = Annotated[
+    int | None, Option(help="Snapshots in a segment. More give finer bins, and wider bands.")
+]
+Overlap = Annotated[float, Option(help="The share of a segment that the next one repeats.")]
+Confidence = Annotated[float, Option(help="Of the bands.")]
+
 
 def _with_forces(file: Any, table: Any, names: list[str]) -> Any:
     """The file with some of the table's columns added, interpolated at its snapshots' times."""
@@ -29,7 +36,7 @@ def _with_forces(file: Any, table: Any, names: list[str]) -> Any:
 
 
 def spectra(
-    path: Annotated[Path, Argument(metavar="FILE", help="The snapshots of one case.")],
+    path: RecordPath,
     model: Annotated[Path | None, Option(help="Encodes them. By default two POD modes do.")] = None,
     at: Annotated[list[str] | None, Option(help="yaw=5, if the file does not say.")] = None,
     signal: Annotated[str | None, Option(help="Other series in the file: cd,cs.")] = None,
@@ -47,6 +54,11 @@ def spectra(
     speed: Annotated[float, Option(help="Of the Strouhal number.")] = 1.0,
     rank: Annotated[int | None, Option(help="Of the DMD.")] = None,
     power: Annotated[bool, Option("--power", help="Write the spectra, not their peaks.")] = False,
+    bands: Annotated[bool, Option("--bands", help="Write the spectra with their bands.")] = False,
+    segment: Segment = None,
+    overlap: Overlap = 0.5,
+    confidence: Confidence = 0.95,
+    report: opt.Report = None,
 ) -> None:
     """Write CSV: the peaks of the latents' and signals' spectra, each beside DMD's."""
     if at and not model:
@@ -69,8 +81,15 @@ def spectra(
         length=length,
         speed=speed,
         rank=rank,
+        segment=segment,
+        overlap=overlap,
+        confidence=confidence,
     )
-    data.write_table(result.power.reset_index() if power else result.peaks)
+    ends = [result.lower.add_suffix("_lower"), result.upper.add_suffix("_upper")]
+    table = result.power.join(ends) if bands else result.power
+    data.write_table(table.reset_index() if power or bands else result.peaks)
     if result.peaks.empty:
         tell("No peak stands out of the broadband level.")
-    tell(f"The record resolves Strouhal numbers {result.resolution:.3g} apart.")
+    for label, text in result.averaging():
+        tell(f"{label}: {text}.")
+    opt.write_report(result, report)
