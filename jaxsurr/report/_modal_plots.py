@@ -111,7 +111,8 @@ def plot_shapes(result: Modes | Spod, frequency: float | None = None) -> Figure:
         at = result.frequency[index]
         shapes = {f"mode {j}, f = {at:.3g}": s for j, s in enumerate(result.shapes[index], 1)}
     titles = list(shapes)[:MOST_SHAPES]
-    return plot_fields(result.grid, {title: _turned(shapes[title]) for title in titles})
+    fields = {title: _turned(shapes[title]) for title in titles}
+    return plot_fields(result.grid, fields, signed=True)
 
 
 def _turned(shape: Complex[np.ndarray, "..."]) -> Any:

@@ -77,10 +77,7 @@ def refined(fit: Projection, series: Series, negligible: float) -> Projection:
     pairs = conjugates(fit.rates)
     damping = FIRST_DAMPING
     for _ in range(MOST_STEPS):
-        slopes = np.arange(len(series))[:, None] * fit.columns
-        slopes -= fit.columns @ (fit.inverse @ (fit.columns.conj().T @ slopes))
-        curvature = (slopes.conj().T @ slopes) * (fit.shapes.conj() @ fit.shapes.T)
-        descent = np.vecdot(fit.shapes, slopes.conj().T @ fit.residual)
+        curvature, descent = _normal_equations(fit)
         scales = np.diag(curvature.diagonal().real + np.finfo(float).tiny)
         while True:
             step = np.linalg.solve(curvature + damping * scales, descent)
@@ -98,6 +95,22 @@ def refined(fit: Projection, series: Series, negligible: float) -> Projection:
         fit = trial
         damping /= DAMPING_FACTOR
     return fit
+
+
+def _normal_equations(fit: Projection) -> tuple[Complex[np.ndarray, "terms terms"], Rates]:
+    """The Gauss-Newton matrix for a change of the rates, and its right-hand side."""
+    slopes = np.arange(len(fit.columns))[:, None] * fit.columns
+    slopes -= fit.columns @ (fit.inverse @ (fit.columns.conj().T @ slopes))
+    curvature = (slopes.conj().T @ slopes) * (fit.shapes.conj() @ fit.shapes.T)
+    return curvature, np.vecdot(fit.shapes, slopes.conj().T @ fit.residual)
+
+
+def standard_errors(fit: Projection) -> Floats:
+    """Of each rate, were the residual white noise."""
+    curvature = _normal_equations(fit)[0]
+    scales = np.sqrt(curvature.diagonal().real) + np.finfo(float).tiny ** 0.25
+    inverse = np.linalg.pinv(curvature / np.outer(scales, scales), hermitian=True)
+    return np.asarray(np.sqrt(np.abs(inverse.diagonal()) * fit.cost / fit.residual.size) / scales)
 
 
 def cost_of_dropping(fit: Projection) -> Floats:

@@ -8,9 +8,19 @@ import numpy as np
 from jaxsurr._blas import serial_blas
 from jaxsurr._types import Floats
 from jaxsurr.field.modal._eigenvalues import Reduced, best_rates
-from jaxsurr.field.modal._exponentials import Projection, Rates, Series, like, project, squared_norm
+from jaxsurr.field.modal._exponentials import (
+    Projection,
+    Rates,
+    Series,
+    like,
+    project,
+    squared_norm,
+    standard_errors,
+)
 
 HELD_OUT = 0.2
+# A rate is taken to be off by this many standard errors.
+STANDARD_ERRORS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +44,21 @@ class HeldOut:
         return float(np.fmin(np.sqrt(missed / len(steps)) / self._rms, np.inf))
 
     @np.errstate(all="ignore")
-    def disagreement(self, steps: Floats) -> Floats:
-        """Between the two fits at these steps, over the fluctuation: the record's or theirs."""
+    def drift(self, steps: Floats) -> Floats:
+        """What errors in the rates do at steps outside the record, over the fluctuation.
+
+        That is the larger of two estimates, since the two fits may agree by chance, and standard
+        errors hold only for white noise. The fluctuation is the record's, unless it has grown.
+        """
         if self._early is None:
             return np.full(len(steps), np.inf)
         series = self.reduced.series
-        whole = _sums(project(self.rates, series), steps)
+        fit = project(self.rates, series)
+        whole = _sums(fit, steps)
         size = np.maximum(np.linalg.norm(whole - series.mean(axis=0), axis=1), self._rms)
         gap = np.linalg.norm(whole - _sums(self._early, steps), axis=1)
-        return np.asarray(np.fmin(gap / size, np.inf))  # infinite where it is NaN
+        drift = np.maximum(gap, _propagated(fit, steps)) / size
+        return np.asarray(np.fmin(drift, np.inf))  # infinite where it is NaN
 
     @property
     def _rms(self) -> float:
@@ -63,3 +79,17 @@ def _sums(fit: Projection, steps: Floats) -> Series:
     exponents = (steps[:, None] - anchors) * fit.rates
     columns = fit.columns[anchors, np.arange(len(anchors))] * np.exp(exponents)
     return like(fit.residual, columns @ fit.shapes)
+
+
+def _propagated(fit: Projection, steps: Floats) -> Floats:
+    """The norm of the error that the rates' standard errors make at these steps."""
+    last = len(fit.columns) - 1
+    ends = np.where(steps > 0, last, 0)
+    beyond = (steps - ends)[:, None]
+    errors = STANDARD_ERRORS * standard_errors(fit)
+    powers = fit.rates.real * beyond
+    # A term whose decay is within its error may in truth go on.
+    powers = np.maximum(powers, np.minimum(powers + errors * np.abs(beyond), 0))
+    sizes = np.abs(fit.columns[ends]) * np.linalg.norm(fit.shapes, axis=1) * np.exp(powers)
+    shares = np.minimum(np.outer(np.abs(steps - last / 2), errors), 1)
+    return np.asarray(np.linalg.norm(sizes * shares, axis=1))

@@ -102,8 +102,8 @@ class Modes(Described):
     def expected_error(self, times: Any) -> Floats:
         """The error to expect of `predict` at each time, as a share of the RMS fluctuation.
 
-        Within the record it is `error`. Outside, it is at least `held_out_error`, and grows as the
-        modes of the whole record and those of its first four fifths drift apart.
+        Within the record it is `error`. Outside, it is at least `held_out_error`, and grows with
+        the uncertainty of the modes' frequencies and growth.
 
         Args:
             times: as for `predict`.
@@ -119,7 +119,7 @@ class Modes(Described):
         errors = np.full(steps.shape, self.error)
         if (is_outside := (steps < -MARGIN) | (steps > last + MARGIN)).any():
             least = np.fmax(self.error, self.held_out_error)
-            errors[is_outside] = np.maximum(self._held_out.disagreement(steps[is_outside]), least)
+            errors[is_outside] = np.maximum(self._held_out.drift(steps[is_outside]), least)
         return errors
 
     @property

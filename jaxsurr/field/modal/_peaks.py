@@ -1,5 +1,6 @@
 """The peaks of a Welch spectrum that broadband noise would not have."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,9 +20,9 @@ SHARES = 8
 MOST_PEAKS = 5
 # Of the highest power. Below it lie the harmonics of rounding.
 LEAST_HEIGHT = 1e-8
-# A peak is averaged over each of these numbers of bins in turn: a tone is narrow, and turbulent
-# shedding broad. A width and a bin further off start the flanks that give the broadband level.
-WIDTHS = (1, 3, 9, 27, 81, 243, 729)
+# A tone fills one bin. Turbulent shedding is broad, so power is also averaged over these numbers of
+# bins. A width and a bin further off start the flanks that give the broadband level.
+WIDTHS = (3, 9, 27, 81, 243, 729)
 # Flanks of (bins, widths): a long one is steady, and a short one follows a sloping spectrum.
 FLANKS = ((20, 4), (2, 2))
 # A median ignores other peaks, and has this share of the degrees of freedom of a mean.
@@ -33,6 +34,8 @@ ABOVE_CUT_FLANK = 10.0
 SLOPE, BLIND_SLOPE = 2, 4
 # Nearer than this many bins to either end, a peak merges with its mirror image.
 NEAREST_END = 1.5
+# A tone spreads over this many bins to each side.
+MAIN_LOBE = 2
 
 
 class Peak(NamedTuple):
@@ -68,7 +71,9 @@ def significant_peaks(
     found = [
         peak._replace(at=zero + sign * peak.at, bin=sign * peak.bin)
         for sign, half in halves.items()
-        for peak in _Spectrum(half, padding, freedom, chance, segments.count == 1).peaks(least)
+        for peak in _Spectrum(half, half, padding, freedom, chance, segments.count == 1).peaks(
+            least
+        )
     ]
     kept: list[Peak] = []
     for peak in sorted(found, key=lambda peak: -density[peak.at]):
@@ -83,31 +88,40 @@ class _Spectrum:
     """A density from zero to the Nyquist frequency."""
 
     density: Floats
+    broadband: Floats  # the same, with NaN where a tone is known to be
     padding: int
     freedom: Floats  # of the mean over each number of bins
     chance: float  # of a false peak in one bin
     is_whole: bool  # of one segment, so that no longer one could show a peak's other side
 
     def peaks(self, least: float) -> list[Peak]:
-        """Those above `least` that pass the F test, by rising width."""
+        """Those above `least` that pass the F test, the narrowest first."""
+        tones = self._peaks(1, least)
+        if tones:  # a strong tone's lobe is no part of the broadband level beside its harmonic
+            broadband = self.broadband.copy()
+            reach = MAIN_LOBE * self.padding - 1
+            for tone in tones:
+                broadband[max(tone.at - reach, 0) : tone.at + reach + 1] = np.nan
+            tones += replace(self, broadband=broadband)._peaks(1, least)
+        widths = [width for width in WIDTHS if 2 * width * self.padding < len(self.density)]
+        return tones + [peak for width in widths for peak in self._peaks(width, least)]
+
+    def _peaks(self, width: int, least: float) -> list[Peak]:
         last = len(self.density) - 1
-        margin = np.ceil(NEAREST_END * self.padding).astype(int)
-        inner = np.arange(margin, last - margin + 1)
-        mirrored = replace(self, density=self.density[::-1])
+        margin = math.ceil(NEAREST_END * self.padding)
+        reach = width * self.padding + self.padding // 2
+        is_top = self.density == maximum_filter1d(self.density, 2 * reach + 1)
+        tops = margin + np.flatnonzero((is_top & (self.density > least))[margin:-margin])
+        power = uniform_filter1d(self.density, (width - 1) * self.padding + 1)[tops]
+        mirrored = replace(self, broadband=self.broadband[::-1])
         found = []
-        for width in (width for width in WIDTHS if 2 * width * self.padding < last):
-            reach = width * self.padding + self.padding // 2
-            is_top = self.density == maximum_filter1d(self.density, 2 * reach + 1)
-            tops = inner[(is_top & (self.density > least))[inner]]
-            span = (width - 1) * self.padding + 1
-            power = uniform_filter1d(self.density, span)[tops]
-            for bins, widths in FLANKS:
-                flank = (width + 1 + np.arange(bins + widths * width)) * self.padding
-                over_left, left = self._rises(power, tops, flank, width)
-                over_right, right = mirrored._rises(power, last - tops, flank, width)
-                levels = np.fmax(left, right)
-                passing = np.flatnonzero(over_left & over_right)
-                found += [Peak(int(tops[j]), self._bin(tops[j]), width, levels[j]) for j in passing]
+        for bins, widths in FLANKS if len(tops) else ():
+            flank = (width + 1 + np.arange(bins + widths * width)) * self.padding
+            over_left, left = self._rises(power, tops, flank, width)
+            over_right, right = mirrored._rises(power, last - tops, flank, width)
+            levels = np.fmax(left, right)
+            passing = np.flatnonzero(over_left & over_right)
+            found += [Peak(int(tops[j]), self._bin(tops[j]), width, levels[j]) for j in passing]
         return found
 
     def _rises(
@@ -127,7 +141,7 @@ class _Spectrum:
     def _values(self, places: Indices) -> Floats:
         """NaN within a bin of either end, where the estimate is biased, and beyond."""
         is_inside = (places >= self.padding) & (places < len(self.density) - self.padding)
-        return np.where(is_inside, self.density.take(places, mode="clip"), np.nan)
+        return np.where(is_inside, self.broadband.take(places, mode="clip"), np.nan)
 
     def _level(self, flanks: Float[np.ndarray, "tops bins"]) -> tuple[Floats, Floats]:
         """Each flank's mean power, from its median, and the degrees of freedom of that."""
