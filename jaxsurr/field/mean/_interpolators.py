@@ -8,18 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
-from scipy.optimize import nnls
 
 from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats, Indices
 from jaxsurr.field._traced import Traced
+from jaxsurr.field.mean._delaunay import TOLERANCE, enclosing
 
-# Of scaled conditions: a point this near a hull is in it, and a design this thin is flat.
-TOLERANCE = 1e-6
-# The weight of a simplex's size beside that of containing the point: it must only break ties.
-SIZE_WEIGHT = 1e-5
-# Lawson and Hanson's method needs about one step a case. The limit only guards against cycling.
-STEPS_PER_CASE = 50
 # On a face of a simplex, the slope is taken this share of the way towards the cases' interior.
 NUDGE = 1e-4
 
@@ -111,23 +105,15 @@ class Linear(Weighted):
 
 
 def barycentric(u: Float[np.ndarray, "cases d"], point: Point) -> Floats | None:
-    """The cases' weights in the Delaunay simplex about a point, or None outside their hull.
-
-    Of all the mixtures of cases that average to the point, that simplex has the least mean squared
-    distance to it. So no triangulation is needed, which over many conditions could not be stored.
-    """
-    offsets = (u - point).T
-    equations = np.vstack([offsets, np.ones(len(u)), SIZE_WEIGHT * np.sum(offsets**2, axis=0)])
-    wanted = np.eye(1, len(equations), len(point))[0]
-    shares = nnls(equations, wanted, maxiter=STEPS_PER_CASE * len(u))[0]
-    return shares if np.abs(equations @ shares - wanted)[:-1].max() < TOLERANCE else None
+    """The cases' weights in the Delaunay simplex about a point, or None outside their hull."""
+    weights, is_inside = enclosing(u, point)
+    return np.maximum(weights, 0.0) if is_inside else None
 
 
 def _looked_up(u: Float[Array, "cases d"], point: Float[Array, " d"]) -> Float[Array, " cases"]:
     """`Linear`'s weights under JAX. The host finds the simplex, within which they are affine.
 
-    A regular design has several Delaunay triangulations, and only the same solver is sure to pick
-    the one that `predict` does. Numbers cross as pairs of uint32, or they would arrive as float32.
+    Numbers cross as pairs of uint32, or they would arrive as float32.
     """
 
     def on_host(bits: np.ndarray) -> np.ndarray:
