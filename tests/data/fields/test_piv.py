@@ -68,6 +68,15 @@ def test_an_export_that_is_cut_short_is_refused(tmp_path, name):
         js.read_field(tmp_path / name)
 
 
+@pytest.mark.parametrize("name", EXPORTS)
+@pytest.mark.parametrize(("encoding", "end"), [("utf-16", "\r\n"), ("utf-8-sig", "\r")])
+def test_encodings_and_line_ends_change_nothing(tmp_path, name, encoding, end):
+    (tmp_path / name).write_text(EXPORTS[name])
+    plain = js.read_field(tmp_path / name)
+    (tmp_path / name).write_text(EXPORTS[name], encoding, newline=end)
+    assert js.read_field(tmp_path / name).identical(plain)
+
+
 def test_time_stamps_beat_the_numbers_in_names(tmp_path):
     for step, time in enumerate(["0.25", "0.75"]):
         text = EXPORTS["dantec.csv"].replace("0.25 s", f"{time} s")

@@ -108,6 +108,10 @@ def test_zones_side_by_side_are_joined_and_on_the_same_nodes_are_snapshots(read)
     case = read(HEAD + zone + rows(X, Y, X) + zone + rows(X, Y, Y))
     np.testing.assert_array_equal(case["p [Pa]"], [X, Y])
     assert "time" not in case.coords
+    text = HEAD + "".join(f"ZONE T={name} I=4 J=3\n" + rows(X, Y, X) for name in ("mean", "rms"))
+    with pytest.raises(js.InputError, match=r"same points.*'mean', 'rms'"):
+        read(text)
+    np.testing.assert_array_equal(read(text, blocks="mean")["p [Pa]"], X)
 
 
 def test_a_file_for_each_time(tmp_path):

@@ -44,7 +44,10 @@ def only_case(path: Path) -> Path:
     """The file that a folder stands for, if that is its one EnSight case or its one CGNS file."""
     files = list(path.iterdir()) if path.is_dir() else []
     cases = [file for file in files if file.suffix.lower() in (*ENSIGHT, ".cgns")]
-    return cases[0] if len(cases) == 1 else path
+    # Beside a series, such a file is mostly the solver's mesh.
+    others = [file for file in files if file.suffix.lower() in SUFFIXES and file not in cases]
+    has_series = any(NUMBER.search(file.stem) for file in others)
+    return cases[0] if len(cases) == 1 and not has_series else path
 
 
 def all_series(

@@ -11,11 +11,11 @@ from jaxsurr.data.fields.formats.blocks._choice import Wanted, refuse_blocks
 from jaxsurr.data.fields.formats.blocks._ensight import ENSIGHT, read_ensight
 from jaxsurr.data.fields.formats.blocks._multiblock import MULTIBLOCK, read_multiblock
 from jaxsurr.data.fields.formats.blocks._tecplot import read_tecplot
-from jaxsurr.data.fields.formats.blocks._tecplot_records import TECPLOT, is_tecplot
+from jaxsurr.data.fields.formats.blocks._tecplot_records import TECPLOT, as_text, is_tecplot
 from jaxsurr.data.fields.formats.piv._exports import read_points_table
-from jaxsurr.data.tables.formats._text import as_utf8
 
-TABLES = (".raw", ".csv", ".tsv", ".txt", ".dat", ".xy", ".parquet", ".xlsx")
+BINARY_TABLES = (".parquet", ".xlsx")
+TABLES = (".raw", ".csv", ".tsv", ".txt", ".dat", ".xy", *BINARY_TABLES)
 PIV = (".vec", ".v3d", ".tab", ".vc7")
 SUFFIXES = (*VTK, *MULTIBLOCK, *ENSIGHT, ".cgns", *TECPLOT, *PIV, *TABLES)
 HEAD_BYTES = 2**16  # that tell a text's format
@@ -51,4 +51,4 @@ def _head(path: Path) -> str:
         )
     if path.suffix.lower() == ".vc7":
         raise InputError(f"{path.name} is in DaVis's own format. Export it as text or Tecplot")
-    return as_utf8(head).decode()
+    return "" if path.suffix.lower() in BINARY_TABLES else as_text(head)

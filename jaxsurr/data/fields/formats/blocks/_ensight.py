@@ -91,4 +91,5 @@ def _words(line: str) -> list[str]:
 
 def _files(folder: Path, pattern: str) -> list[Path]:
     """Each star stands for a digit of the step."""
-    return [folder / name for name in glob.glob(pattern.replace("*", "[0-9]"), root_dir=folder)]
+    digits = "[0-9]".join(map(glob.escape, pattern.split("*")))
+    return [folder / name for name in glob.glob(digits, root_dir=folder)]

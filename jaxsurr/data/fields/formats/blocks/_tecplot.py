@@ -1,5 +1,6 @@
 """Tecplot ASCII files as snapshots. VTK's reader knows no times or shared variables."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,26 +19,26 @@ from jaxsurr.data.fields.formats._frames import Frame
 from jaxsurr.data.fields.formats._mesh_frames import mesh_frames
 from jaxsurr.data.fields.formats._steps import Steps
 from jaxsurr.data.fields.formats.blocks._choice import MeshBlock, Wanted, chosen, joined
-from jaxsurr.data.fields.formats.blocks._tecplot_records import records
+from jaxsurr.data.fields.formats.blocks._tecplot_records import as_text, records
 from jaxsurr.data.fields.formats.blocks._tecplot_zones import ELEMENTS, ORDERED, Zone, as_zones
 from jaxsurr.data.fields.formats.piv._flags import vector_frames
 from jaxsurr.data.fields.formats.piv._lattice import lattice_of
 from jaxsurr.data.tables._read import MOST_TEXT_BYTES
-from jaxsurr.data.tables.formats._text import as_utf8
+
+NUMBERS = re.compile(r"\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?")
 
 
 def read_tecplot(path: Path, wanted: Wanted) -> Steps:
     """The zones of each solution time, joined. Zones all on the same nodes are snapshots too."""
     if path.stat().st_size > MOST_TEXT_BYTES:
         raise InputError("a text file is read whole up to 4 GiB. Write a file for each time")
-    text = as_utf8(path.read_bytes()).decode().replace("\r\n", "\n").replace("\r", "\n")
-    times, groups = _by_time(as_zones(*records(text)))
+    times, groups = _by_time(as_zones(*records(as_text(path.read_bytes()))))
     groups = [chosen(zones, wanted) for zones in groups]
     first = groups[0][0]
     frames, is_piv = _nodal_frames(first)
     if len(frames) > 1 and len(groups) == len(groups[0]) == 1 and not first.dimension:
         return Steps.of_frames(frames, is_piv)  # a variable tells the time
-    if len(groups) == 1 and len(groups[0]) > 1 and _share_nodes(groups[0], frames[0]):
+    if len(groups) == 1 and len(groups[0]) > 1 and _are_snapshots(groups[0], frames[0]):
         groups = [[zone] for zone in groups[0]]
         stated = [_only_frame(zone).time for (zone,) in groups]
         times = stated if None not in stated and len(set(stated)) > 1 else [None] * len(groups)
@@ -84,12 +85,17 @@ def _only_frame(zone: Zone) -> Frame:
     return frame
 
 
-def _share_nodes(zones: Sequence[Zone], first: Frame) -> bool:
-    return all(
-        zone.shape == zones[0].shape
-        and np.array_equal(zone.corners, zones[0].corners)  # type: ignore[arg-type]
-        and np.array_equal(_only_frame(zone).points, first.points)
-        for zone in zones[1:]
+def _are_snapshots(zones: Sequence[Zone], first: Frame) -> bool:
+    """Whether the zones have the same nodes and, unlike a mean and an RMS, like titles."""
+    titles = {NUMBERS.sub("", zone.name) for zone in zones}
+    return (
+        len(titles) == 1
+        and all(
+            zone.shape == zones[0].shape
+            and np.array_equal(zone.corners, zones[0].corners)  # type: ignore[arg-type]
+            and np.array_equal(_only_frame(zone).points, first.points)
+            for zone in zones[1:]
+        )
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
+from jaxsurr.data.tables.formats._text import as_utf8
 
 TECPLOT = (".tec", ".tp", ".plt", ".szplt")
 RECORDS = "TITLE|FILETYPE|VARIABLES|ZONE|TEXT|GEOMETRY|CUSTOMLABELS|DATASETAUXDATA|VARAUXDATA"
@@ -34,6 +35,11 @@ class ZoneRecord(NamedTuple):
     options: dict[str, str]  # by their names in capitals
     numbers: Floats
     row_length: int  # how many numbers the first line has
+
+
+def as_text(content: bytes) -> str:
+    """Decoded, with one kind of line end."""
+    return as_utf8(content).decode().replace("\r\n", "\n").replace("\r", "\n")
 
 
 def is_tecplot(head: str, suffix: str) -> bool:

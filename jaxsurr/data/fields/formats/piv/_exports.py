@@ -65,7 +65,9 @@ def _davis_frame(path: Path, header: re.Match[str]) -> Frame:
     table.attrs["units"] = {name: units[0] if name in "xyz" else units[-1] for name in names}
     (frame,) = table_frames(table)
     _check_count(frame, math.prod(map(int, sizes.split())))
-    is_measured = np.any(list(frame.values.values()), axis=0)
+    if lattice_of(frame.points) is None:
+        raise InputError("its first columns are not the positions of DaVis's grid")
+    is_measured = np.nan_to_num(list(frame.values.values())).any(axis=0)
     values = {name: np.where(is_measured, each, np.nan) for name, each in frame.values.items()}
     return replace(frame, values=values)
 

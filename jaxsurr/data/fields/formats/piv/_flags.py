@@ -22,7 +22,7 @@ MEASURED: dict[str, Test] = {
     "isnan": lambda flag: flag == 0,  # PIVlab, in Tecplot's format
 }
 # OpenPIV's and DynamicStudio's flags are 0 for such a vector. Other tables use these names too.
-OPENPIV = ("x", "y", "u", "v", "flags", "mask")
+OPENPIV = {"x", "y", "u", "v", "flags", "mask"}
 STATUS = "status"
 
 VELOCITY = re.compile(r"[uvw]|v[xyz]|velocity [uvw]", re.IGNORECASE)
@@ -39,7 +39,7 @@ def vector_frames(table: pd.DataFrame, *, has_mask: bool = False) -> tuple[list[
     """
     keys = {name: stem(name).casefold() for name in table}
     tests = dict(MEASURED)
-    if has_mask or tuple(keys.values()) == OPENPIV:
+    if has_mask or set(keys.values()) >= OPENPIV:
         tests |= dict.fromkeys(("flags", "mask"), _is_zero)
     if any(DYNAMIC_STUDIO_POSITION.fullmatch(str(name)) for name in table):
         tests[STATUS] = _is_zero
