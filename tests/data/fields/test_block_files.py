@@ -139,6 +139,22 @@ def test_ensight_cut_short_is_refused(tmp_path, binary, name):
             js.read_field(path, blocks="wall").load()
 
 
+@pytest.mark.parametrize(
+    ("binary", "name", "end"),
+    [
+        (False, "box.case", b"scalar per"),
+        (False, "box.geo", b"hexa8\n "),
+        (True, "box.geo", b"quad"),
+    ],
+)
+def test_ensight_cut_at_a_keyword_is_refused(tmp_path, binary, name, end):
+    path = write_ensight(tmp_path, TIMES, binary)
+    content = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(content[: content.index(end) + len(end)])
+    with pytest.raises(js.InputError):
+        js.read_field(path, blocks="wall")
+
+
 @pytest.mark.parametrize("times", [None, TIMES])
 @pytest.mark.parametrize("location", ["CellCenter", "Vertex"])
 def test_cgns(tmp_path, times, location):

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
@@ -19,16 +21,17 @@ NUMBER = r"[-+]?(?:\.?\d|nan\b|inf(?:inity)?\b)"
 COMMENT = re.compile(r"\n[ \t]*#.*")
 GAP = re.compile(r"[\s,]*")
 RECORD = re.compile(rf"({RECORDS})\b(?:\s*=)?", re.IGNORECASE)
-NEXT_RECORD = re.compile(rf"\n[ \t]*(?=(?:{RECORDS})\b)", re.IGNORECASE)
+NEXT_RECORD = re.compile(rf"\n[ \t]*+(?![-\d])(?=(?:{RECORDS})\b)", re.IGNORECASE)
 NAME = re.compile(rf"{QUOTED}|(?!{NUMBER})[^\s,\"]+", re.IGNORECASE)
 OPTION = re.compile(
     rf"((?:AUXDATA\s+|\d+\s+)?[a-z_][\w.]*)\s*=\s*({QUOTED}|\([^)]*\)|[^\s,]+)", re.IGNORECASE
 )
 WHOLE_NUMBER = r"(?:\d+\*)?[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|nan|inf(?:inity)?)"
 NOT_A_NUMBER = re.compile(rf"(?<![^\s,])(?!{WHOLE_NUMBER}(?![^\s,]))[^\s,]+", re.IGNORECASE)
-REPEATED = re.compile(r"(\d+)\*(\S+)")  # as in 37*120.5
+REPEATED = re.compile(r"(\d+)\*([^\s,]+)")  # as in 37*120.5
 MOST_REPEATS = 10**8
-FORTRAN = str.maketrans(",dD", " ee")
+# A line for each number, and Fortran's 1D+05 as 1e+05.
+AS_COLUMN = bytes.maketrans(b", \tdD", b"\n\n\nee")
 
 
 class ZoneRecord(NamedTuple):
@@ -124,10 +127,11 @@ class _Cursor:
         if self.is_done or RECORD.match(self.text, self.place):
             return np.empty(0), 0
         start = self.place
-        text = (written := self.take_record()).translate(FORTRAN)
+        written = self.take_record()
         try:
-            text = REPEATED.sub(_repeated, text) if "*" in text else text
-            return np.fromstring(text, sep=" "), len(text.partition("\n")[0].split())
+            text = REPEATED.sub(_repeated, written) if "*" in written else written
+            first_line = text[: text.find("\n") + 1] or text
+            return _floats(text), len(first_line.replace(",", " ").split())
         except ValueError:
             wrong = NOT_A_NUMBER.search(written)
             self.place = start + (wrong.start() if wrong else 0)
@@ -138,6 +142,17 @@ class _Cursor:
     def _move(self, place: int) -> None:
         gap = GAP.match(self.text, place)
         self.place = gap.end() if gap else place
+
+
+def _floats(text: str) -> Floats:
+    """Arrow parses numbers several times as fast as NumPy does."""
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(text.encode().translate(AS_COLUMN)),
+        pyarrow.csv.ReadOptions(column_names=["number"]),
+        pyarrow.csv.ParseOptions(quote_char=False),
+        pyarrow.csv.ConvertOptions(column_types={"number": pa.float64()}, null_values=[]),
+    )
+    return np.array(table["number"])
 
 
 def _repeated(found: re.Match[str]) -> str:
