@@ -29,9 +29,11 @@ from .field import FieldModel as FieldModel
 from .field import Loads as Loads
 from .field import Modes as Modes
 from .field import Spectra as Spectra
+from .field import Spod as Spod
 from .field import dmd as dmd
 from .field import fit_field as fit_field
 from .field import spectra as spectra
+from .field import spod as spod
 from .report import write_report as write_report
 from .response import ResponseModel as ResponseModel
 from .response import ResponseModels as ResponseModels

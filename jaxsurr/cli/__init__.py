@@ -19,7 +19,7 @@ from jaxsurr.cli.commands import (
     _questions,
     _response,
 )
-from jaxsurr.cli.commands.field import _forces, _models, _spectra
+from jaxsurr.cli.commands.field import _forces, _models, _modes, _spectra
 
 app = typer.Typer(
     help="Real-time surrogates of expensive simulations and test-bench data.",
@@ -34,6 +34,8 @@ WRITTEN: dict[Callable[..., None], Written] = {
     _response.compare: "model",
     _models.fit: "model",
     _models.predict: "field",
+    _modes.dmd: "field",
+    _modes.spod: "field",
     _calibrate.calibrate: "maps",
     _calibrate.maps: "maps",
 }
@@ -61,7 +63,14 @@ for command in (
     _demo.demo,
 ):
     register(app, command)
-for field_command in (_models.fit, _models.predict, _forces.force, _spectra.spectra):
+for field_command in (
+    _models.fit,
+    _models.predict,
+    _forces.force,
+    _modes.dmd,
+    _spectra.spectra,
+    _modes.spod,
+):
     register(field, field_command)
 app.add_typer(field, name="field")
 

@@ -3,7 +3,10 @@ from ._field_pictures import plot_means as plot_means
 from ._field_plots import plot_baselines as plot_baselines
 from ._field_plots import plot_latents as plot_latents
 from ._field_plots import plot_losses as plot_losses
-from ._field_plots import plot_spectra as plot_spectra
+from ._modal_plots import plot_eigenvalues as plot_eigenvalues
+from ._modal_plots import plot_energies as plot_energies
+from ._modal_plots import plot_shapes as plot_shapes
+from ._modal_plots import plot_spectra as plot_spectra
 from ._page import write_report as write_report
 from ._quality_plots import plot_candidates as plot_candidates
 from ._quality_plots import plot_coverage as plot_coverage

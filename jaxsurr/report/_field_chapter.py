@@ -9,8 +9,9 @@ from jaxsurr._display import span
 from jaxsurr._errors import InputError
 from jaxsurr.field import FieldModel, Spectra
 from jaxsurr.report._field_pictures import plot_fields, plot_means
-from jaxsurr.report._field_plots import plot_baselines, plot_latents, plot_losses, plot_spectra
+from jaxsurr.report._field_plots import plot_baselines, plot_latents, plot_losses
 from jaxsurr.report._loads_chapter import surface_sections
+from jaxsurr.report._modal_plots import plot_spectra
 from jaxsurr.report._parts import Chapter, Section, Verdict
 
 # The page raises a concern past these: an error that shows in a picture of the field, latents that

@@ -20,12 +20,13 @@ from jaxsurr._surrogate import Surrogate
 from jaxsurr.calibration import Calibration, Front
 from jaxsurr.cycle import Replay
 from jaxsurr.dynamic import DynamicModel
-from jaxsurr.field import FieldModel, Loads, Spectra
+from jaxsurr.field import FieldModel, Loads, Modes, Spectra, Spod
 from jaxsurr.report._calibration_chapter import calibration_chapter, front_chapter
 from jaxsurr.report._cycle_chapter import cycle_chapter
 from jaxsurr.report._dynamic_chapter import dynamic_chapter
 from jaxsurr.report._field_chapter import field_chapter
 from jaxsurr.report._loads_chapter import loads_chapter
+from jaxsurr.report._modal_chapter import dmd_chapter, spectra_chapter, spod_chapter
 from jaxsurr.report._parts import Chapter, Section
 from jaxsurr.report._response_chapter import comparison_chapter, response_chapter
 from jaxsurr.response import ResponseSurrogate
@@ -43,8 +44,8 @@ def write_report(
     """Write a page that starts with a verdict and opens offline. It holds the model's data.
 
     Args:
-        subject: a result of `fit`, `compare`, `replay`, `calibrate`, `trade_off` or `fit_field`;
-            or a list of them.
+        subject: a result of `fit`, `compare`, `replay`, `calibrate`, `trade_off`, `fit_field`,
+            `dmd`, `spectra` or `spod`; or a list of them.
         truth, at: for a field model, the mean or the snapshots of a test case, and its condition.
             By default the page shows a case left out.
         spectra: for a field model, a result of `spectra`, or several by title.
@@ -90,6 +91,9 @@ chapters.register(Replay, lambda replay, **_: [cycle_chapter(replay)])
 chapters.register(Calibration, lambda result, **_: [calibration_chapter(result)])
 chapters.register(Front, lambda front, **_: [front_chapter(front)])
 chapters.register(Loads, lambda loads, **_: [loads_chapter(loads)])
+chapters.register(Modes, lambda modes, **_: [dmd_chapter(modes)])
+chapters.register(Spectra, lambda result, **_: [spectra_chapter(result)])
+chapters.register(Spod, lambda result, **_: [spod_chapter(result)])
 chapters.register(FieldModel, lambda model, **options: [field_chapter(model, **options)])
 
 

@@ -38,6 +38,8 @@ LINES = {
     "field fit": "field fit a.npy b.npy --condition k=1,2 --steady --out new.model",
     "field predict": "field predict f --at k=1.5 --out new.npy",
     "field spectra": "field spectra waves.npy --dt 1",
+    "field dmd": "field dmd waves.npy --dt 1 --out new.npz",
+    "field spod": "field spod waves.npy --dt 1 --out new.npz",
 }
 SLOW = {"compare"}
 
