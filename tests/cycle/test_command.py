@@ -6,7 +6,6 @@ from typer.testing import CliRunner
 
 import jaxsurr as js
 from jaxsurr.cli import app
-from jaxsurr.report._cycle_chapter import _verdict
 from tests.cycle.test_replay import line, ramp
 
 
@@ -41,6 +40,7 @@ def test_repeated_options_add_up(cycle, tmp_path):
     assert f"{150e-6 * 100 * 20 * 46.0055 / 28.96:.4g} g" in result.stdout
 
 
-def test_the_steady_error_is_called_an_rms():
+def test_the_steady_error_is_called_an_rms(tmp_path):
     run = js.replay(line("fuel_g_s"), ramp())
-    assert f"RMS error is {run.steady_rmse:.3g} g/s" in _verdict(run).error
+    page = js.write_report(run, tmp_path / "r.html").read_text("utf-8")
+    assert f"RMS error is {run.steady_rmse:.3g} g/s" in page
