@@ -23,6 +23,7 @@ def dmd(
     variable: opt.Variable = None,
     imaginary: Imaginary = None,
     dims: opt.Dims = None,
+    blocks: opt.Blocks = None,
     dt: opt.Step = None,
     rank: Annotated[int | None, Option(help="The most modes; 20 by default.")] = None,
     delays: Annotated[int | None, Option(help="Consecutive snapshots to stack.")] = None,
@@ -36,7 +37,7 @@ def dmd(
     if predict and not out:
         raise js.InputError("--predict needs --out, a file for the snapshots.")
     times = _numbers("--predict", predict)
-    modes = js.dmd(_read(path, variable, imaginary, dims), dt=dt, rank=rank, delays=delays)
+    modes = js.dmd(_read(path, variable, imaginary, dims, blocks), dt=dt, rank=rank, delays=delays)
     data.write_table(modes.table.reset_index())
     for label, text in modes.facts()[:2]:
         tell(f"{label}: {text}.")
@@ -54,6 +55,7 @@ def spod(
     variable: opt.Variable = None,
     imaginary: Imaginary = None,
     dims: opt.Dims = None,
+    blocks: opt.Blocks = None,
     dt: opt.Step = None,
     modes: Annotated[int, Option(min=1, help="How many to write at each frequency.")] = 3,
     segment: Segment = None,
@@ -76,7 +78,7 @@ def spod(
         raise js.InputError("--frequency needs --out, a file for the shapes.")
     wanted = _numbers("--frequency", frequency)
     result = js.spod(
-        _read(path, variable, imaginary, dims),
+        _read(path, variable, imaginary, dims, blocks),
         dt=dt,
         modes=modes if out or report else 0,
         segment=segment,
@@ -99,15 +101,17 @@ def spod(
     opt.write_report(result, report)
 
 
-def _read(path: Path, variable: str | None, imaginary: str | None, dims: str | None) -> Any:
+def _read(
+    path: Path, variable: str | None, imaginary: str | None, dims: str | None, blocks: opt.Words
+) -> Any:
     from jaxsurr.field.modal._record import opened
 
     if imaginary and not variable:
         raise js.InputError("--imaginary needs --variable, to name the real part.")
-    real = opened(path, opt.names(variable), dims=opt.names(dims))
+    real = opened(path, opt.names(variable), dims=opt.names(dims), blocks=opt.names(blocks))
     if not imaginary:
         return real
-    other = js.read_field(path, opt.names(imaginary), dims=opt.names(dims))
+    other = opt.read_field(path, imaginary, dims, blocks)
     names, others = _channels(real, variable), _channels(other, imaginary)
     if [real[name].shape for name in names] != [other[name].shape for name in others]:
         raise js.InputError("--imaginary needs a field of the same shape for each --variable.")
