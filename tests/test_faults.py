@@ -13,7 +13,8 @@ from tests.tables import fit, fitted, table
 from tests.test_package import run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it uses Linux's resource limits")
-KILLS = 100
+# Every run kills each job once, and the slow run a hundred times.
+KILLS = pytest.mark.parametrize("count", [1, pytest.param(100, marks=pytest.mark.slow)])
 SAVING = """
 models = js.load("a"), js.load("b")
 js.save(models[0], "m")
@@ -37,15 +38,15 @@ def simulator(row):
         print(row["a"], file=calls)
     time.sleep(0.005)
     return {"y": 2 * row["a"]}
-table = js.evaluate(simulator, {"a": range(4000)}, journal="runs")
-assert table["y"].tolist() == list(range(0, 8000, 2))
+table = js.evaluate(simulator, {"a": range(runs)}, journal="runs")
+assert table["y"].tolist() == list(range(0, 2 * runs, 2))
 """
 IMPORTS = "import time, numpy as np, jaxsurr as js\n"
 
 
-def kills(code, folder, within):
+def kills(code, folder, within, count):
     """Each comes at a random moment after the first line of output."""
-    for delay in np.random.default_rng(0).uniform(0, within, KILLS):
+    for delay in np.random.default_rng(0).uniform(0, within, count):
         command = [sys.executable, "-c", IMPORTS + code]
         with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
             assert process.stdout.readline()
@@ -55,31 +56,34 @@ def kills(code, folder, within):
         yield
 
 
-@pytest.mark.slow
-def test_a_killed_save_leaves_the_old_model_or_the_new(tmp_path):
+@KILLS
+def test_a_killed_save_leaves_the_old_model_or_the_new(tmp_path, count):
     models = {"a": fitted("matern52"), "b": fitted("polynomial")}
     for name, model in models.items():
         js.save(model, tmp_path / name)
-    found = {js.load(tmp_path / "m").std([0.5, 0.5]) for _ in kills(SAVING, tmp_path, 0.5)}
-    assert found == {model.std([0.5, 0.5]) for model in models.values()}
+    found = {js.load(tmp_path / "m").std([0.5, 0.5]) for _ in kills(SAVING, tmp_path, 0.5, count)}
+    assert found <= {model.std([0.5, 0.5]) for model in models.values()}
+    assert len(found) == min(count, 2)
 
 
-@pytest.mark.slow
-def test_killed_training_always_resumes(tmp_path):
+@KILLS
+def test_killed_training_always_resumes(tmp_path, count):
     from jaxsurr.store import Checkpoint
 
-    epochs = []
-    for _ in kills(TRAINING, tmp_path, 0.3):
+    epochs = [0]
+    for _ in kills(TRAINING, tmp_path, 0.3, count):
         arrays = Checkpoint(tmp_path / "run").read("run")
         epochs.append(len(arrays[f"leaf_{len(arrays) - 1}"]))
     assert (np.diff(epochs) > 0).all()
 
 
-@pytest.mark.slow
-def test_a_killed_evaluation_repeats_at_most_the_run_under_way(tmp_path):
-    list(kills(EVALUATING, tmp_path, 0.1))
-    run(IMPORTS + EVALUATING, tmp_path)
-    assert 4000 <= len((tmp_path / "calls").read_text().split()) <= 4000 + KILLS
+@KILLS
+def test_a_killed_evaluation_repeats_at_most_the_run_under_way(tmp_path, count):
+    runs = 60 + 40 * count
+    code = f"runs = {runs}\n{EVALUATING}"
+    list(kills(code, tmp_path, 0.1, count))
+    run(IMPORTS + code, tmp_path)
+    assert runs <= len((tmp_path / "calls").read_text().split()) <= runs + count
 
 
 def test_a_full_disk_leaves_the_old_files_whole(tmp_path):
