@@ -1,9 +1,9 @@
 from ._fit import fit_field as fit_field
-from .loads._loads import Loads as Loads
 from .modal._dmd import dmd as dmd
 from .modal._modes import Modes as Modes
 from .modal._spectra import Spectra as Spectra
 from .modal._spectra import spectra as spectra
 from .modal._spod import spod as spod
 from .modal._spod_result import Spod as Spod
+from .model._loads import Loads as Loads
 from .model._model import FieldModel as FieldModel

@@ -13,9 +13,9 @@ from jaxsurr._namespace import AnyArray, holds_jax
 from jaxsurr._types import Floats
 from jaxsurr.field.loads._body import oriented, surface_mesh, three_numbers
 from jaxsurr.field.loads._integrand import Integrand, mixing
-from jaxsurr.field.loads._loads import Loads
 from jaxsurr.field.loads._scales import Reference, scales
 from jaxsurr.field.loads._stresses import Stresses, stresses
+from jaxsurr.field.model._loads import Loads
 from jaxsurr.field.model._means import MeanMethods
 
 if TYPE_CHECKING:
