@@ -9,6 +9,7 @@ from jaxsurr import data, dynamic
 from jaxsurr._errors import InputError
 from jaxsurr._surrogate import Surrogate
 from jaxsurr._types import Floats, Mask
+from jaxsurr.cycle._causes import Domain
 from jaxsurr.response import ResponseSurrogate
 
 type Replayable = "ResponseSurrogate | dynamic.DynamicModel"
@@ -19,6 +20,7 @@ class Prediction(NamedTuple):
     inside: Mask
     least_measured: float
     held_out_rmse: float
+    domain: Domain
     delay: float = 0.0  # by which the values follow what caused them
     undelayed: Floats | None = None  # the values that much earlier, if the model is dynamic
 
@@ -43,7 +45,8 @@ def prediction(
     if isinstance(model, ResponseSurrogate):
         values = model.predict(x) if simulated is None else simulated
         least = float(model.rows.observed.min())
-        return Prediction(values, model.inside(x), least, model.metrics.held_out_rmse)
+        domain = Domain(model.schema, model.boundary, np.transpose(list(model.ranges.values())))
+        return Prediction(values, model.inside(x), least, model.metrics.held_out_rmse, domain)
 
     if max_step is None:  # `pauses` has found none, so every step is bridged
         max_step = max(dynamic.longest_step(trace.time, None), np.diff(trace.time).max())
@@ -61,6 +64,7 @@ def prediction(
         inside[rows] == 1,
         channel.least_measured,
         channel.findings.held_out_rmse,
+        Domain.in_time(model, recording),
         model.delay,
         undelayed=np.interp(trace.time + model.delay, time, values),
     )

@@ -16,6 +16,7 @@ from jaxsurr.cycle._delay import find_delay
 from jaxsurr.cycle._drive_cycles import road_speed
 from jaxsurr.cycle._emissions import Emission
 from jaxsurr.cycle._engine_off import engine_off
+from jaxsurr.cycle._extrapolation import Extrapolation
 from jaxsurr.cycle._models import Replayable, check_replayable, prediction
 from jaxsurr.cycle._pauses import pauses
 from jaxsurr.cycle._result import Replay
@@ -179,6 +180,7 @@ def replay(
         lacks_flow=emission.totals_to_mass and not has_mass,
         work=work_done(record, spans, power, engine_speed),
         is_dynamic=run.undelayed is not None,
+        extrapolation=Extrapolation(run.domain, x, times, paused, outside, spans, masses),
     )
 
 

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from jaxsurr._display import Described, Facts, figure
+from jaxsurr._display import Described, Facts, figure, listing
 from jaxsurr._types import Floats, Mask
 from jaxsurr.cycle._comparison import Errors
+from jaxsurr.cycle._extrapolation import Extrapolation
+
+MOST_LISTED_CAUSES = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +37,8 @@ class Replay(Described):
         work: in kWh, if the trace has the engine's power, or its speed and torque. Motoring
             counts as none.
         is_dynamic: whether the model has memory.
+        extrapolation: when and why the model was outside its data, in the tables `stretches` and
+            `causes`.
     """
 
     response: str
@@ -54,6 +59,7 @@ class Replay(Described):
     lacks_flow: bool
     work: float | None
     is_dynamic: bool
+    extrapolation: Extrapolation
 
     @property
     def duration(self) -> float:
@@ -94,6 +100,10 @@ class Replay(Described):
             facts.append(("Work", f"{self.work:.4g} kWh, so {self.per_kwh:.4g}{unit}/kWh"))
         outside = f"{self.outside:.1%} of the time, {self.outside_mass:.1%} of the total"
         facts.append(("Outside data", outside))
+        causes = self.extrapolation.causes["total"].head(MOST_LISTED_CAUSES).items()
+        facts += listing(
+            "Because of", [f"{why}: {share:.1%} of the total" for why, share in causes]
+        )
         for label, share in (("Engine stopped", self.stopped), ("Fuel cut", self.fuel_cut)):
             if share:
                 facts.append((label, f"{share:.1%} of the time"))
