@@ -1,5 +1,6 @@
-"""A training step of the convolutional VAE beside PyTorch's, on a GPU if there is one.
+"""A training step of the paper preset's network beside PyTorch's, on a GPU if there is one.
 
+Both keep the images on the device, and gather shuffled batches there.
 `python -m benchmarks.training` needs only JAX, Flax, optax and PyTorch.
 """
 
@@ -18,30 +19,32 @@ import numpy as np
 
 from benchmarks.report import heading, verdict
 from jaxsurr.field.unsteady.vae import ConvolutionalVae
+from jaxsurr.field.unsteady.vae._feed import Batches
 from jaxsurr.field.unsteady.vae._networks import FILTERS
 from jaxsurr.field.unsteady.vae._steps import Loss, initial_state, train_steps
 
 HEIGHT, WIDTH, BATCH = 352, 256, 32
-STEPS = 17  # a third of an epoch on 1,980 snapshots, which is what training sends at once
+STEPS = 17  # a third of an epoch on 1,980 snapshots
 ROUNDS = 3
 
 
-def _ours(batches: np.ndarray, dtype: str) -> Callable[[], None]:
+def _ours(images: np.ndarray, dtype: str) -> Callable[[], None]:
     network, key = ConvolutionalVae(2, (HEIGHT, WIDTH, 1), dtype), jax.random.key(0)
     loss = Loss(np.full(network.shape, 1 / (HEIGHT * WIDTH), np.float32), np.float32(1e-3))
-    state, conditions = initial_state(network, 1, key), np.zeros((STEPS, BATCH, 1), np.float32)
+    state, loss = jax.device_put((initial_state(network, 1, key), loss))
+    stored = jax.device_put((images, np.zeros((len(images), 1), np.float32)))
 
     def run() -> None:
         nonlocal state
-        state, total = train_steps(
-            network, loss, np.float32(5e-4), state, [batches, conditions], STEPS, key
-        )
+        rows = np.random.default_rng(0).permutation(len(images)).reshape(STEPS, BATCH)
+        batches = Batches(*stored, np.int32(rows), np.int32(rows.size))
+        state, total = train_steps(network, loss, np.float32(5e-4), state, batches, key)
         float(total)
 
     return run
 
 
-def _pytorch(batches: np.ndarray, dtype: str, layout: str) -> Callable[[], None]:
+def _pytorch(images: np.ndarray, dtype: str, layout: str) -> Callable[[], None]:
     import torch
     from torch import nn
 
@@ -65,10 +68,11 @@ def _pytorch(batches: np.ndarray, dtype: str, layout: str) -> Callable[[], None]
         nn.Sequential(*doubling, nn.ConvTranspose2d(FILTERS[0], 1, 4, 2, 1)),
     ).to(device, memory_format=memory)
     optimiser = torch.optim.Adam(model.parameters(), 5e-4, fused=True)
+    stored = torch.from_numpy(images).to(device)
 
     def run() -> None:
-        for batch in torch.from_numpy(batches).to(device):
-            x = batch.permute(0, 3, 1, 2).contiguous(memory_format=memory)
+        for rows in torch.randperm(len(stored), device=device).view(STEPS, BATCH):
+            x = stored[rows].permute(0, 3, 1, 2).contiguous(memory_format=memory)
             optimiser.zero_grad()
             with torch.autocast(device, torch.bfloat16, enabled=dtype == "bfloat16"):
                 mean, log_variance = model[0](x).float().chunk(2, dim=1)
@@ -85,11 +89,11 @@ def _pytorch(batches: np.ndarray, dtype: str, layout: str) -> Callable[[], None]
 
 def training() -> None:
     heading(f"A training step, {BATCH} × {HEIGHT} × {WIDTH}, on {jax.devices()[0].device_kind}")
-    batches = np.random.default_rng(0).standard_normal((STEPS, BATCH, HEIGHT, WIDTH, 1), np.float32)
+    images = np.random.default_rng(0).standard_normal((STEPS * BATCH, HEIGHT, WIDTH, 1), np.float32)
     for dtype in ("float32", "bfloat16"):
-        runs = {"jaxsurr": _ours(batches, dtype)}
+        runs = {"jaxsurr": _ours(images, dtype)}
         for layout in ("contiguous_format", "channels_last") if find_spec("torch") else ():
-            runs[f"PyTorch, {layout}"] = _pytorch(batches, dtype, layout)
+            runs[f"PyTorch, {layout}"] = _pytorch(images, dtype, layout)
         times: dict[str, list[float]] = {name: [] for name in runs}
         # In turn, so that a noisy machine slows all alike. The first round warms up.
         for _ in range(1 + ROUNDS):

@@ -119,4 +119,4 @@ def _plan(
         for epoch, as_pod in ((0, True), (first, False))
     )
     plan = training_plan(options, rates, patience_for(epochs))
-    return replace(plan, starts=starts, judges_error_alone=True)
+    return replace(plan, starts=starts, judged_by=vae.SQUARED_ERROR)

@@ -4,12 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxsurr._errors import InputError
 from jaxsurr._types import Indices
+
+# Examples may take this share of an accelerator's free memory. The rest is for the network.
+DEVICE_SHARE = 0.5
+# A CPU's memory is the host's, which holds as much again in snapshots.
+HOST_ROOM = 2**30
+MEBIBYTE = 2**20
 
 
 class Devices:
@@ -36,19 +43,27 @@ class Devices:
 
         return jax.tree.map(place, tree)
 
-    def local(self, tree: Any) -> Any:
-        """This host's copy of replicated leaves."""
-        return jax.tree.map(lambda leaf: leaf.addressable_data(0), tree)
+    def zeros(self, shape: tuple[int, ...]) -> jax.Array:
+        """Replicated, and never in the host's memory."""
+        return jnp.zeros(shape, jnp.float32, device=self._whole)
 
     def split(self, rows: Indices, take: Callable[[Indices], Any]) -> jax.Array:
         """Batches (steps, batch, ...). A host reads only the examples of its own devices."""
-        shape = take(rows[0, :1]).shape[1:]
+        own = np.split(rows, self._hosts, axis=1)[jax.process_index()]
+        values = take(own.ravel())
+        values = values.reshape(*own.shape, *values.shape[1:])
+        return jax.make_array_from_process_local_data(self._split, values)
 
-        def part(index: Any) -> Any:
-            own = rows[index[:2]]
-            return np.asarray(take(own.ravel()), np.float32).reshape(*own.shape, *shape)
-
-        return jax.make_array_from_callback((*rows.shape, *shape), self._split, part)
+    def room(self) -> int:
+        """How many bytes of examples may stay on each device."""
+        devices = jax.local_devices()
+        room = HOST_ROOM // len(devices)
+        reports = [device.memory_stats() or {} for device in devices]
+        if all("bytes_limit" in report for report in reports):
+            free = min(report["bytes_limit"] - report["bytes_in_use"] for report in reports)
+            room = int(DEVICE_SHARE * free)
+        # In mebibytes, since hosts exchange 32-bit numbers.
+        return MEBIBYTE * int(self.agreed(np.int32(room // MEBIBYTE)))
 
     def agreed[Tree](self, values: Tree) -> Tree:
         """The first host's, so that rounding cannot set the hosts apart."""

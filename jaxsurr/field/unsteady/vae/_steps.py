@@ -1,7 +1,5 @@
-"""The compiled programs of a VAE, the same on every platform."""
+"""The compiled programs that train a VAE, the same on every platform."""
 
-import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,6 +11,7 @@ import optax
 from jaxtyping import Array, Float
 
 from jaxsurr._compiled import jit, with_numpy_rules
+from jaxsurr.field.unsteady.vae._feed import Batches
 from jaxsurr.field.unsteady.vae._keypoints import KeypointVae
 from jaxsurr.field.unsteady.vae._networks import Conditions, ConvolutionalVae, Latents, ModalVae
 
@@ -26,9 +25,6 @@ CAUTIOUS_ADAM = optax.chain(
     optax.scale_by_adam(b2=0.99),
     optax.scale_by_schedule(optax.linear_schedule(0.02, 1.0, transition_steps=50)),
 )
-# Inference runs in tiles of about this many values, so any number of examples shares one program.
-TILE_VALUES = 2**19
-MOST_IN_TILE = 256
 # A GPU multiplies float32 with 10 bits unless asked, so a prediction would depend on its tile.
 PRECISION = "highest"
 
@@ -79,7 +75,7 @@ def initial_state(network: Network, conditions: int, key: Array) -> State:
         is_one = path.startswith("variables") and path.endswith(("/scale", "/var"))
         return np.full(leaf.shape, is_one, leaf.dtype)
 
-    return jax.device_put(jax.tree.map_with_path(first, jax.eval_shape(with_numpy_rules(shapes))))
+    return State(*jax.tree.map_with_path(first, jax.eval_shape(with_numpy_rules(shapes))))
 
 
 def _step(
@@ -111,75 +107,40 @@ def _step(
 
 @partial(jit, convolves=True, static_argnums=0, donate_argnums=3)
 def train_steps(
-    network: Network,
-    loss: Loss,
-    rate: Array,
-    state: State,
-    batches: tuple[Array, Array],
-    count: Array,
-    key: Array,
+    network: Network, loss: Loss, rate: Array, state: State, batches: Batches, key: Array
 ) -> tuple[State, Array]:
-    """Take the first `count` batches, and sum their losses. Each call pays for fresh memory."""
-    chex.assert_equal_shape_prefix(batches, 2)
+    """Take a step on each batch, and sum their losses. Each call pays for fresh memory."""
 
-    def body(index: Array, carried: tuple[State, Array]) -> tuple[State, Array]:
+    def body(step: Array, carried: tuple[State, Array]) -> tuple[State, Array]:
         state, total = carried
         noise = jax.random.fold_in(key, optax.tree.get(state.optimiser, "ScaleByAdamState").count)
-        x, condition = (values[index] for values in batches)
-        state, value = _step(network, loss, rate, state, x, condition, noise)
+        state, value = _step(network, loss, rate, state, *batches.at(step), noise)
         return state, total + value
 
-    return jax.lax.fori_loop(0, count, body, (state, jnp.float32(0)))
+    return jax.lax.fori_loop(0, batches.wanted // batches.size, body, (state, jnp.float32(0)))
 
 
-@partial(jit, static_argnums=0)
-def _encode(network: Network, variables: Variables, x: Array, condition: Array) -> Array:
-    code: Any = network.apply(variables, x, condition, False, method="encode")
-    return jnp.stack(code, axis=1)
+@partial(jit, convolves=True, static_argnums=0)
+def validation_sums(
+    network: Network, loss: Loss, variables: Variables, batches: Batches
+) -> Float[Array, " 3"]:
+    """The sums of the loss, its squared error and its KL, decoding the encoder's mean."""
 
-
-def decode(network: Network, variables: Variables, z: Any, condition: Any) -> Any:
-    """The decoder as a pure function, for a caller's own transforms."""
-    with jax.default_matmul_precision(PRECISION):
-        return network.apply(variables, z, condition, False, method="decode")
-
-
-_decode = jit(decode, static_argnums=0)
-
-
-@partial(jit, static_argnums=0)
-def _assess(
-    network: Network, variables: Variables, loss: Loss, x: Array, condition: Array
-) -> Array:
-    def round_trip(module: Network) -> Array:
+    def round_trip(module: Network, x: Array, condition: Conditions) -> Array:
         mean, log_variance = module.encode(x, condition, False)
         return loss.terms(x, module.decode(mean, condition, False), mean, log_variance)
 
-    return jnp.asarray(network.apply(variables, method=round_trip))
+    def body(step: Array, sums: Array) -> Array:
+        terms: Any = network.apply(variables, *batches.at(step), method=round_trip)
+        is_wanted = step * batches.size + jnp.arange(batches.size) < batches.wanted
+        return sums + jnp.sum(terms, axis=0, where=is_wanted[:, None], dtype=sums.dtype)
+
+    steps = -(-batches.wanted // batches.size)
+    with jax.default_matmul_precision(PRECISION):
+        return jnp.asarray(jax.lax.fori_loop(0, steps, body, jnp.zeros(3, jnp.float32)))
 
 
-def encoded(network: Network, variables: Variables, x: Any, conditions: Any) -> Any:
-    """(examples, 2, latents): the means, and the log variances."""
-    return _in_tiles(partial(_encode, network, variables), network, x, conditions)
-
-
-def decoded(network: Network, variables: Variables, z: Any, conditions: Any) -> Any:
-    """(examples, *shape), in NumPy."""
-    return _in_tiles(partial(_decode, network, variables), network, z, conditions)
-
-
-def assessed(network: Network, variables: Variables, loss: Loss, x: Any, conditions: Any) -> Any:
-    """(examples, 3): the loss, its squared error and its KL, decoding the encoder's mean."""
-    return _in_tiles(partial(_assess, network, variables, loss), network, x, conditions)
-
-
-def _in_tiles(program: Callable[..., Array], network: Network, *arrays: Any) -> np.ndarray:
-    """Run a program on equal tiles of the examples, the last one padded with copies."""
-    count = len(arrays[0])
-    tile = int(np.clip(TILE_VALUES // math.prod(network.shape), 1, MOST_IN_TILE))
-    tile = 1 if count == 1 else tile  # a control loop should not wait for the padding
-    rows = np.minimum(np.arange(count + -count % tile), count - 1).reshape(-1, tile)
-    # The results are wanted now, even while a caller's `jit` is tracing.
-    with jax.default_matmul_precision(PRECISION), jax.core.eval_context():
-        parts = [np.asarray(program(*(np.float32(array[r]) for array in arrays))) for r in rows]
-    return np.concatenate(parts)[:count]
+@jit
+def copied(variables: Variables) -> Variables:
+    """On the devices, since the next step overwrites the original."""
+    return dict(jax.tree.map(jnp.copy, variables))

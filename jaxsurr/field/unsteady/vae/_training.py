@@ -1,86 +1,41 @@
-"""The training loop: epochs, early stopping, progress, and what it says when a run goes wrong."""
+"""The training loop. The host sets an epoch going on the devices, and waits once, for its losses.
+
+The weights, the best of them so far and any examples that fit stay on the devices throughout.
+"""
 
 import math
 import time
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jaxtyping import Array
 
-from jaxsurr._errors import DataWarning, InputError
-from jaxsurr._types import Floats, Indices, Progress
+from jaxsurr._types import Floats, Progress
 from jaxsurr.field.unsteady.vae._devices import Devices
+from jaxsurr.field.unsteady.vae._feed import CHUNK_VALUES, Batches, Examples, Feed, prefetched
+from jaxsurr.field.unsteady.vae._history import (
+    COLUMNS,
+    SQUARED_ERROR,
+    Plan,
+    Start,
+    report_collapse,
+    report_divergence,
+)
+from jaxsurr.field.unsteady.vae._inference import encoded
 from jaxsurr.field.unsteady.vae._resume import Journal
 from jaxsurr.field.unsteady.vae._steps import (
     Loss,
     Network,
     State,
     Variables,
-    assessed,
-    encoded,
+    copied,
     initial_state,
     train_steps,
+    validation_sums,
 )
-
-# The batches sent to the device at once hold at most about this many values.
-CHUNK_VALUES = 2**26
-# Those fetched for validation hold a quarter as many, as they lie beside the training's.
-FETCHED_VALUES = CHUNK_VALUES // 4
-# Training has diverged once its validation loss is this many times 1 + that before training.
-DIVERGENCE = 100
-# A latent is idle if under this share of its variance comes from the examples.
-IDLE = 0.05
-
-
-# The history's columns, after the training loss.
-VALIDATION_LOSS = 1
-SQUARED_ERROR = 2
-
-
-class Start(NamedTuple):
-    """After so many epochs, training starts afresh: from these variables, and others drawn."""
-
-    epoch: int
-    given: Variables
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How to train."""
-
-    rates: tuple[float, ...]  # the learning rate of each epoch
-    batch_size: int
-    patience: int
-    kl_weight: float
-    seed: int
-    checkpoint: Path | None
-    # These follow from the network and the rest, so they take no part in a checkpoint's identity.
-    starts: tuple[Start, ...] = field(default=(Start(0, {}),), repr=False)
-    judges_error_alone: bool = field(default=False, repr=False)  # and not the KL too
-
-    def scores(self, history: Floats) -> Floats:
-        """For each epoch, the number by which the best is chosen."""
-        return history[:, SQUARED_ERROR if self.judges_error_alone else VALIDATION_LOSS]
-
-
-class Examples(NamedTuple):
-    """Rows are fetched as they are needed, so the network's inputs are never all in memory."""
-
-    take: Callable[[Indices], Any]
-    conditions: Floats
-    training: Indices
-    validation: Indices
-    weights: Floats  # of each value in the squared error
-    fingerprint: str
-    # All the inputs, if they are coefficients in a basis that rounding can turn. Every host then
-    # trains on the first host's, and a resumed run on those that it began with.
-    coefficients: Any = None
 
 
 class Run(NamedTuple):
@@ -88,7 +43,7 @@ class Run(NamedTuple):
 
     state: State
     best: Variables
-    history: Floats  # for each epoch from 0: training loss; validation loss, squared error and KL
+    history: Floats
     coefficients: Any
 
 
@@ -101,143 +56,96 @@ class Trained(NamedTuple):
 
 
 def train(network: Network, examples: Examples, plan: Plan, progress: Progress) -> Trained:
-    """Adam until the validation loss stops falling. Returns the weights at its lowest."""
-    devices = Devices(min(plan.batch_size, len(examples.training)), plan.seed)
-    loss = jax.device_put(Loss(np.float32(examples.weights), np.float32(plan.kl_weight)))
-    shared_loss = devices.replicated(loss)
-
-    def validate(state: State) -> Floats:
-        program = partial(assessed, network, devices.local(state.variables), loss)
-        return devices.agreed(_over(program, network, examples, examples.validation).mean(axis=0))
-
+    """Adam until the validation stops improving. Returns the weights at its best."""
     progress("compiling the network")
+    devices = Devices(min(plan.batch_size, len(examples.training)), plan.seed)
+    drawn = initial_state(network, examples.conditions.shape[1], jax.random.key(plan.seed))
+    first, *later = (_started(drawn, start, devices) for start in plan.starts)
+    restarts = {start.epoch: state for start, state in zip(plan.starts[1:], later, strict=True)}
 
-    def started(start: Start) -> State:
-        drawn = initial_state(network, examples.conditions.shape[1], jax.random.key(plan.seed))
-        given = {
-            name: drawn.variables[name] | devices.agreed(start.given[name]) for name in start.given
-        }
-        return drawn._replace(variables=drawn.variables | given)
-
-    state = started(plan.starts[0])
     identity = replace(plan, checkpoint=None), (network, examples.fingerprint)
     journal = Journal(plan.checkpoint, identity)
-    run = Run(state, _copy(state.variables), np.empty((0, 4)), examples.coefficients)
-    run = journal.restore(run)
+    no_epochs = np.empty((0, len(COLUMNS)))
+    run = journal.restore(Run(first, first.variables, no_epochs, examples.coefficients))
     devices.check_alike(len(run.history), len(examples.conditions))
-    run = run._replace(state=devices.replicated(run.state))
+    run = Run(*devices.replicated(run[:2]), run.history, devices.agreed(run.coefficients))
     if run.coefficients is not None:
-        run = run._replace(coefficients=devices.agreed(run.coefficients))
         examples = examples._replace(take=run.coefficients.__getitem__)
+    epochs = Epochs(network, examples, plan, devices)
     if not len(run.history):
-        run = run._replace(history=np.r_[np.nan, validate(run.state)][None])
+        run = run._replace(history=epochs.losses(run.state, [])[None])
 
     ends = []
-    while not _is_over(run.history, plan):
+    while not plan.is_over(run.history):
         epoch = len(run.history)
-        for start in plan.starts[1:]:
-            if start.epoch == epoch - 1:
-                run = run._replace(state=devices.replicated(started(start)))
-        state, training_loss = _epoch(
-            network, shared_loss, run.state, examples, plan, epoch, devices
-        )
-        history = np.vstack([run.history, np.r_[training_loss, validate(state)]])
-        best = _copy(state.variables) if _best_epoch(plan.scores(history)) == epoch else run.best
+        state = devices.replicated(restarts[epoch - 1]) if epoch - 1 in restarts else run.state
+        state, losses = epochs.train(state, epoch)
+        history = np.vstack([run.history, losses])
+        best = copied(state.variables) if plan.best_epoch(history) == epoch else run.best
         run = Run(state, best, history, run.coefficients)
-        journal.record(run, is_last=_is_over(history, plan))
+        journal.record(run, is_last=plan.is_over(history))
         ends.append(time.monotonic())
-        progress(_status(history, ends, len(plan.rates)))
+        progress(plan.status(history, ends))
 
-    _report_divergence(run.history, plan)
-    encoder = partial(encoded, network, jax.device_put(run.best))
-    codes = _over(encoder, network, examples, np.arange(len(examples.conditions)))
-    _report_collapse(codes, run.history)
-    squared_error = run.history[_best_epoch(plan.scores(run.history)), SQUARED_ERROR]
-    return Trained(run.best, run.history, codes[:, 0], squared_error, run.coefficients)
-
-
-def _epoch(
-    network: Network,
-    loss: Loss,
-    state: State,
-    examples: Examples,
-    plan: Plan,
-    epoch: int,
-    devices: Devices,
-) -> tuple[State, float]:
-    """The shuffle depends only on the seed and the epoch, so a resumed run repeats it."""
-    order = np.random.default_rng([plan.seed, epoch]).permutation(examples.training)
-    size = devices.batch_size
-    steps = len(order) // size
-    chunks = math.ceil(steps / max(1, CHUNK_VALUES // (size * math.prod(network.shape))))
-    each = math.ceil(steps / chunks)
-    rate = np.float32(plan.rates[epoch - 1])
-    total = 0.0
-    for done in range(0, steps, each):
-        rows = np.resize(order[done * size :], (each, size))
-        sources = examples.take, examples.conditions.__getitem__
-        batches = [devices.split(rows, take) for take in sources]
-        count = min(each, steps - done)
-        state, part = train_steps(network, loss, rate, state, batches, count, devices.key)
-        total += float(part)
-    return state, total / steps
+    best_epoch = plan.best_epoch(run.history)
+    report_divergence(run.history, best_epoch)
+    variables = jax.tree.map(np.array, run.best)
+    codes = _codes(network, jax.device_put(variables), examples)
+    report_collapse(codes, run.history)
+    squared_error = run.history[best_epoch, SQUARED_ERROR]
+    return Trained(variables, run.history, codes[:, 0], squared_error, run.coefficients)
 
 
-def _over(program: Callable[..., Any], network: Network, examples: Examples, rows: Indices) -> Any:
-    """Run a program over some of the examples, fetching a part of them at a time."""
-    count = min(len(rows), 1 + len(rows) * math.prod(network.shape) // FETCHED_VALUES)
-    parts = np.array_split(rows, count)
-    return np.concatenate([program(examples.take(p), examples.conditions[p]) for p in parts])
+class Epochs:
+    """What every epoch needs, placed on the devices once."""
+
+    def __init__(self, network: Network, examples: Examples, plan: Plan, devices: Devices) -> None:
+        self._network = network
+        self._examples = examples
+        self._plan = plan
+        self._devices = devices
+        self._feed = Feed(examples, network.shape, devices)
+        loss = Loss(np.float32(examples.weights), np.float32(plan.kl_weight))
+        self._loss = devices.replicated(loss)
+        self._steps = len(examples.training) // devices.batch_size
+
+    def train(self, state: State, epoch: int) -> tuple[State, Floats]:
+        """The state after an epoch, and its row of the history."""
+        devices = self._devices
+        # The order depends only on the seed and the epoch, on any device and in a resumed run.
+        order = np.random.default_rng([self._plan.seed, epoch]).permutation(self._examples.training)
+        rate = devices.replicated(np.float32(self._plan.rates[epoch - 1]))
+
+        def program(batches: Batches) -> Array:
+            nonlocal state
+            state, total = train_steps(self._network, self._loss, rate, state, batches, devices.key)
+            return total
+
+        totals = prefetched(program, self._feed.batches(order[: self._steps * devices.batch_size]))
+        return state, self.losses(state, totals)
+
+    def losses(self, state: State, totals: list[Array]) -> Floats:
+        """Validate, and fetch the results with any sums of the training loss."""
+        program = partial(validation_sums, self._network, self._loss, state.variables)
+        totals, sums = jax.device_get((totals, prefetched(program, self._feed.validation())))
+        training = np.sum(totals, dtype=float) / self._steps if totals else np.nan
+        validation = np.sum(sums, axis=0, dtype=float) / len(self._examples.validation)
+        return self._devices.agreed(np.r_[training, validation])
 
 
-def _status(history: Floats, ends: list[float], epochs: int) -> str:
-    """The pace is taken from the second epoch on, since the first also compiles."""
-    epoch = len(history) - 1
-    training, validation = history[-1, :2]
-    status = f"epoch {epoch} of {epochs}: loss {training:.4g}, validation {validation:.4g}"
-    if len(ends) == 1:
-        return status
-    left = (ends[-1] - ends[0]) / (len(ends) - 1) * (epochs - epoch)
-    return f"{status}, up to {timedelta(seconds=round(left))} left"
+def _started(drawn: State, start: Start, devices: Devices) -> State:
+    given = devices.agreed(start.given)
+    variables = {name: own | given.get(name, {}) for name, own in drawn.variables.items()}
+    return drawn._replace(variables=variables)
 
 
-def _copy(variables: Variables) -> Variables:
-    """To the host, since the next step overwrites the device's."""
-    return dict(jax.tree.map(np.array, variables))
-
-
-def _best_epoch(scores: Floats) -> int:
-    return int(np.nanargmin(scores))
-
-
-def _has_diverged(history: Floats) -> bool:
-    return not history[-1, 1] < DIVERGENCE * (1 + history[0, 1])
-
-
-def _is_over(history: Floats, plan: Plan) -> bool:
-    epoch = len(history) - 1
-    if epoch >= len(plan.rates) or _has_diverged(history):
-        return True
-    # Only the last start can run out of patience, and only against its own best.
-    scores = plan.scores(history)[plan.starts[-1].epoch + (len(plan.starts) > 1) :]
-    return len(scores) > 0 and len(scores) - 1 - _best_epoch(scores) >= plan.patience
-
-
-def _report_divergence(history: Floats, plan: Plan) -> None:
-    if _has_diverged(history):
-        message = f"Training diverged in epoch {len(history) - 1}. Lower learning_rate."
-        if not (best := _best_epoch(plan.scores(history))):
-            raise InputError(message)
-        warnings.warn(f"{message} Kept the weights of epoch {best}.", DataWarning, stacklevel=5)
-
-
-def _report_collapse(codes: Floats, history: Floats) -> None:
-    signal = codes[:, 0].var(axis=0)
-    noise = np.exp(codes[:, 1]).mean(axis=0)
-    if (signal < IDLE * (signal + noise)).all():
-        warnings.warn(
-            f"The VAE has collapsed: after {len(history) - 1} epoch(s) its latents barely depend "
-            "on the snapshots. Lower kl_weight, or train for longer.",
-            DataWarning,
-            stacklevel=5,
-        )
+def _codes(network: Network, variables: Variables, examples: Examples) -> Floats:
+    """The encoder's output for every example, fetching a part of them at a time."""
+    count = len(examples.conditions)
+    parts = min(count, math.ceil(count * math.prod(network.shape) / CHUNK_VALUES))
+    return np.concatenate(
+        [
+            encoded(network, variables, examples.take(rows), examples.conditions[rows])
+            for rows in np.array_split(np.arange(count), parts)
+        ]
+    )

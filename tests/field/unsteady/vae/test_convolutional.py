@@ -11,6 +11,7 @@ from jaxsurr.data import Grid
 from jaxsurr.field.unsteady._canvas import MOST_PIXELS, Canvas, smallest_patch
 from tests.flows import YAW, fit, relative
 
+SLOW = pytest.mark.slow
 SPACE = (19, 14)
 SHORT = {"model": "convolutional", "epochs": 40, "discard": 0}
 
@@ -99,8 +100,10 @@ class Interrupted(Exception):
     pass
 
 
-@pytest.mark.parametrize("stop", [1, 2, 6], ids=["first start", "between", "second start"])
+@pytest.mark.parametrize("stop", [pytest.param(1, marks=SLOW), 2, pytest.param(6, marks=SLOW)])
 def test_it_resumes_to_the_same_weights(stop, tmp_path, monkeypatch):
+    """Stopped in the first start, just before the second, and in that."""
+
     def interrupt(stage):
         if stage.startswith(f"epoch {stop} "):
             raise Interrupted
@@ -138,7 +141,7 @@ def test_any_grid_makes_a_small_image_that_loses_nothing(space, channels):
     np.testing.assert_array_equal(canvas.cells(images), cells)
 
 
-@pytest.mark.slow
+@SLOW
 @pytest.mark.parametrize(
     ("space", "latents", "precision"),
     [((3, 2), 1, None), ((1, 70), 1, None), ((5, 1201), 3, None), ((91, 67), 2, "bfloat16")],

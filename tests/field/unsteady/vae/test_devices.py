@@ -13,9 +13,12 @@ if len(sys.argv) > 2:
     address, host = sys.argv[2:]
     jax.distributed.initialize(address, 2, int(host), coordinator_bind_address=address)
 import jaxsurr as js
+from jaxsurr.field.unsteady.vae import _devices
+options = json.loads(sys.argv[1])
+_devices.HOST_ROOM = options.pop("room", _devices.HOST_ROOM)
 t, x, y = np.ogrid[:40, :6:0.2, :3:0.2]
 cases = [a * y + np.sin(x - t / 2) for a in (1, 2)]
-options = dict(model="vae", epochs=4, batch_size=8, **json.loads(sys.argv[1]))
+options = dict(model="vae", epochs=4, batch_size=8) | options
 model = js.fit_field(cases, {"a": [1, 2]}, **options)
 assert model.decode(model.encode(cases[0], 1), 1).shape == cases[0].shape
 print(json.dumps(model.history[1:].to_numpy()[:, :2].tolist()))
@@ -36,32 +39,44 @@ def losses(processes):
             process.kill()
 
 
-@pytest.mark.parametrize("preset", [None, pytest.param("paper", marks=pytest.mark.slow)])
-def test_two_processes_and_four_devices_match_one(preset, tmp_path):
+@pytest.mark.parametrize(
+    "options",
+    [
+        pytest.param({}, id="dense"),
+        pytest.param({"room": 0}, id="streamed", marks=pytest.mark.slow),
+        pytest.param({"model": "convolutional"}, id="convolutional", marks=pytest.mark.slow),
+        pytest.param({"preset": "paper"}, id="paper", marks=pytest.mark.slow),
+    ],
+)
+def test_two_processes_and_four_devices_match_one(options, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
-    options = {"preset": preset}
     hosts = [started(options | {"checkpoint": str(tmp_path / "run")}, address, n) for n in "01"]
     first, second = losses(hosts)
     one, four = losses([started(options), started(options, JAX_NUM_CPU_DEVICES="4")])
     assert first == second
     # Adam makes a full step of a gradient that is only rounding, so deep networks drift apart.
-    epochs, tolerance = (2, 1e-3) if preset else (4, 1e-4)
+    epochs, tolerance = (2, 1e-3) if options.keys() - {"room"} else (4, 1e-4)
     np.testing.assert_allclose([first[:epochs], four[:epochs]], [one[:epochs]] * 2, tolerance)
 
 
 GRADIENT = """
-import json, jax, numpy as np
+import json, jax, numpy as np, optax
 from jaxsurr.field.unsteady.vae import ConvolutionalVae
 from jaxsurr.field.unsteady.vae._devices import Devices
+from jaxsurr.field.unsteady.vae._feed import Batches
 from jaxsurr.field.unsteady.vae._steps import Loss, initial_state, train_steps
 network, devices = ConvolutionalVae(2, (32, 32, 1), "float32"), Devices(8, seed=0)
-x = np.random.default_rng(0).standard_normal((8, 32, 32, 1))
-batches = [devices.split(np.arange(8)[None], each.__getitem__) for each in (x, np.zeros((8, 1)))]
+x = np.random.default_rng(0).standard_normal((8, 32, 32, 1), np.float32)
+stored = devices.replicated((x, np.zeros((8, 1), np.float32)))
+batches = Batches(*stored, devices.split(np.arange(8)[None], np.int32), np.int32(8))
 loss = devices.replicated(Loss(np.full((32, 32, 1), 1e-3, np.float32), np.float32(1e-3)))
 state = devices.replicated(initial_state(network, 1, jax.random.key(0)))
-state, _ = train_steps(network, loss, np.float32(0), state, batches, 1, devices.key)
-print(json.dumps([np.ravel(leaf)[:2000].tolist() for leaf in jax.tree.leaves(state.optimiser.mu)]))
+arguments = loss, np.float32(0), state, batches, devices.key
+program = train_steps.lower(network, *arguments).compile()
+assert f"f32[{8 // jax.device_count()},16,16,16]" in program.as_text()  # each device's share
+gradient = optax.tree.get(program(*arguments)[0].optimiser, "mu")
+print(json.dumps([np.ravel(leaf)[:2000].tolist() for leaf in jax.tree.leaves(gradient)]))
 """
 
 
