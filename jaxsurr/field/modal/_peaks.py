@@ -95,67 +95,78 @@ class _Spectrum:
     is_whole: bool  # of one segment, so that no longer one could show a peak's other side
 
     def peaks(self, least: float) -> list[Peak]:
-        """Those above `least` that pass the F test, the narrowest first."""
-        tones = self._peaks(1, least)
-        if tones:  # a strong tone's lobe is no part of the broadband level beside its harmonic
+        """Those above `least` that pass the F test, each at the least width at which it does."""
+        found = self._further([], 1, least)
+        if found:  # a strong tone's lobe is no part of the broadband level beside its harmonic
             broadband = self.broadband.copy()
             reach = MAIN_LOBE * self.padding - 1
-            for tone in tones:
+            for tone in found:
                 broadband[max(tone.at - reach, 0) : tone.at + reach + 1] = np.nan
-            tones += replace(self, broadband=broadband)._peaks(1, least)
-        widths = [width for width in WIDTHS if 2 * width * self.padding < len(self.density)]
-        return tones + [peak for width in widths for peak in self._peaks(width, least)]
+            found += replace(self, broadband=broadband)._further(found, 1, least)
+        for width in (width for width in WIDTHS if 2 * width * self.padding < len(self.density)):
+            found += self._further(found, width, least)
+        return found
 
-    def _peaks(self, width: int, least: float) -> list[Peak]:
-        last = len(self.density) - 1
+    def _further(self, known: list[Peak], width: int, least: float) -> list[Peak]:
         margin = math.ceil(NEAREST_END * self.padding)
         reach = width * self.padding + self.padding // 2
         is_top = self.density == maximum_filter1d(self.density, 2 * reach + 1)
+        is_top[[peak.at for peak in known]] = False
         tops = margin + np.flatnonzero((is_top & (self.density > least))[margin:-margin])
+        if not len(tops):
+            return []
         power = uniform_filter1d(self.density, (width - 1) * self.padding + 1)[tops]
-        mirrored = replace(self, broadband=self.broadband[::-1])
-        found = []
-        for bins, widths in FLANKS if len(tops) else ():
-            flank = (width + 1 + np.arange(bins + widths * width)) * self.padding
-            over_left, left = self._rises(power, tops, flank, width)
-            over_right, right = mirrored._rises(power, last - tops, flank, width)
-            levels = np.fmax(left, right)
-            passing = np.flatnonzero(over_left & over_right)
-            found += [Peak(int(tops[j]), self._bin(tops[j]), width, levels[j]) for j in passing]
-        return found
+        # Even against a level that is known exactly, a peak needs this ratio. Few tops have it.
+        needed = chdtri(self.freedom[width], self.chance * width) / self.freedom[width]
+        found: dict[int, Peak] = {}
+        for bins, widths in FLANKS:
+            offsets = (width + 1 + np.arange(bins + widths * width)) * self.padding
+            places = tops[:, None, None] + np.array([-offsets, offsets])
+            levels = self._level(self._values(places))[0]
+            louder = np.fmax.reduce(levels, axis=1)
+            for j in np.flatnonzero(power > min(needed, ABOVE_CUT_FLANK) * louder):
+                top = int(tops[j])
+                if top not in found and self._stands_out(top, power[j], width, places[j]):
+                    found[top] = Peak(top, self._bin(top), width, louder[j])
+        return list(found.values())
 
-    def _rises(
-        self, power: Floats, tops: Indices, flank: Indices, width: int
-    ) -> tuple[Mask, Floats]:
-        """Whether each top stands out of what lies before it, and the level there."""
-        level, freedom = self._level(self._values(tops[:, None] - flank))
-        has_flank = ~np.isnan(level)
-        beyond = tops[:, None] + flank
-        rise = (beyond / tops[:, None]) ** np.where(has_flank, SLOPE, BLIND_SLOPE)[:, None]
-        continued = self._level(self._values(beyond) * rise)
-        is_high = np.where(has_flank, power > ABOVE_CUT_FLANK * level, self.is_whole and width == 1)
-        is_cut = tops - flank[-1] < self.padding
-        is_over_continued = is_cut & is_high & self._exceeds(power, width, *continued)
-        return self._exceeds(power, width, level, freedom) | is_over_continued, level
+    def _stands_out(self, top: int, power: float, width: int, places: Indices) -> bool:
+        """Of both flanks, whose `places` are two rows: those below the top, and those above."""
+        flanks = self._values(places)
+        levels, freedom = self._level(flanks)
+        is_over = self._exceeds(power, width, levels, freedom)
+        if is_over.all() or not is_over.any():
+            return bool(is_over.all())
+        cut, other = np.argsort(is_over)
+        end = cut * (len(self.density) - 1)
+        if abs(places[cut, -1] - top) <= abs(end - top) - self.padding:
+            return False  # the flank is whole
+        is_blind = np.isnan(levels[cut])
+        is_high = (
+            self.is_whole and width == 1 if is_blind else power > ABOVE_CUT_FLANK * levels[cut]
+        )
+        rise = ((places[other] - end) / (top - end)) ** (BLIND_SLOPE if is_blind else SLOPE)
+        return bool(is_high and self._exceeds(power, width, *self._level(flanks[other] * rise)))
 
     def _values(self, places: Indices) -> Floats:
         """NaN within a bin of either end, where the estimate is biased, and beyond."""
         is_inside = (places >= self.padding) & (places < len(self.density) - self.padding)
         return np.where(is_inside, self.broadband.take(places, mode="clip"), np.nan)
 
-    def _level(self, flanks: Float[np.ndarray, "tops bins"]) -> tuple[Floats, Floats]:
+    def _level(self, flanks: Float[np.ndarray, "... bins"]) -> tuple[Floats, Floats]:
         """Each flank's mean power, from its median, and the degrees of freedom of that."""
-        count = np.maximum(np.sum(~np.isnan(flanks), axis=1), 1)
-        middle = np.column_stack([(count - 1) // 2, count // 2])
-        median = np.take_along_axis(np.sort(flanks, axis=1), middle, axis=1).mean(axis=1)
+        bins = flanks.shape[-1]
+        count = np.maximum(bins - np.isnan(flanks).sum(axis=-1), 1)
+        ordered = np.sort(flanks).ravel()  # NaN comes last in each flank
+        starts = np.arange(0, flanks.size, bins).reshape(np.shape(count))
+        median = (ordered[starts + (count - 1) // 2] + ordered[starts + count // 2]) / 2
         of_one = self.freedom[1]
         level = median * of_one / chdtri(of_one, 0.5)
         return level, np.maximum(MEDIAN_EFFICIENCY * self.freedom[count], of_one)
 
-    def _exceeds(self, power: Floats, width: int, level: Floats, freedom: Floats) -> Mask:
-        distinct, place = np.unique(freedom, return_inverse=True)
-        ratio = fdtri(self.freedom[width], distinct, 1 - self.chance * width)
-        return np.asarray(power > ratio[place] * level)
+    def _exceeds(self, power: float, width: int, level: Floats, freedom: Floats) -> Mask:
+        ratio = fdtri(self.freedom[width], freedom, 1 - self.chance * width)
+        return np.asarray(power > ratio * level)
 
     def _bin(self, top: int) -> float:
         """The vertex of a parabola through the logarithms about a maximum."""

@@ -28,9 +28,9 @@ class Record:
         return len(self.parts) > 1
 
     def columns(
-        self, cells: slice | Indices, rows: slice = WHOLE
+        self, cells: slice | Indices, rows: slice | Indices = WHOLE
     ) -> Inexact[np.ndarray, "time cells"]:
-        """Some of the values, which may be a view of the user's own."""
+        """Some of the values, which may be a view of the user's own. One index must be a slice."""
         real, *imaginary = (part[rows, cells] for part in self.parts)
         return real + 1j * imaginary[0] if imaginary else real
 

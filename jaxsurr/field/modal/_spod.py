@@ -20,7 +20,8 @@ from jaxsurr.field.modal._welch import (
 )
 
 # The default segment is chosen on the leading POD coefficients of a sample of the cells.
-PROBES = 128
+PROBES = 48
+PROBE_TIMES = 32
 PROBE_MODES = 2
 
 
@@ -101,9 +102,11 @@ def spod(
 def _probed(record: Record) -> Inexact[np.ndarray, "time series"]:
     """The leading POD coefficients of a few cells, drawn in proportion to their energy."""
     areas = record.grid.cell_areas
-    parts = (record.columns(band) for band in bands(len(record.times), len(areas)))
-    changes = (part - part[0] for part in parts)
-    variance = np.hstack([each.var(axis=0) for each in changes]).astype(float)
+    count = len(record.times)
+    # Irregular times, so that no oscillation can hide between them.
+    rows = np.sort(np.random.default_rng(0).choice(count, min(count, PROBE_TIMES), replace=False))
+    samples = (record.columns(band, rows) for band in bands(len(rows), len(areas)))
+    variance = np.hstack([(each - each[0]).var(axis=0) for each in samples]).astype(float)
     energy = np.cumsum(areas * variance)
     if not energy[-1]:
         return np.zeros((len(record.times), 1))

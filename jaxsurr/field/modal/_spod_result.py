@@ -114,8 +114,10 @@ class Spod(Averaged):
 
     def facts(self) -> Facts:
         """The lines that printing the result shows."""
+        # A single segment has a single mode, whose share says nothing.
+        told = ", where the leading mode has {:.0%} of the energy" if self.segments > 1 else ""
         peaks = [
-            f"frequency {frequency:.4g}, where the leading mode has {share:.0%} of the energy"
+            f"frequency {frequency:.4g}{told.format(share)}"
             for frequency, share in self.peaks[["frequency", "share"]].to_numpy()
         ]
         return [*listing("Peaks", peaks or ["none"]), *self.averaging()]
