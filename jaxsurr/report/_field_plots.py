@@ -1,20 +1,13 @@
-"""A field model's errors, training, latents and spectra."""
+"""A field model's errors, training and latents."""
 
-from collections.abc import Mapping
-
-import numpy as np
 from matplotlib.figure import Figure
 
 from jaxsurr._errors import InputError
-from jaxsurr.field import FieldModel, Spectra
+from jaxsurr.field import FieldModel
 from jaxsurr.report._figures import BLUE, DOTS, GREY, ORANGE, RED, label, panels, some
 
 # Errors that span more than this ratio get a logarithmic axis.
 LINEAR_RANGE = 30
-# A spectrum is shown to this multiple of its typical peak, for the first harmonics, and between
-# these shares of its highest power.
-HARMONICS = 4
-POWER_LIMITS = (1e-5, 2)
 
 
 def plot_baselines(model: FieldModel) -> Figure:
@@ -72,27 +65,4 @@ def plot_latents(model: FieldModel) -> Figure:
         dots = axes[2].scatter(*z, 6, condition, linewidths=0, rasterized=True)
         figure.colorbar(dots, label=name)
         axes[2].set(xlabel="z1", ylabel="z2")
-    return figure
-
-
-def plot_spectra(spectra: Spectra | Mapping[str, Spectra]) -> Figure:
-    """Each signal's spectrum and DMD's modes, over their peaks. Several come by title."""
-    titled = {"": spectra} if isinstance(spectra, Spectra) else spectra
-    figure, axes = panels(len(titled), 3, sharey=True)
-    for axis, (title, each) in zip(axes, titled.items(), strict=True):
-        # Latents after the third would crowd the plot.
-        power = each.power.drop(columns=each.power.filter(regex=r"^z([4-9]|\d\d+)$").columns)
-        for name, density in (power / power.max()).items():
-            axis.semilogy(density, linewidth=1, label=label(name))
-        moving = each.modes.frequency > 0
-        energy = each.modes.energy[moving]
-        at = each.time_scale * each.modes.frequency[moving]
-        axis.plot(
-            at, energy / energy.max(initial=np.finfo(float).tiny), "ko", markersize=4, label="DMD"
-        )
-        highest = np.fmin(HARMONICS * each.peaks["strouhal"].median(), power.index[-1])
-        axis.set(title=label(title), xlim=(0, highest), ylim=POWER_LIMITS, xlabel="Strouhal number")
-    figure.supylabel("power / peak", size="medium")
-    entries = axes[0].get_legend_handles_labels()
-    figure.legend(*entries, loc="outside upper center", ncols=6, frameon=False)
     return figure

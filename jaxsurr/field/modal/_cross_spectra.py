@@ -66,14 +66,14 @@ def decomposed(record: Record, segments: Segments, modes: int) -> tuple[Eigenval
         values = values * (values > ROUNDINGS * np.finfo(dtype).eps * values[:, :1])
         leading = values[:, None, :modes]
         mixtures = vectors[..., :modes].conj() / np.sqrt(np.where(leading, leading, np.inf))
-        mixtures /= np.sqrt(tiles.mean_area)
+        mixtures /= np.sqrt(tiles.unit_area)
         of_rows = [
             (half, np.kron(half.factors[:, None], mixtures[half.own]).astype(dtype, order="C"))
             for half in halves
         ]
         if modes:
             list(pool.map(partial(_mix, tiles, of_rows, shapes), tiles.bands))
-    return values * tiles.mean_area, shapes
+    return values * tiles.unit_area, shapes
 
 
 def _halves(length: int, is_complex: bool) -> list[Half]:

@@ -106,7 +106,8 @@ def _probed(record: Record) -> Inexact[np.ndarray, "time series"]:
     # Irregular times, so that no oscillation can hide between them.
     rows = np.sort(np.random.default_rng(0).choice(count, min(count, PROBE_TIMES), replace=False))
     samples = (record.columns(band, rows) for band in bands(len(rows), len(areas)))
-    variance = np.hstack([(each - each[0]).var(axis=0) for each in samples]).astype(float)
+    precise = complex if record.is_complex else float
+    variance = np.hstack([(each - each[0]).astype(precise).var(axis=0) for each in samples])
     energy = np.cumsum(areas * variance)
     if not energy[-1]:
         return np.zeros((len(record.times), 1))

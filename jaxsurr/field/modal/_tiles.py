@@ -25,6 +25,8 @@ MOST_KEPT_BYTES = 2**30
 MOST_THREADS = 8
 # Of the mean weight. A cell of no weight then counts for nothing, but still gets its modes.
 LEAST_WEIGHT = 1e-20
+# Values outside these sizes are scaled, or their squares could leave float32's range.
+PLAIN_SIZES = (1e-8, 1e8)
 
 # The rows are the real parts, then the imaginary; within each, by the record's parts and segments.
 type Transforms = Float[np.ndarray, "frequencies rows cells"]
@@ -39,8 +41,8 @@ class Tiles:
         self.dtype = record.parts[0].dtype
         self.shape = segments.length // 2 + 1, 2 * len(record.parts) * segments.count, cells
         self.places = np.flatnonzero(record.grid.valid)
-        self.mean_area = float(areas.mean())
-        weights = np.maximum(areas / self.mean_area, LEAST_WEIGHT)
+        self.unit_area = float(areas.mean()) * _scale(record) ** 2
+        weights = np.maximum(areas, LEAST_WEIGHT * areas.mean()) / self.unit_area
         self.sqrt_weights = np.sqrt(weights).astype(self.dtype)
         self.is_weighted = bool((self.sqrt_weights != 1).any())
         self.threads = min(os.cpu_count() or 1, MOST_THREADS)
@@ -87,6 +89,13 @@ class Tiles:
         if self.is_weighted:
             tile *= self.sqrt_weights[cells]
         return np.asarray(tile)
+
+
+def _scale(record: Record) -> float:
+    """1, or the size of values that are huge or tiny, such as a number density."""
+    last = len(record.times) - 1
+    size = float(np.abs(record.columns(slice(None), np.array([0, last // 2, last]))).max())
+    return 1.0 if not size or PLAIN_SIZES[0] < size < PLAIN_SIZES[1] else size
 
 
 def _transform(rows: Float[np.ndarray, "rows ..."], length: int) -> None:
