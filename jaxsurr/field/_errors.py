@@ -1,14 +1,14 @@
 """How far a predicted field is from the truth, and how far to expect it to be."""
 
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 from jaxtyping import Float
 from scipy.special import ndtri
 
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Indices
 from jaxsurr.data import Grid
+from jaxsurr.field._products import bands
 from jaxsurr.field.mean import Blend, LeftOut, Linear, Nearest
 
 METHODS = ("model", "spline", "linear", "nearest")
@@ -54,36 +54,48 @@ def relative_l2(predicted: Floats, true: Floats, sqrt_weights: Floats) -> float:
     return float(np.linalg.norm((predicted - true) * sqrt_weights) / size) if size else np.nan
 
 
-def left_out_errors(blend: Blend, left_out: LeftOut | None, sqrt_weights: Floats) -> Floats:
-    """For each condition: whether the others surround it, then the error of each of METHODS."""
-    if left_out is None:
-        return np.empty((0, 1 + len(METHODS)))
-    plain = (method(blend.u, blend.values).left_out() for method in (Linear, Nearest))
-    errors = [
-        [relative_l2(*pair, sqrt_weights) for pair in zip(fields, blend.values, strict=True)]
-        for fields in chain([left_out.blend, left_out.spline], plain)
-    ]
-    return np.column_stack([left_out.interior, *errors])
-
-
-def fit_uncertainty(blend: Blend, left_out: LeftOut | None, floor: Floats) -> Uncertainty:
-    """Each cell's signal variance, from the errors of the cases left out."""
-    if left_out is None:
-        return Uncertainty(floor, np.zeros_like(floor))
-    squares = (left_out.blend - blend.values) ** 2 / blend.kriging.left_out_variances[:, None]
-    cases = len(squares)
-    total = squares.sum(axis=0)
-    # A few cases are a noisy judge of one cell, so the whole field counts as one case more.
-    typical = blend.grid.channel_means(total / cases)
-    some = slice(None, None, 1 + len(total) // CALIBRATED_CELLS)
-    expected = (np.maximum(total[some] - squares[:, some], 0) + typical[some]) / cases
-    scores = squares[:, some] / np.maximum(expected, ROUNDING * total.max() or 1.0)
-    factor = np.quantile(scores, COVERAGE) / ndtri((1 + COVERAGE) / 2) ** 2
-    return Uncertainty(floor, factor * (total + typical) / (cases + 1))
-
-
 def assess(
     blend: Blend, left_out: LeftOut | None, sqrt_weights: Floats, floor: Floats
 ) -> tuple[Floats, Uncertainty]:
-    """The errors of the cases left out, and the uncertainty that they imply."""
-    return left_out_errors(blend, left_out, sqrt_weights), fit_uncertainty(blend, left_out, floor)
+    """The errors of the cases left out, and the uncertainty that they imply.
+
+    For each condition, the errors say whether the others surround it, then give each of METHODS'.
+    """
+    if left_out is None:
+        return np.empty((0, 1 + len(METHODS))), Uncertainty(floor, np.zeros_like(floor))
+    cases, cells = blend.values.shape
+    plain = [method(blend.u, blend.values) for method in (Linear, Nearest)]
+    variances = blend.kriging.left_out_variances[:, None]
+    some = np.arange(0, cells, 1 + cells // CALIBRATED_CELLS)
+    norms = np.zeros((1 + len(METHODS), cases))
+    totals, sampled = [], []
+    for band in bands(len(METHODS) * cases, cells):
+        known = blend.values[:, band].astype(float)
+        fields = [left_out.blend[:, band], left_out.spline[:, band]]
+        squares = [(each - known) ** 2 for each in fields + [m.left_out(band) for m in plain]]
+        norms += [each @ sqrt_weights[band] ** 2 for each in (known**2, *squares)]
+        scaled = squares[0] / variances
+        totals.append(scaled.sum(axis=0))
+        sampled.append(scaled[:, some[(band.start <= some) & (some < band.stop)] - band.start])
+    errors = np.sqrt(norms[1:] / np.where(norms[0] > 0, norms[0], np.nan))
+    level = _level(blend.grid, np.concatenate(totals), some, np.hstack(sampled))
+    return np.column_stack([left_out.interior, *errors]), Uncertainty(floor, level)
+
+
+def _level(
+    grid: Grid,
+    total: Float[np.ndarray, " cells"],
+    some: Indices,
+    squares: Float[np.ndarray, "cases some"],
+) -> Float[np.ndarray, " cells"]:
+    """Each cell's signal variance, from its cases' squared errors over Kriging's variance.
+
+    `total` sums those for every cell, and `squares` holds them for `some`.
+    """
+    cases = len(squares)
+    # A few cases are a noisy judge of one cell, so the whole field counts as one case more.
+    typical = grid.channel_means(total / cases)
+    expected = (np.maximum(total[some] - squares, 0) + typical[some]) / cases
+    scores = squares / np.maximum(expected, ROUNDING * total.max() or 1.0)
+    factor = np.quantile(scores, COVERAGE) / ndtri((1 + COVERAGE) / 2) ** 2
+    return np.asarray(factor * (total + typical) / (cases + 1))

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import DTypeLike
 
+from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats
 from jaxsurr.data import Spool
 
@@ -15,6 +16,8 @@ type Snapshots = Float[np.ndarray, "time cells"] | Spool
 # A band of 32 MB in float64 is small beside the data, and large enough for BLAS to run at speed.
 BAND_VALUES = 2**22
 LEAST_WIDTH = 256
+# Bands this many times smaller stay in cache through several passes.
+CACHE_DIVISOR = 16
 # With narrower bands, adding up their products takes as long as forming them.
 GRAM_WIDTH = 4096
 
@@ -61,3 +64,26 @@ def gram_matrix(
     for _, stacked in scaled_bands(records, sqrt_weights, dtype, means, GRAM_WIDTH):
         total += stacked @ stacked.T
     return total
+
+
+def combined(
+    weights: Float[AnyArray, "*n cases"], values: Float[AnyArray, "cases cells"], xp: Namespace = np
+) -> Float[AnyArray, "*n cells"]:
+    """weights @ values in float64. NumPy would first copy the whole of float32 values."""
+    if xp is not np or values.dtype == np.float64:
+        return weights @ values
+    result = np.empty((*weights.shape[:-1], values.shape[1]))
+    for band in bands(CACHE_DIVISOR * len(values), values.shape[1]):
+        result[..., band] = weights @ values[:, band].astype(float)
+    return result
+
+
+def squared_norms(
+    weights: Float[np.ndarray, "n cases"],
+    values: Float[np.ndarray, "cases cells"],
+    sqrt_weights: Float[np.ndarray, " cells"],
+) -> Float[np.ndarray, " n"]:
+    """Of each row of (weights @ values) × sqrt_weights."""
+    parts = bands(CACHE_DIVISOR * len(values), values.shape[1])
+    squares = ((weights @ values[:, band]) ** 2 @ sqrt_weights[band] ** 2 for band in parts)
+    return sum(squares, np.zeros(len(weights)))

@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from jaxsurr._types import Floats
 from jaxsurr.data import Grid, runs
-from jaxsurr.field._products import Snapshots, bands
+from jaxsurr.field._products import CACHE_DIVISOR, Snapshots, bands
 
 # So many cells, drawn at random, stand for the field where a record's course in time is judged.
 PROBES = 400
@@ -22,8 +22,6 @@ WINDOWS = 12
 TAPER_FACTOR = 2.0
 # Of white noise, the windows' variance is two thirds of that of the whole record's mean.
 WINDOW_VARIANCE = 2 / 3
-# Bands this many times smaller than usual stay in cache for both of their passes.
-CACHE_DIVISOR = 16
 
 # A field for each case. A list of them saves a copy.
 type Rows = Float[np.ndarray, "cases cells"] | Sequence[Floats]

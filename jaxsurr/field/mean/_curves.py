@@ -5,17 +5,20 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from jaxtyping import Float
-from scipy.interpolate import CubicSpline, PchipInterpolator
+from scipy.interpolate import CubicSpline
 
 from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats, Indices, Mask
+from jaxsurr.field._products import CACHE_DIVISOR, bands
 from jaxsurr.field._traced import Traced
-from jaxsurr.field.mean._interpolators import Interpolator, Point, Weighted
+from jaxsurr.field.mean._interpolators import RINGING, Interpolator, Point, Weighted
 
 # How many knots on each side of a point decide the curve there. A spline's weights fall by 0.27 a
 # knot, so beyond these they are below rounding.
 SPLINE_REACH = 30
 MONOTONE_REACH = 2
+# Past so many values, slopes would double the memory, so those about a point are found afresh.
+MOST_TABULATED = 2**25
 # Gaps are compared to this many decimals, so that rounding does not choose between equal ones.
 GAP_DECIMALS = 9
 
@@ -75,15 +78,14 @@ class _Cubic(Interpolator):
             if self._is_knot[case]:  # the nearest case takes its place
                 gaps = np.abs(along - along[case]).round(GAP_DECIMALS)
                 is_knot[np.where(others, gaps, np.inf).argmin()] = True
-            is_used = np.zeros_like(others)
-            is_used[_about(is_knot, case, reach)] = is_used[_about(others, case, 1)] = True
-            yield case, np.flatnonzero(is_used), is_knot[is_used]
+            used = _deciding(is_knot, others, case, reach)
+            yield case, used, is_knot[used]
 
 
 class Spline(_Cubic, Weighted):
     """The not-a-knot cubic spline, which through three cases is a parabola."""
 
-    can_ring = True
+    handicap = RINGING
     traced = ("values", "_cardinal")
 
     def weights(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cases"]:
@@ -111,18 +113,31 @@ class Monotone(_Cubic):
     traced = ("_curve",)
 
     def at(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cells"]:
-        return self._curve.at(point[0], xp)
+        if xp is not np or self.values.size <= MOST_TABULATED:
+            return self._curve.at(point[0], xp)
+        following = np.count_nonzero(self.u[:, 0] < point[0])
+        used = _deciding(self._is_knot, np.ones_like(self._is_knot), following, MONOTONE_REACH)
+        parts = bands(CACHE_DIVISOR * len(used), self.values.shape[1])
+        pieces = (self._piece(used, self._is_knot[used], part) for part in parts)
+        return np.concatenate([piece.at(point[0]) for piece in pieces])
 
     def left_out(self, cells: slice = slice(None)) -> Float[np.ndarray, "cases cells"]:
-        predicted = np.empty_like(self.values[:, cells])
-        for case, used, is_knot in self._folds(MONOTONE_REACH):
-            curve = Curve(self.u[used, 0], self.values[used, cells], is_knot, _monotone_slopes)
-            predicted[case] = curve.at(self.u[case, 0])
+        predicted = np.empty(self.values[:, cells].shape)
+        for case, used, is_knot in self._monotone_folds:
+            predicted[case] = self._piece(used, is_knot, cells).at(self.u[case, 0])
         return predicted
 
     @cached_property
+    def _monotone_folds(self) -> list[tuple[int, Indices, Mask]]:
+        return list(self._folds(MONOTONE_REACH))
+
+    @cached_property
     def _curve(self) -> Curve:
-        return Curve(self.u[:, 0], self.values, self._is_knot, _monotone_slopes)
+        return self._piece(slice(None), self._is_knot, slice(None))
+
+    def _piece(self, cases: Indices | slice, is_knot: Mask, cells: slice) -> Curve:
+        heights = self.values[cases, cells].astype(float, copy=False)
+        return Curve(self.u[cases, 0], heights, is_knot, _monotone_slopes)
 
 
 def _interval(knots: Floats, x: Float[AnyArray, ""], xp: Namespace) -> tuple[int, float, float]:
@@ -130,6 +145,11 @@ def _interval(knots: Floats, x: Float[AnyArray, ""], xp: Namespace) -> tuple[int
     left = xp.count_nonzero(knots[1:-1] < x)
     width = knots[left + 1] - knots[left]
     return left, width, (x - knots[left]) / width
+
+
+def _deciding(is_knot: Mask, is_known: Mask, case: int, reach: int) -> Indices:
+    """The cases that decide a curve just before a case: its knots, and the two known beside it."""
+    return np.union1d(_about(is_knot, case, reach), _about(is_known, case, 1))
 
 
 def _about(is_chosen: Mask, case: int, reach: int) -> Indices:
@@ -149,5 +169,18 @@ def _cardinal_slopes(knots: tuple[float, ...]) -> Floats:
 
 
 def _monotone_slopes(knots: Floats, heights: Floats) -> Floats:
-    with np.errstate(over="ignore"):  # the harmonic mean of slopes that all but vanish
-        return PchipInterpolator(knots, heights)(knots, 1)
+    """Those of SciPy's `PchipInterpolator`, which takes five times as long to give them."""
+    widths = np.diff(knots)[:, None]
+    secants = np.diff(heights, axis=0) / widths
+    if len(knots) == 2:
+        return np.repeat(secants, 2, axis=0)
+    # Inside, a weighted harmonic mean of the two secants, or zero if they differ in sign.
+    before, after = secants[:-1], secants[1:]
+    share = (2 * widths[1:] + widths[:-1]) / (3 * (widths[1:] + widths[:-1]))
+    product = np.maximum(before * after, 0)
+    inner = product / np.where(product > 0, share * after + (1 - share) * before, 1.0)
+    # At each end, the slope of a parabola, held between 0 and 3 times the end's secant.
+    own, beside = secants[[0, -1]], secants[[1, -2]]
+    ends = own + (own - beside) * (widths[[0, -1]] / (widths[[0, -1]] + widths[[1, -2]]))
+    ends = np.clip(ends, np.minimum(3 * own, 0), np.maximum(3 * own, 0))
+    return np.vstack([ends[0], inner, ends[1]])

@@ -11,11 +11,15 @@ from jaxtyping import Array, Float
 
 from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats, Indices
+from jaxsurr.field._products import combined
 from jaxsurr.field._traced import Traced
 from jaxsurr.field.mean._delaunay import TOLERANCE, enclosing
 
 # On a face of a simplex, the slope is taken this share of the way towards the cases' interior.
 NUDGE = 1e-4
+# A method rings if it overshoots between cases, as a spline does beside a step. Cases left out do
+# not show that, so such a method is handicapped.
+RINGING = 2.0
 
 type Point = Float[AnyArray, " d"]
 
@@ -23,8 +27,8 @@ type Point = Float[AnyArray, " d"]
 class Interpolator(Traced, ABC):
     """Over distinct conditions `u`, which are scaled to [-1, 1], and sorted if d is 1."""
 
-    # Whether it can overshoot between cases, as a spline does beside a step.
-    can_ring = False
+    # Multiplies its squared error in a cell, when methods are weighed.
+    handicap = 1.0
 
     def __init__(
         self, u: Float[np.ndarray, "cases d"], values: Float[np.ndarray, "cases cells"]
@@ -50,10 +54,10 @@ class Weighted(Interpolator):
     def weights(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cases"]: ...
 
     def at(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cells"]:
-        return self.weights(point, xp) @ self.values
+        return combined(self.weights(point, xp), self.values, xp)
 
     def left_out(self, cells: slice = slice(None)) -> Float[np.ndarray, "cases cells"]:
-        return self.left_out_weights @ self.values[:, cells]
+        return self.left_out_weights @ self.values[:, cells].astype(float, copy=False)
 
     @cached_property
     def left_out_weights(self) -> Float[np.ndarray, "cases cases"]:

@@ -14,7 +14,8 @@ from scipy.optimize import minimize
 from jaxsurr import response
 from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats
-from jaxsurr.field.mean._interpolators import Point, Weighted
+from jaxsurr.field._products import bands
+from jaxsurr.field.mean._interpolators import RINGING, Point, Weighted
 from jaxsurr.response import Form, System, Variance, warp
 
 # So many cases and cells settle a few hyperparameters, and keep the search short.
@@ -30,6 +31,10 @@ TREND_RIDGE = 1e-12
 # The prior is the response models', except for the noise: simulations have far less than a bench.
 LOG_NOISE_SPREAD = 12.0
 TYPICAL_LOG_NOISE = -14.0
+# With noise under 0.1% of the signal's standard deviation, the Gaussian kernel is forced through
+# every case. It then rings furthest, above all near their edge, and has a larger handicap.
+EXACT_LOG_NOISE = -14.0
+RIGID_RINGING = 3 * RINGING
 # Beyond these bounds the predictions no longer change.
 LOG_SCALE_BOUNDS = (-6, 5)
 WARP_BOUNDS = (-8, 8)
@@ -45,7 +50,7 @@ SINGULAR_COST = 1e6
 class ThinPlate(Weighted):
     """The thin-plate spline with a linear trend (Duchon, 1977), over several conditions."""
 
-    can_ring = True
+    handicap = RINGING
     traced = ("values", "_form", "_inverse")
 
     def weights(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cases"]:
@@ -76,11 +81,12 @@ class Kriging(Weighted):
     logarithm of the noise over the signal variance.
     """
 
-    can_ring = True
     traced = ("values", "_form", "_variance")
 
     def __init__(self, u: Floats, values: Floats, kernel: str, hyperparameters: Floats) -> None:
         super().__init__(u, values)
+        is_rigid = kernel == "gaussian" and hyperparameters[-1] < EXACT_LOG_NOISE
+        self.handicap = RIGID_RINGING if is_rigid else RINGING
         log_scale, bend = hyperparameters[:-1].reshape(2, -1)
         bend = bend + np.copysign(LEAST_WARP, bend)
         constant = np.zeros((1, 0), int)
@@ -127,7 +133,9 @@ class Kriging(Weighted):
         signs = np.r_[-np.ones(len(self.u)), 1.0]
         for noise in self._noise + NUGGETS:
             with suppress(np.linalg.LinAlgError):
-                factor = self._system(noise, self.values[:, 0]).inverse_factor(by_halves=False)
+                factor = self._system(noise, self.values[:, 0].astype(float)).inverse_factor(
+                    by_halves=False
+                )
                 break
         return Variance(factor, signs, prior=1.0, noise=noise, level=1.0)
 
@@ -152,11 +160,12 @@ def search(
 
     One variance for all cells would let the few that a shock passes make every case look noisy.
     """
-    spreads = np.cumsum(values.std(axis=0) * sqrt_weights)
+    stds = [values[:, band].std(axis=0, dtype=float) for band in bands(*values.shape)]
+    spreads = np.cumsum(np.concatenate(stds) * sqrt_weights)
     shares = (np.arange(SEARCHED_CELLS) + 0.5) / SEARCHED_CELLS
     cells = np.searchsorted(spreads, spreads[-1] * shares)
     cases = np.random.default_rng(0).permutation(len(u))[:SEARCHED_CASES]
-    changes = values[np.ix_(cases, cells)] - values[0, cells]
+    changes = values[np.ix_(cases, cells)].astype(float) - values[0, cells]
     d = u.shape[1]
     # The typical length scale is the diagonal of the cube of conditions.
     typical = np.r_[np.full(d, -np.log(2 * np.sqrt(d))), np.zeros(d), TYPICAL_LOG_NOISE]

@@ -4,6 +4,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxsurr._types import Floats, Indices
+from jaxsurr.field._products import squared_norms
 from jaxsurr.field.mean._curves import GAP_DECIMALS, Spline
 
 # A spline's gain is the factor by which it multiplies the cases' noise. That of linear
@@ -41,18 +42,18 @@ def safe_knots(
     # What the others miss of a case is its noise and more, so it bounds the noise from above.
     contrasts = (np.eye(len(u)) - spline.left_out_weights)[1:-1]
     contrasts /= np.linalg.norm(contrasts, axis=1, keepdims=True)
-    missed = contrasts @ values * sqrt_weights
-    bound = float(np.quantile(np.linalg.norm(missed, axis=1), NOISE_QUANTILE))
+    missed = np.sqrt(squared_norms(contrasts, values, sqrt_weights))
+    bound = float(np.quantile(missed, NOISE_QUANTILE))
     if len(u) == 3 and gains.max() < DOUBTFUL_GAIN:
         # Any three cases lie on a parabola, so only a known or a speckled error counts as noise.
         usual = _roughness(values.mean(axis=0) * sqrt_weights, stride)
-        speckle = max(_roughness(missed[0], stride) - usual, 0.0)
+        speckle = max(_roughness(contrasts[0] @ values * sqrt_weights, stride) - usual, 0.0)
         bound = min(bound, max(noise, bound * np.sqrt(speckle)))
     # In the middle of each gap that magnifies noise: the spline less the straight line.
     gaps = np.flatnonzero(gains > HARMLESS_GAIN)
     weights[gaps, gaps] -= 0.5
     weights[gaps, gaps + 1] -= 0.5
-    bends = weights[gaps] @ values * sqrt_weights
+    bends = np.sqrt(squared_norms(weights[gaps], values, sqrt_weights))
     # Where noise can be at most half of the spline's bend, it still beats a straight line.
     if np.linalg.norm(bound * gains[gaps]) <= np.linalg.norm(bends) / 2:
         return None

@@ -141,5 +141,10 @@ def _kron(factors: Sequence[Floats]) -> Floats:
 
 @cache
 def _b_splines(size: int, knots: int) -> Float[np.ndarray, "size knots"]:
+    return b_splines(np.linspace(0, 1, size), knots)
+
+
+def b_splines(at: Float[np.ndarray, " n"], knots: int) -> Float[np.ndarray, "n knots"]:
+    """So many cubic B-splines, evenly spaced over [0, 1]."""
     breaks = np.arange(-3, knots + 1) / (knots - 3)
-    return BSpline.design_matrix(np.linspace(0, 1, size), breaks, 3, True).toarray()
+    return BSpline.design_matrix(at, breaks, 3, True).toarray()

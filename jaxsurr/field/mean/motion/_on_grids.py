@@ -15,10 +15,12 @@ from scipy import ndimage
 
 from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats, Indices
-from jaxsurr.data import Grid
+from jaxsurr.data import Grid, instant
+from jaxsurr.field._products import combined
 from jaxsurr.field.mean._curves import Spline
-from jaxsurr.field.mean._displacement import KNOTS, displaced, register, spline_coefficients
 from jaxsurr.field.mean._interpolators import Interpolator, Point
+from jaxsurr.field.mean.motion._displacement import KNOTS, displaced, register, spline_coefficients
+from jaxsurr.field.mean.motion._following import positions
 
 # With more cases, features move so little between them that fitting the motion does not pay.
 MOST_CASES = 24
@@ -64,7 +66,7 @@ class Moving(Interpolator):
     @cached_property
     def _left_out(self) -> Floats:
         images = _coarse(_images(self.values, self._grid))
-        predicted = np.empty_like(self.values)
+        predicted = np.empty(self.values.shape)
         for case, weights in enumerate(self._spline.left_out_weights):
             steps = self._steps.copy()
             if 0 < case < len(steps):  # one step now leads from its neighbour to the other
@@ -76,8 +78,8 @@ class Moving(Interpolator):
     def _sum(self, point: Point, weights: AnyArray, steps: Floats, xp: Namespace) -> AnyArray:
         """The weighted sum of the cases, each moved to the weighted sum of their positions."""
         cases = len(weights)
-        positions = xp.tensordot(np.tri(cases, cases - 1, -1), steps, 1)
-        shifts = positions - xp.tensordot(weights, positions, 1)
+        places = xp.tensordot(np.tri(cases, cases - 1, -1), steps, 1)
+        shifts = places - xp.tensordot(weights, places, 1)
         count = min(MOVED_CASES, cases)
         first = xp.clip(xp.count_nonzero(self.u < point) - count // 2, 0, cases - count)
         near = first + xp.arange(count)
@@ -90,13 +92,22 @@ class Moving(Interpolator):
         else:
             image = jax.vmap(moved)(near).sum(axis=0)
         is_far = (xp.arange(cases) < first) | (xp.arange(cases) >= first + count)
-        return xp.moveaxis(image, 0, -1).ravel()[self._pixels] + (weights * is_far) @ self.values
+        far = combined(weights * is_far, self.values, xp)
+        return xp.moveaxis(image, 0, -1).ravel()[self._pixels] + far
+
+
+def is_grid(grid: Grid) -> bool:
+    """Whether neighbours along each axis are neighbours in space, and the axes are long enough."""
+    points = positions(instant(grid))
+    steps = np.diff(points[0])
+    is_line = len(points) == 1 and ((steps > 0).all() or (steps < 0).all())
+    is_ordered = len(instant(grid).dims) > 1 or is_line
+    return bool(is_ordered) and len(grid.space) in KNOTS and min(grid.space) >= FEWEST_CELLS
 
 
 def find_motion(u: Floats, values: Floats, grid: Grid) -> Floats | None:
     """The steps for `Moving`, or None if the cases do not differ mainly by motion."""
-    is_grid = len(grid.space) in KNOTS and min(grid.space) >= FEWEST_CELLS
-    if not is_grid or u.shape[1] != 1 or not 2 <= len(u) <= MOST_CASES:
+    if not is_grid(grid) or u.shape[1] != 1 or not 2 <= len(u) <= MOST_CASES:
         return None
     found = [register(*pair) for pair in pairwise(_coarse(_images(values, grid)))]
     steps, before, after = zip(*found, strict=True)

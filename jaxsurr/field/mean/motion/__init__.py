@@ -1,0 +1,1 @@
+"""Interpolation that follows features as they move, through space or in time."""
