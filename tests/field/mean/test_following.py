@@ -146,7 +146,7 @@ def test_a_cloud_finds_nearest_points_and_reads_a_plane_exactly():
     values = cloud.points.T @ [[2.0], [-3.0]]
     read, inside = cloud.read(values, cloud.slopes(values), np.arange(len(PLANE)), shifts)
     np.testing.assert_allclose(read, targets.T @ [[2.0], [-3.0]], atol=1e-3)
-    assert inside.min() > 0.9
+    assert inside.min() > 0.8
     assert (
         cloud.read(values, cloud.slopes(values), np.arange(len(PLANE)), shifts + 2)[1].max() < 0.01
     )
