@@ -1,0 +1,1 @@
+"""Advancing a flow in time, and how far that can be trusted."""

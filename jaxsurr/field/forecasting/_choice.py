@@ -1,0 +1,153 @@
+"""Choosing what to forecast by: the cases with the history, the history alone, or its cycle."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from jaxsurr._errors import InputError
+from jaxsurr._types import Floats
+from jaxsurr.field._products import Snapshots
+from jaxsurr.field.ensemble._ensemble import Ensemble, cell_variance
+from jaxsurr.field.ensemble._records import NO_SITE, Record, Rows
+from jaxsurr.field.forecasting._cycle import Cycle
+from jaxsurr.field.forecasting._forecast import Forecaster, expanded
+from jaxsurr.field.forecasting._pace import Pace, corrected
+from jaxsurr.field.forecasting._predictor import CHANCE, Predictor
+
+# Of a history, so many last snapshots are used, since their Gram matrix grows as the square.
+LONGEST_HISTORY = 2_000
+# A shorter one is not regressed on alone.
+SHORTEST_ALONE = 16
+# Predictors are compared at these leads. The history's own must lower the error to this share.
+LEADS = 2.0 ** np.arange(12)
+GAIN = 0.95
+# A flow is predictable, or a stretch shows all that it does, if under this share of the variance
+# says otherwise.
+SETTLED = 0.1
+# A cycle that misses this share of the variance is none.
+APERIODIC = 0.3
+# A history of so many periods shows by itself whether it is periodic.
+PROVING_PERIODS = 8
+# A history is among the fitted snapshots if a few of its own are within this share of their size.
+SAME = 1e-3
+PROBES = 5
+
+
+def forecaster(
+    ensemble: Ensemble,
+    cells: Snapshots | None,
+    times: Floats | None,
+    step: float,
+    pace: Pace | None,
+) -> Forecaster:
+    """The one with the least expected error.
+
+    Args:
+        ensemble: whose records' clocks run at the `pace`, if there is one.
+        cells: the history; or None for a long one like the cases.
+        times: the history's, if they are known.
+        step: of the forecast, on the records' clocks.
+
+    Raises:
+        InputError: if there are too few snapshots to learn from.
+    """
+    records = _resampled(ensemble, step)
+    if cells is None:
+        return _required(_by_cases(ensemble, records, [], pace))
+
+    values, own_modes, leftover = expanded(ensemble, cells[-LONGEST_HISTORY:])
+    times = step * np.arange(len(values)) if times is None else times[-LONGEST_HISTORY:]
+    pieces = Record(values, times, 1.0, NO_SITE).resampled(step)
+    history = pieces[-1].values
+    shared = len(ensemble.modes)
+    if pace:
+        expected, pace = pace, corrected(pace, records, history[:, :shared], step)
+        records = _resampled(ensemble, step * pace.frequency / expected.frequency)
+    lacking = cell_variance(own_modes, np.mean(values[:, shared:] ** 2, axis=0))
+    lacking = np.maximum(leftover + lacking / ensemble.sqrt_weights**2, ensemble.leftover)
+    narrow = [replace(piece, values=piece.values[:, :shared]) for piece in pieces]
+    best = _by_cases(replace(ensemble, leftover=lacking), records, narrow, pace)
+
+    rivals = []
+    if len(values) >= SHORTEST_ALONE and (
+        best is None or _may_stand_alone(best, records, len(values))
+    ):
+        rivals.append(Predictor.fitted(pieces, len(history)))
+    if cycle := Cycle.fitted(history):
+        # Any flow on a ring comes round once, so a short history needs the cases' word too.
+        is_proven = len(history) >= PROVING_PERIODS * cycle.period
+        missed = 0.0 if is_proven else _aperiodic_share(records)
+        if max(missed, cycle.missed_share) < APERIODIC:
+            rivals.append(Predictor.periodic(cycle, missed))
+    own = (Forecaster(ensemble, own_modes, history, each, leftover) for each in rivals if each)
+    rival = min(own, key=_typical_error, default=None)
+    if rival and (best is None or _typical_error(rival) < GAIN * _typical_error(best)):
+        return rival
+    return _required(best)
+
+
+def _resampled(ensemble: Ensemble, step: float) -> list[Record]:
+    """With a mean weight of 1, as a history's snapshots have."""
+    records = [each for record in ensemble.records for each in record.resampled(step)]
+    typical = np.average([r.weight for r in records], weights=[len(r.values) for r in records])
+    return [replace(record, weight=record.weight / typical) for record in records]
+
+
+def _by_cases(
+    ensemble: Ensemble, records: list[Record], pieces: list[Record], pace: Pace | None
+) -> Forecaster | None:
+    """Learnt from the records, and from the pieces of a history unless they are among those."""
+    history = pieces[-1].values if pieces else max((r.values for r in records), key=len)
+    pieces = [replace(piece, weight=float(_is_new(piece, records, ensemble))) for piece in pieces]
+    predictor = Predictor.fitted([*records, *pieces], len(history), ensemble.novelty)
+    if predictor is None:
+        return None
+    predictor = replace(predictor, pace_error=pace.error if pace else 0.0)
+    return Forecaster(ensemble, ensemble.modes[:0], history, predictor, ensemble.leftover)
+
+
+def _required(found: Forecaster | None) -> Forecaster:
+    if found is None:
+        raise InputError(
+            "The cases and the history have too few snapshots at this time step to learn from. "
+            f"Give a history of {SHORTEST_ALONE} or more, or fit longer records."
+        )
+    return found
+
+
+def _typical_error(found: Forecaster) -> float:
+    return float(np.exp(np.log(found.error(LEADS) + np.finfo(float).eps).mean()))
+
+
+def _is_new(history: Record, records: list[Record], ensemble: Ensemble) -> bool:
+    """Copies of fitted snapshots would pass any backtest."""
+    probes = history.values[np.linspace(0, len(history.values) - 1, PROBES).astype(int)]
+    gaps = cdist(probes, Rows.of(records).values).min(axis=1)
+    return bool(np.median(gaps) > SAME * np.sqrt(ensemble.variances.sum()))
+
+
+def _aperiodic_share(records: list[Record]) -> float:
+    """Of the variance of each neighbour's longest record, at most."""
+    longest = {r.site: r.values for r in sorted(records, key=lambda record: len(record.values))}
+    cycles = (Cycle.fitted(values[-LONGEST_HISTORY:]) for values in longest.values())
+    return max(cycle.missed_share if cycle else 1.0 for cycle in cycles)
+
+
+def _may_stand_alone(by_cases: Forecaster, records: list[Record], count: int) -> bool:
+    """A history that has stayed in one state of several forecasts itself well, and misleads.
+
+    So the cases must be predictable, or unlike it, or have their whole mean in stretches as short.
+    """
+    predictor = by_cases.predictor
+    unknown = predictor.errors[len(predictor.gains) - 1].sum()
+    if unknown < SETTLED * predictor.variances.sum() or predictor.surprise > CHANCE:
+        return True
+    wandering = variance = 0.0
+    for record in records:
+        length = max(min(count, len(record.values) // 2), 1)
+        sums = np.cumsum(np.pad(record.values, ((1, 0), (0, 0))), axis=0)
+        means = (sums[length:] - sums[:-length]) / length
+        wandering += np.mean(means**2) * length / count
+        variance += np.mean(record.values**2)
+    return bool(wandering < SETTLED * variance)
