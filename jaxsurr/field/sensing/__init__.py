@@ -1,0 +1,1 @@
+"""Where to place taps, and the field from their readings."""

@@ -1,0 +1,125 @@
+"""The coefficients to expect given noisy signals, under a Gaussian mixture about known snapshots.
+
+Each snapshot x is the centre √(1 - h²) x of a Gaussian with h² times the snapshots' covariance, so
+the mixture keeps that covariance. A thickness h of 1 is linear regression. Near 0 the estimate
+keeps to the attractor, such as the ring that shedding traces, which few signals can locate.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Float
+from scipy.special import logsumexp, softmax
+
+from jaxsurr._types import Floats, Indices
+from jaxsurr.field._products import bands
+from jaxsurr.field.ensemble._records import Coefficients, evenly
+
+LINEAR = 1.0
+# More centres than this make a mixture slower and no smoother.
+MOST_CENTRES = 1_200
+
+type Signals = Float[np.ndarray, "rows signals"]
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Snapshots' signals and coefficients. Moments are about their means."""
+
+    signals: Signals
+    values: Coefficients
+    weights: Floats
+
+    def take(self, rows: Indices) -> Self:
+        return type(self)(self.signals[rows], self.values[rows], self.weights[rows])
+
+    @cached_property
+    def signal_mean(self) -> Floats:
+        return np.asarray(self.weights @ self.signals / self.weights.sum())
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.asarray(self.weights @ self.values / self.weights.sum())
+
+    @cached_property
+    def covariance(self) -> Float[np.ndarray, "signals signals"]:
+        return np.asarray(self._weighted @ (self.signals - self.signal_mean))
+
+    @cached_property
+    def cross(self) -> Float[np.ndarray, "signals modes"]:
+        return np.asarray(self._weighted @ self.values)
+
+    @cached_property
+    def centres(self) -> Self:
+        """A few of them, about the means."""
+        few = self.take(evenly(np.arange(len(self.weights)), MOST_CENTRES))
+        shares = few.weights / few.weights.sum()
+        return type(self)(few.signals - self.signal_mean, few.values - self.mean, shares)
+
+    @cached_property
+    def _weighted(self) -> Floats:
+        return np.asarray((self.signals - self.signal_mean).T * self.weights / self.weights.sum())
+
+
+class Estimate(NamedTuple):
+    values: Coefficients
+    spread: Floats  # of each row: the variance among the centres that could explain it
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    examples: Examples
+    noise: Float[np.ndarray, " signals"]  # variance
+    thickness: float
+
+    def estimate(self, signals: Signals) -> Estimate:
+        """The posterior mean, less the examples' mean."""
+        values = (signals - self.examples.signal_mean) @ self._gain
+        spread = np.zeros(len(signals))
+        if self.thickness == LINEAR:
+            return Estimate(values, spread)
+        sizes = np.vecdot(self._offsets, self._offsets)
+        for rows in bands(len(sizes), len(signals)):
+            shares = softmax(self._exponents(signals[rows]), axis=1)
+            shift = shares @ self._offsets
+            values[rows] += shift
+            spread[rows] = np.maximum(shares @ sizes - np.vecdot(shift, shift), 0)
+        return Estimate(values, spread)
+
+    def log_density(self, signals: Signals) -> Floats:
+        """Of each row, but for a constant."""
+        whitened = (signals - self.examples.signal_mean) @ self._whitening
+        density = np.log(self._whitening.diagonal()).sum() - np.vecdot(whitened, whitened) / 2
+        if self.thickness == LINEAR:
+            return np.asarray(density)
+        return np.asarray(density + logsumexp(self._exponents(signals), axis=1))
+
+    def _exponents(self, signals: Signals) -> Float[np.ndarray, "rows centres"]:
+        """Less the row's own square, which all centres share."""
+        centres = self.examples.centres
+        places = self._shrinkage * centres.signals @ self._whitening
+        whitened = (signals - self.examples.signal_mean) @ self._whitening
+        levels = np.log(centres.weights) - np.vecdot(places, places) / 2
+        return np.asarray(whitened @ places.T + levels)
+
+    @property
+    def _shrinkage(self) -> float:
+        return float(np.sqrt(1 - self.thickness**2))
+
+    @cached_property
+    def _whitening(self) -> Float[np.ndarray, "signals signals"]:
+        covariance = self.thickness**2 * self.examples.covariance + np.diag(self.noise)
+        return np.linalg.inv(np.linalg.cholesky(covariance)).T
+
+    @cached_property
+    def _gain(self) -> Float[np.ndarray, "signals modes"]:
+        whitened = self._whitening.T @ self.examples.cross
+        return np.asarray(self.thickness**2 * self._whitening @ whitened)
+
+    @cached_property
+    def _offsets(self) -> Coefficients:
+        """What each centre has beyond the linear estimate from its signals."""
+        centres = self.examples.centres
+        return self._shrinkage * (centres.values - centres.signals @ self._gain)
