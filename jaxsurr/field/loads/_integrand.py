@@ -40,10 +40,13 @@ class Integrand(Traced):
         return jnp.vectorize(lambda one: self.at(one, xp), signature=signature)(c)
 
     def at(self, c: Float[AnyArray, " c"], xp: Namespace = np) -> Six:
-        point = self.cases.scaled(c)
+        return self.unscaled(self.cases.scaled(c), xp) * self.scales.at(c, xp)
+
+    def unscaled(self, point: Float[AnyArray, " d"], xp: Namespace = np) -> Six:
+        """In the surface's own units, at scaled conditions."""
         points = self.shape and self.shape.at(point, xp)
         cells = self.regression.at(point, xp)
-        return self.of(cells, self.weights(points, xp), xp) * self.scales.at(c, xp)
+        return self.of(cells, self.weights(points, xp), xp)
 
     def weights(self, points: AnyArray | None, xp: Namespace = np) -> AnyArray:
         if isinstance(self.body, data.Surface) and points is not None:
