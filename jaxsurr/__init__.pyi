@@ -28,6 +28,7 @@ from .dynamic import fit_dynamic as fit_dynamic
 from .field import FieldModel as FieldModel
 from .field import Loads as Loads
 from .field import Modes as Modes
+from .field import Predictability as Predictability
 from .field import Spectra as Spectra
 from .field import Spod as Spod
 from .field import dmd as dmd

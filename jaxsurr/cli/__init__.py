@@ -19,7 +19,7 @@ from jaxsurr.cli.commands import (
     _questions,
     _response,
 )
-from jaxsurr.cli.commands.field import _forces, _models, _modes, _spectra
+from jaxsurr.cli.commands.field import _forces, _forecasts, _models, _modes, _spectra
 
 app = typer.Typer(
     help="Real-time surrogates of expensive simulations and test-bench data.",
@@ -34,6 +34,8 @@ WRITTEN: dict[Callable[..., None], Written] = {
     _response.compare: "model",
     _models.fit: "model",
     _models.predict: "field",
+    _forecasts.forecast: "field",
+    _forecasts.reconstruct: "field",
     _modes.dmd: "field",
     _modes.spod: "field",
     _calibrate.calibrate: "maps",
@@ -67,6 +69,9 @@ for field_command in (
     _models.fit,
     _models.predict,
     _forces.force,
+    _forecasts.forecast,
+    _forecasts.sensors,
+    _forecasts.reconstruct,
     _modes.dmd,
     _spectra.spectra,
     _modes.spod,

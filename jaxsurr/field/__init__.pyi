@@ -1,4 +1,5 @@
 from ._fit import fit_field as fit_field
+from .forecasting._forecast import Predictability as Predictability
 from .modal._dmd import dmd as dmd
 from .modal._modes import Modes as Modes
 from .modal._spectra import Spectra as Spectra

@@ -10,6 +10,7 @@ from jaxsurr._errors import InputError
 from jaxsurr.field import FieldModel, Spectra
 from jaxsurr.report._field_pictures import plot_fields, plot_means
 from jaxsurr.report._field_plots import plot_baselines, plot_latents, plot_losses
+from jaxsurr.report._forecast_chapter import forecast_sections
 from jaxsurr.report._loads_chapter import surface_sections
 from jaxsurr.report._modal_plots import plot_spectra
 from jaxsurr.report._parts import Chapter, Section, Verdict
@@ -65,6 +66,7 @@ def field_chapter(
     if spectra:
         text = "Latents that carry the flow's dynamics peak where DMD finds its modes."
         sections.append(Section("Spectra", text, plot_spectra(spectra)))
+    sections += forecast_sections(model)
     title = f"{model.grid.name} by {', '.join(model.conditions)}"
     return Chapter(title, _verdict(model, tested), sections)
 

@@ -37,6 +37,9 @@ LINES = {
     "info": "info m",
     "field fit": "field fit a.npy b.npy --condition k=1,2 --steady --out new.model",
     "field predict": "field predict f --at k=1.5 --out new.npy",
+    "field forecast": "field forecast w waves.npy --steps 2 --out new.npz",
+    "field sensors": "field sensors f --count 1",
+    "field reconstruct": "field reconstruct f x0.csv --taps 3 --out new.npz",
     "field spectra": "field spectra waves.npy --dt 1",
     "field dmd": "field dmd waves.npy --dt 1 --out new.npz",
     "field spod": "field spod waves.npy --dt 1 --out new.npz",
@@ -73,6 +76,7 @@ def originals(tmp_path_factory):
     np.save(folder / "b.npy", cases[1])
     t, y, x = np.ogrid[:64, :4, :5]
     np.save(folder / "waves.npy", np.sin(x + y - 0.8 * t))
+    js.save(js.fit_field([np.load(folder / "waves.npy")], {"k": [1]}), folder / "w")
     js.save(js.fit_field(list(cases), {"k": [1, 2]}, steady=True), folder / "f")
     return folder
 

@@ -81,7 +81,8 @@ def _ordered(values: Fields, case: Snapshots, grid: Grid, who: str) -> Fields:
     if set(dims) == set(grid.dims):
         order = [0, *(1 + dims.index(dim) for dim in grid.dims)]
         values = values.transpose(*order, *range(len(order), values.ndim))
-    elif set(dims) & set(grid.dims):
+    # Unnamed axes are numbered from the file's first, which may be time's.
+    elif any(not dim.startswith("axis_") for dim in set(dims) & set(grid.dims)):
         raise InputError(f"{who} lies along {listed(dims)}, not {listed(grid.dims)}.")
     if values.shape[1:] != grid.shape:
         advice = _advice(case) if values.shape[1 : 1 + len(dims)] != grid.space else ""

@@ -5,12 +5,13 @@ import numpy as np
 
 from jaxsurr._display import Facts, span
 from jaxsurr._surrogate import TrialCalls
-from jaxsurr.field.model._snapshots import SnapshotMethods
+from jaxsurr.field.model._forecasts import ForecastMethods
+from jaxsurr.field.model._sensors import SensorMethods
 from jaxsurr.field.model._surfaces import SurfaceMethods
 
 
 @jax.tree_util.register_pytree_node_class
-class FieldModel(SnapshotMethods, SurfaceMethods, kind="field"):
+class FieldModel(ForecastMethods, SensorMethods, SurfaceMethods, kind="field"):
     """An immutable pytree, from `fit_field` or `load`.
 
     A condition is a mapping such as {"yaw": 7.5}, or an array in the order of `conditions`. One
