@@ -14,6 +14,7 @@ from jaxsurr.report._forecast_chapter import forecast_sections
 from jaxsurr.report._loads_chapter import surface_sections
 from jaxsurr.report._modal_plots import plot_spectra
 from jaxsurr.report._parts import Chapter, Section, Verdict
+from jaxsurr.report._transient_chapter import history_sections, moments_section
 
 # The page raises a concern past these: an error that shows in a picture of the field, latents that
 # leave visible structures out, too few cases to judge a method by, and a loss beyond chance.
@@ -40,8 +41,7 @@ def field_chapter(
         baselines = model.baselines(at).items()
         others = ", ".join(f"{n} {model.error(f, truth).relative_l2:.2%}" for n, f in baselines)
         text = f"The test case's relative L2 error is {tested:.2%}. Baselines: {others}."
-        figure = plot_means(model, truth, {"model": predicted}, at)
-        sections.append(Section("The mean field", text, figure))
+        sections += _comparison(model, truth, predicted, at, text, is_test=True)
     elif len(errors):
         folds = errors["model"].where(errors["interior"] == errors["interior"].any()).to_numpy()
         worst = int(np.argmax(np.nan_to_num(folds, nan=-1.0)))
@@ -49,8 +49,8 @@ def field_chapter(
         index = model.cases.sites[0][worst]
         case = model.cases.labels()[index]
         text = f"The case at {case} as the others predict it: the worst of those that are judged."
-        figure = plot_means(model, known, {"left out": predicted}, model.cases.values[index])
-        sections.append(Section("The mean field", text, figure))
+        own = model.cases.values[index]
+        sections += _comparison(model, known, predicted, own, text, is_test=False)
     if model.fluctuation or len(sections) == 1:
         sections.append(_statistics(model))
     sections += surface_sections(model)
@@ -71,10 +71,22 @@ def field_chapter(
     return Chapter(title, _verdict(model, tested), sections)
 
 
+def _comparison(
+    model: FieldModel, true: Any, predicted: Any, at: Any, text: str, *, is_test: bool
+) -> list[Section]:
+    """A test case, or a case left out, beside its prediction."""
+    if model.grid.transient:
+        return history_sections(model, true, predicted, at, text, is_test=is_test)
+    figure = plot_means(model, true, {"model" if is_test else "left out": predicted}, at)
+    return [Section("The mean field", text, figure)]
+
+
 def _statistics(model: FieldModel) -> Section:
     """The mean and the RMS of the middle case."""
     index = model.cases.sites[0][len(model.cases.u) // 2]
     at = model.cases.values[index]
+    if model.grid.transient:
+        return moments_section(model, at, f"At {model.cases.labels()[index]}.")
     fields = {"mean": model.predict(at)} | ({"RMS": model.rms(at)} if model.fluctuation else {})
     title = "Mean and RMS" if model.fluctuation else "The field"
     return Section(
