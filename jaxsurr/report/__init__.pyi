@@ -1,4 +1,3 @@
-from ._cycle_plots import plot_replay as plot_replay
 from ._field_pictures import plot_means as plot_means
 from ._field_plots import plot_baselines as plot_baselines
 from ._field_plots import plot_latents as plot_latents
@@ -8,10 +7,11 @@ from ._modal_plots import plot_energies as plot_energies
 from ._modal_plots import plot_shapes as plot_shapes
 from ._modal_plots import plot_spectra as plot_spectra
 from ._page import write_report as write_report
-from ._quality_plots import plot_candidates as plot_candidates
-from ._quality_plots import plot_coverage as plot_coverage
-from ._quality_plots import plot_residuals as plot_residuals
-from ._shape_plots import plot_levels as plot_levels
-from ._shape_plots import plot_sensitivity as plot_sensitivity
-from ._shape_plots import plot_surface as plot_surface
-from ._shape_plots import plot_trends as plot_trends
+from .response._quality_plots import plot_candidates as plot_candidates
+from .response._quality_plots import plot_coverage as plot_coverage
+from .response._quality_plots import plot_residuals as plot_residuals
+from .response._shape_plots import plot_levels as plot_levels
+from .response._shape_plots import plot_sensitivity as plot_sensitivity
+from .response._shape_plots import plot_surface as plot_surface
+from .response._shape_plots import plot_trends as plot_trends
+from .traces._cycle_plots import plot_replay as plot_replay

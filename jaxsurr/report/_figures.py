@@ -3,18 +3,22 @@
 import io
 import math
 import textwrap
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 from matplotlib.ticker import AutoLocator, ScalarFormatter
 
 from jaxsurr._display import figure as number
 from jaxsurr._display import printable
-from jaxsurr._types import Indices
+from jaxsurr._types import Floats, Indices, Mask
 
 BLUE, ORANGE, RED, GREY = "#1f66ad", "#e08a1e", "#c22f2f", "#6b7280"
+OUTSIDE_TINT = "#f7dfc0"
 WIDTH = 10.0
 MOST_DOTS = 4000
 CHARACTERS_A_TICK = 5
@@ -26,6 +30,16 @@ DOTS: dict[str, Any] = {
     "alpha": 0.6,
     "rasterized": True,
 }
+
+
+class Notes(NamedTuple):
+    """What a page says of each of an artist's points: a row of the table, by default its own."""
+
+    table: pd.DataFrame
+    rows: Indices | None = None
+
+
+_NOTES: WeakKeyDictionary[Artist, Notes] = WeakKeyDictionary()
 
 
 class Plot(Figure):
@@ -75,3 +89,27 @@ def label(text: Any, width: int = 36) -> str:
 def some(count: int) -> Indices:
     """As many of the rows as a scatter can show."""
     return np.sort(np.random.default_rng(0).permutation(count)[:MOST_DOTS])
+
+
+def describe(artists: list[Any], table: pd.DataFrame, rows: Indices | None = None) -> None:
+    """Give points what a page shows when they are pointed at, in place of their coordinates.
+
+    Artists may share a table, which the page then holds once. For contours, it has the grid's
+    points row by row, and its first columns are x and y.
+    """
+    _NOTES.update(dict.fromkeys(artists, Notes(table, rows)))
+
+
+def notes_of(artist: Any) -> Notes | None:
+    return _NOTES.get(artist)
+
+
+def outside_note(inside: Mask) -> pd.Series:
+    return pd.Series(np.where(inside, "", "yes"), name="outside the data")
+
+
+def shade_outside(axis: Any, starts: Floats, ends: Floats) -> None:
+    """Stretches of time. Their edges are drawn, so that one too short for a pixel still shows."""
+    spans = list(zip(starts, ends - starts, strict=True))
+    style = {"color": OUTSIDE_TINT, "linewidth": 0.8, "label": "outside the data", "zorder": 0}
+    axis.broken_barh(spans, (0, 1), transform=axis.get_xaxis_transform(), **style)

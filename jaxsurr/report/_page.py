@@ -1,34 +1,27 @@
 """`write_report`: one HTML file that needs nothing else."""
 
-import base64
-import io
 import os
-import warnings
 from collections.abc import Mapping
 from functools import singledispatch
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib import rc_context
-from matplotlib.figure import Figure
-
 from jaxsurr import data
-from jaxsurr._display import figure as number
 from jaxsurr._errors import InputError
 from jaxsurr._surrogate import Surrogate
 from jaxsurr.calibration import Calibration, Front
 from jaxsurr.cycle import Replay
 from jaxsurr.dynamic import DynamicModel
 from jaxsurr.field import FieldModel, Loads, Modes, Spectra, Spod
-from jaxsurr.report._calibration_chapter import calibration_chapter, front_chapter
-from jaxsurr.report._cycle_chapter import cycle_chapter
-from jaxsurr.report._dynamic_chapter import dynamic_chapter
 from jaxsurr.report._field_chapter import field_chapter
 from jaxsurr.report._loads_chapter import loads_chapter
 from jaxsurr.report._modal_chapter import dmd_chapter, spectra_chapter, spod_chapter
 from jaxsurr.report._parts import Chapter, Section
-from jaxsurr.report._response_chapter import comparison_chapter, response_chapter
+from jaxsurr.report.browser._html import page
+from jaxsurr.report.calibration._chapter import calibration_chapter, front_chapter
+from jaxsurr.report.response._chapter import comparison_chapter, response_chapter
+from jaxsurr.report.traces._cycle_chapter import cycle_chapter
+from jaxsurr.report.traces._dynamic_chapter import dynamic_chapter
 from jaxsurr.response import ResponseSurrogate
 from jaxsurr.studies import Comparison
 
@@ -60,13 +53,9 @@ def write_report(
     subjects = subject if isinstance(subject, list | tuple) and subject else [subject]
     options = {"truth": truth, "at": at, "spectra": spectra}
     contents = [chapter for each in subjects for chapter in chapters(each, **options)]
-    templates = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
-    )
-    templates.filters |= {"picture": _picture, "number": number}
-    page = templates.get_template("page.html.jinja").render(chapters=contents)
+    text = page(contents)
     with data.replacing(path) as staged:
-        staged.write_text(page, "utf-8")
+        staged.write_text(text, "utf-8")
     return Path(path)
 
 
@@ -100,11 +89,3 @@ chapters.register(FieldModel, lambda model, **options: [field_chapter(model, **o
 @chapters.register
 def _of_dynamic_model(model: DynamicModel, **options: Any) -> list[Chapter]:
     return [dynamic_chapter(model[name]) for name in model.responses]
-
-
-def _picture(figure: Figure) -> str:
-    """The browser sets the text, so glyphs that matplotlib's font lacks still show."""
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(drawn := io.BytesIO(), format="svg", dpi=150, metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(drawn.getvalue()).decode()}"

@@ -1,5 +1,3 @@
-const dot = (a, b) => a.reduce((sum, value, j) => sum + value * b[j], 0);
-
 function contains(boundary, x) {
   const { low, high, middle, stretch, normals, limits, whitening, anchors, radius, by_level } = boundary;
   if (x.some((value, j) => value < low[j] || value > high[j])) return false;
@@ -15,53 +13,70 @@ function contains(boundary, x) {
   return anchors.some((a) => a.reduce((sum, v, k) => sum + (v - white[k]) ** 2, 0) <= radius ** 2);
 }
 
-// To `digits` digits, or more if those would hide differences as small as `spread`.
-function shown(value, spread, digits) {
-  const exponent = (number) => Math.floor(Math.log10(Math.abs(number)));
-  const needed = value && spread ? exponent(value) - exponent(spread) + digits - 1 : 0;
-  return Number(value.toPrecision(Math.min(Math.max(digits, needed || 0), 15)));
+// One input's slider and its box, which agree. `value` is NaN while the box holds no number.
+function control(element, model, j, changed) {
+  const slider = element.querySelector("[type=range]");
+  const box = element.querySelector(".typed");
+  const levels = model.levels[j]?.values; // the slider then steps through their places
+  const span = model.high[j] - model.low[j];
+  const text = (value) => shown(Math.abs(value) < 1e-6 * span ? 0 : value, span, 5);
+  const own = { canvas: element.querySelector("canvas") };
+
+  function fromSlider() {
+    // A slider keeps 15 digits, which may put its ends just beyond the data.
+    own.value = levels?.[slider.valueAsNumber] ?? Math.min(Math.max(slider.valueAsNumber, model.low[j]), model.high[j]);
+    box.value = levels ? slider.value : text(own.value);
+    box.ariaInvalid = false;
+  }
+
+  function fromBox() {
+    const typed = box.value.trim().replace("−", "-");
+    // A comma may be a decimal mark or a separator of thousands, so it is refused.
+    const number = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(typed) ? Number(typed) : NaN;
+    own.value = levels?.[number] ?? number;
+    box.ariaInvalid = !Number.isFinite(number);
+    if (Number.isFinite(number)) slider.value = number;
+  }
+
+  // The browser's Back restores the controls, without an event. A dragged value has the more digits.
+  own.read = () => (!box.value || box.value === text(slider.valueAsNumber) ? fromSlider() : fromBox());
+  slider.oninput = () => (fromSlider(), changed());
+  box.oninput = box.onchange = (event) => {
+    if (event.type === "change" && !levels) return; // a text box reports late, on losing the focus
+    fromBox();
+    changed();
+  };
+  return own;
 }
 
-function addSliders(parent, model, mean) {
+function addSliders(parent, functions) {
   const STEPS = 48;
-  const add = (to, tag, settings) => to.appendChild(Object.assign(document.createElement(tag), settings));
+  const BAND = 1.96;
+  const model = unpacked(parent);
+  const mean = (x) => functions.mean(x, model.table);
+  const std = standardDeviation(model.interval, functions);
   const [least, most] = model.observed;
-  const x = [...model.start];
-  const answer = add(parent, "output");
-  const controls = x.map((value, j) => {
-    const label = add(parent, "label");
-    const canvas = add(label, "canvas", { width: 440, height: 260 });
-    const levels = model.levels[j]?.values; // the slider then steps through their places
-    const range = levels
-      ? { step: 1, min: 0, max: levels.length - 1, value: levels.indexOf(value) }
-      : { step: "any", min: model.low[j], max: model.high[j], value };
-    const slider = add(label, "input", { type: "range", ...range });
-    slider.autocomplete = "off"; // or the browser's Back would restore the thumb, and not x
-    slider.oninput = () => {
-      x[j] = levels ? levels[slider.valueAsNumber] : slider.valueAsNumber;
-      update();
-    };
-    return { canvas, caption: add(label, "span") };
-  });
+  const answer = parent.querySelector("output");
+  const interval = parent.querySelector(".interval");
+  const controls = [...parent.querySelectorAll(".control")].map((each, j) => control(each, model, j, update));
 
-  function drawCurve(canvas, j, y) {
+  function drawCurve(canvas, x, j, y, reach) {
     const levels = model.levels[j]?.values;
-    const span = model.high[j] - model.low[j];
-    const settings = levels ?? Array.from({ length: STEPS + 1 }, (_, step) => model.low[j] + span * step / STEPS);
-    const share = (value) => levels ? levels.indexOf(value) / (levels.length - 1 || 1) : (value - model.low[j]) / (span || 1);
+    const low = Math.min(model.low[j], x[j]);
+    const span = Math.max(model.high[j], x[j]) - low;
+    const settings = levels ?? Array.from({ length: STEPS + 1 }, (_, step) => low + span * step / STEPS);
+    const share = (value) => levels ? levels.indexOf(value) / (levels.length - 1 || 1) : (value - low) / (span || 1);
     const across = (value) => 12 + (canvas.width - 24) * share(value);
     const down = (value) => canvas.height * (0.9 - 0.8 * (value - least) / (most - least || 1));
     const pen = canvas.getContext("2d");
-    pen.clearRect(0, 0, canvas.width, canvas.height);
-    pen.font = "20px sans-serif";
+    pen.font = "24px sans-serif";
     pen.fillStyle = "#6b7280";
-    for (const end of model.observed) pen.fillText(shown(end, most - least, 3), 4, down(end) + 7);
+    for (const end of model.observed) pen.fillText(shown(end, most - least, 3), 4, down(end) + 8);
     pen.lineWidth = 4;
     let last;
     for (const setting of settings) {
-      const moved = [...x];
-      moved[j] = setting;
-      const place = [across(moved[j]), down(mean(moved, model.table))];
+      const moved = x.with(j, setting);
+      const place = [across(setting), down(mean(moved))];
       pen.strokeStyle = contains(model.boundary, moved) ? "#1f66ad" : "#e08a1e";
       pen.beginPath();
       if (levels) {
@@ -73,23 +88,44 @@ function addSliders(parent, model, mean) {
       pen.stroke();
     }
     pen.fillStyle = "#1c2430";
+    pen.fillRect(across(x[j]) - 1.5, down(y + reach), 3, down(y - reach) - down(y + reach));
     pen.beginPath();
-    pen.arc(across(x[j]), down(y), 8, 0, 2 * Math.PI);
+    pen.arc(across(x[j]), down(y), 7, 0, 2 * Math.PI);
     pen.fill();
   }
 
+  function intervalText(y, reach) {
+    const { error } = model.interval;
+    if (Number.isNaN(reach)) return "This page has no interval outside the data. The model's std gives one.";
+    const spread = Math.min(most - least, 10 * reach);
+    const ends = `95% interval: ${shown(y - reach, spread, 4)} to ${shown(y + reach, spread, 4)}`;
+    if (error === undefined) return ends;
+    return `${ends}. Its width is approximate: within ${Math.ceil(100 * error)}% of the model's at 19 points in 20.`;
+  }
+
   function update() {
-    const y = mean(x, model.table);
+    const x = controls.map((each) => each.value);
+    for (const { canvas } of controls) canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
+    const unread = x.findIndex((value) => !Number.isFinite(value));
+    if (unread >= 0) {
+      answer.textContent = `Type a number for ${model.inputs[unread]}, such as 1500.5 or 1.5e3`;
+      answer.className = "outside";
+      interval.textContent = "";
+      return;
+    }
+    const y = mean(x);
     const isInside = contains(model.boundary, x);
+    const reach = isInside || model.interval.error === undefined ? BAND * std(x) : NaN;
     answer.textContent = `${model.response} = ${shown(y, most - least, 5)}${isInside ? "" : ", outside the data"}`;
     answer.className = isInside ? "" : "outside";
-    controls.forEach(({ canvas, caption }, j) => {
-      const spread = model.high[j] - model.low[j];
-      const levels = model.levels[j];
-      const setting = levels ? levels.labels[levels.values.indexOf(x[j])] : shown(Math.abs(x[j]) < 1e-6 * spread ? 0 : x[j], spread, 5);
-      caption.textContent = `${model.inputs[j]} = ${setting}`;
-      drawCurve(canvas, j, y);
-    });
+    interval.textContent = intervalText(y, reach);
+    controls.forEach(({ canvas }, j) => drawCurve(canvas, x, j, y, reach));
   }
-  update();
+
+  function refresh() {
+    for (const each of controls) each.read();
+    update();
+  }
+  refresh();
+  addEventListener("pageshow", () => setTimeout(refresh));
 }

@@ -10,10 +10,10 @@ import pandas as pd
 from jaxsurr._display import figure
 from jaxsurr._types import Floats
 from jaxsurr.calibration import BEYOND, ON_CYCLE, OUTSIDE, Calibration, Front
-from jaxsurr.report._calibration_plots import plot_front, plot_map, plot_weights, with_unit
 from jaxsurr.report._parts import Chapter, Section, Verdict
+from jaxsurr.report.calibration._plots import plot_front, plot_map, plot_weights, with_unit
 
-MARKS = {ON_CYCLE: "on", OUTSIDE: "outside", BEYOND: "beyond"}  # as maps.css has them
+MARKS = {ON_CYCLE: "on", OUTSIDE: "outside", BEYOND: "beyond"}  # as tables.css has them
 FRONT_POINTS = 7
 SPREAD_DIGITS, MOST_DECIMALS = 3, 9
 LEGEND = (
@@ -30,6 +30,11 @@ class Grid(NamedTuple):
     corner: str
     across: list[str]
     rows: list[tuple[str, list[tuple[str, str]]]]
+
+    @property
+    def texts(self) -> list[list[str]]:
+        rows = ([value, *(text for text, _ in cells)] for value, cells in self.rows)
+        return [[self.corner, *self.across], *rows]
 
 
 @dataclass(frozen=True)

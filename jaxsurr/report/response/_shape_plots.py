@@ -11,7 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices, Mask
-from jaxsurr.report._figures import BLUE, DOTS, ORANGE, label, panels, some
+from jaxsurr.report._figures import BLUE, DOTS, ORANGE, describe, label, panels
+from jaxsurr.report.response._notes import curve_notes, grid_notes, point_notes, telling_rows
 from jaxsurr.response import ResponseSurrogate
 from jaxsurr.studies import sweeps
 
@@ -48,20 +49,25 @@ def plot_trends(model: ResponseSurrogate, at: Mapping[str, Any] | None = None) -
         mean = model.predict(x)
         half_width = 1.96 * model.std(x)
         inside = model.inside(x)
+        notes = curve_notes(model, x, mean, inside, half_width)
         within += [*(mean - half_width)[inside], *(mean + half_width)[inside]]
         axis.set(xlabel=label(model.label(model.inputs[j]), 26))
         if levels:
             for place, colour in enumerate(np.where(inside, BLUE, ORANGE)):
                 face = colour if levels.values[place] == point[j] else "white"
                 style = {"color": colour, "markerfacecolor": face, "capsize": 3}
-                axis.errorbar(place, mean[place], half_width[place], fmt="o", **style)
+                dot, caps, _ = axis.errorbar(
+                    place, mean[place], half_width[place], fmt="o", **style
+                )
+                describe([dot, *caps], notes, np.array([place]))
             name_levels(axis.xaxis, levels)
             continue
         axis.fill_between(
             x[:, j], mean - half_width, mean + half_width, color=BLUE, alpha=0.15, linewidth=0
         )
-        axis.plot(x[:, j], mean, "--", color=ORANGE, linewidth=1.2)
-        axis.plot(x[:, j], np.where(inside, mean, np.nan), color=BLUE, linewidth=2)
+        lines = axis.plot(x[:, j], mean, "--", color=ORANGE, linewidth=1.2)
+        lines += axis.plot(x[:, j], np.where(inside, mean, np.nan), color=BLUE, linewidth=2)
+        describe(lines, notes)
         axis.plot(point[j], model.predict(point), "o", color=BLUE)
     if within and (margin := 0.15 * np.ptp(within)):
         axes[0].set_ylim(min(within) - margin, max(within) + margin)
@@ -85,8 +91,10 @@ def plot_levels(model: ResponseSurrogate) -> Figure:
             x = sweeps(model.points, points[place], SWEEP_STEPS)[along]
             mean = model.predict(x)
             colour = f"C{len(curves)}"
-            axis.plot(x[:, along], mean, "--", color=colour, linewidth=1)
-            (line,) = axis.plot(x[:, along], np.where(model.inside(x), mean, np.nan), color=colour)
+            inside = model.inside(x)
+            (dashed,) = axis.plot(x[:, along], mean, "--", color=colour, linewidth=1)
+            (line,) = axis.plot(x[:, along], np.where(inside, mean, np.nan), color=colour)
+            describe([dashed, line], curve_notes(model, x, mean, inside))
             curves[line] = label(str(levels.labels[place]), 20)
         title = label(model.label(model.inputs[j]), 20)
         title += f", {len(curves)} of {len(levels)}" * (len(curves) < len(levels))
@@ -131,13 +139,15 @@ def plot_surface(
     outside = ~model.inside(x)
     coarse = np.ix_(*[np.linspace(0, SURFACE_STEPS - 1, 24, dtype=int)] * 2)
     figure, (mean, spread) = panels(2, height=4.0, sharey=True)
-    filled = _filled(mean, grid, model.predict(x), outside, "viridis")
-    figure.colorbar(filled, label=label(model.label(model.response)))
-    filled = _filled(
-        spread, [g[coarse] for g in grid], model.std(x[coarse]), outside[coarse], "magma_r"
+    titles = [model.label(model.inputs[j]) for j in pair]
+    _fill(mean, [*titles, model.label(model.response)], grid, model.predict(x), outside, "viridis")
+    titles.append("standard deviation")
+    _fill(
+        spread, titles, [g[coarse] for g in grid], model.std(x[coarse]), outside[coarse], "magma_r"
     )
-    figure.colorbar(filled, label="standard deviation")
-    spread.plot(*rows[some(len(rows))].T, color=BLUE, **DOTS | {"markersize": 2})
+    shown = telling_rows(model)
+    dots = spread.plot(*rows[shown].T, color=BLUE, **DOTS | {"markersize": 2})
+    describe(dots, point_notes(model), shown)
     for axis in (mean, spread):
         axis.contourf(*grid, outside, [0.5, 1.5], colors="white", alpha=0.55)
         if outside.any() and not outside.all():
@@ -147,11 +157,15 @@ def plot_surface(
     return figure
 
 
-def _filled(axis: Any, grid: Sequence[Floats], values: Floats, outside: Mask, colours: str) -> Any:
-    """The colours are spent on what is inside."""
+def _fill(
+    axis: Any, names: list[str], grid: Sequence[Floats], values: Floats, outside: Mask, colours: str
+) -> None:
+    """The colours are spent on what is inside. `names` are the two inputs', and the values'."""
     within = values if outside.all() else values[~outside]
     levels = MaxNLocator(14).tick_values(within.min(), within.max())
-    return axis.contourf(*grid, values, np.unique(levels), cmap=colours, extend="both")
+    filled = axis.contourf(*grid, values, np.unique(levels), cmap=colours, extend="both")
+    axis.figure.colorbar(filled, label=label(names[-1]))
+    describe([filled], grid_notes(names, grid, values, outside))
 
 
 def plot_sensitivity(indices: pd.DataFrame) -> Figure:

@@ -1,22 +1,25 @@
 """The chapter about a response model."""
 
 import warnings
-from dataclasses import fields, is_dataclass
-from typing import Any
 
 import numpy as np
 
 from jaxsurr._display import figure
 from jaxsurr._errors import DataWarning
-from jaxsurr.deploy.exports import JAVASCRIPT, routine
 from jaxsurr.report._parts import Chapter, Section
-from jaxsurr.report._quality_plots import (
+from jaxsurr.report.response._quality_plots import (
     plot_candidates,
     plot_coverage,
     plot_residuals,
 )
-from jaxsurr.report._response_verdict import verdict, why_it_won
-from jaxsurr.report._shape_plots import plot_levels, plot_sensitivity, plot_surface, plot_trends
+from jaxsurr.report.response._shape_plots import (
+    plot_levels,
+    plot_sensitivity,
+    plot_surface,
+    plot_trends,
+)
+from jaxsurr.report.response._sliders import sliders
+from jaxsurr.report.response._verdict import verdict, why_it_won
 from jaxsurr.response import ResponseSurrogate
 from jaxsurr.studies import Comparison, sensitivity
 
@@ -36,7 +39,7 @@ def response_chapter(model: ResponseSurrogate, comparison: Comparison | None = N
             "Predicted against observed",
             "Each row is predicted while held out, as for the held-out RMSE. Its studentized "
             "residual is how far all the other rows contradict it, in standard deviations; beyond "
-            "the dotted lines a row is suspect."
+            "the dotted lines a row is suspect. Point at a dot for its row, and drag to zoom."
             + (" Crosses are the outliers, which were left out." if model.outliers else ""),
             plot_residuals(model),
         )
@@ -51,7 +54,10 @@ def response_chapter(model: ResponseSurrogate, comparison: Comparison | None = N
             plot_trends(model),
         ),
         Section(
-            "Try it", "Each curve passes through the point that you set.", sliders=_sliders(model)
+            "Try it",
+            "Drag a slider, or type a value. Each curve passes through the point that you set, and "
+            "the interval holds 95% of new observations there.",
+            sliders=sliders(model),
         ),
     ]
     matters = indices["total"].gt(0)
@@ -101,31 +107,3 @@ def _suspects(model: ResponseSurrogate) -> Section:
     if count < len(model.suspects):
         text += f" These are the worst {count} of {len(model.suspects)}."
     return Section("Suspect rows", text, table=table)
-
-
-def _as_lists(part: Any) -> Any:
-    """An array, or a dataclass of them, for JSON."""
-    if is_dataclass(part):
-        return {each.name: _as_lists(getattr(part, each.name)) for each in fields(part)}
-    return np.asarray(part).tolist()
-
-
-def _sliders(model: ResponseSurrogate) -> dict[str, Any]:
-    """The page runs the model itself, from the same statements as the exported C."""
-    code = routine(model.formula, len(model.inputs), JAVASCRIPT)
-    observed = model.rows.observed
-    levels = [own and {"labels": own.labels, "values": own.values} for own in model.schema.levels]
-    return {
-        "lines": code.lines,
-        "model": {
-            "table": [row.tolist() for row in code.table],
-            "inputs": list(map(model.label, model.inputs)),
-            "response": model.label(model.response),
-            "low": model.points.min(axis=0).tolist(),
-            "high": model.points.max(axis=0).tolist(),
-            "start": model.typical.tolist(),
-            "observed": [observed.min(), observed.max()],
-            "levels": levels,
-            "boundary": _as_lists(model.boundary),
-        },
-    }

@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 
 from jaxsurr._display import figure, first_few
 from jaxsurr.report._parts import Verdict
-from jaxsurr.report._quality_plots import held_out_predictions
+from jaxsurr.report.response._notes import held_out_predictions
 from jaxsurr.response import FIRST_TOLERANCE, TOLERANCE_STEP, ResponseSurrogate
 from jaxsurr.studies import Comparison
 

@@ -1,17 +1,70 @@
 """The chapter about a replayed trace."""
 
+import pandas as pd
+
+from jaxsurr._display import figure
 from jaxsurr.cycle import Replay
-from jaxsurr.report._cycle_plots import plot_replay
 from jaxsurr.report._parts import Chapter, Section, Verdict
+from jaxsurr.report.traces._cycle_plots import plot_replay
 
 NOTABLE_SHARE = 0.05
+MOST_CAUSES, MOST_STRETCHES = 12, 30
 POOR_R_SQUARED = 0.8
 
 
 def cycle_chapter(run: Replay) -> Chapter:
     text = "Where the trace is shaded, the model is beyond its data and its error is unknown."
     sections = [Section("The run", facts=run.facts()), Section("Traces", text, plot_replay(run))]
+    if len(run.extrapolation.rows):
+        sections += [_causes(run), _stretches(run)]
     return Chapter(f"{run.response} over a cycle", _verdict(run), sections)
+
+
+def _causes(run: Replay) -> Section:
+    causes = run.extrapolation.causes
+    text = (
+        "Each moment outside has one cause: an input beyond its range, or else inputs that were "
+        "not measured together"
+        + ", or else a past unlike any in the records" * run.is_dynamic
+        + "."
+    )
+    if len(causes) > MOST_CAUSES:
+        text += f" These {MOST_CAUSES} of {len(causes)} have the most of the total."
+    causes = causes.head(MOST_CAUSES)
+    table = _shares(causes).assign(**{_timed(run, "first at"): _times(run, causes["first"])})
+    return Section("Why it left the data", text, table=table)
+
+
+def _stretches(run: Replay) -> Section:
+    every = run.extrapolation.stretches
+    listed = every.nlargest(MOST_STRETCHES, ["total", "time"]).sort_index()
+    text = (
+        "Each stretch, from its first row outside to its last, with the cause that lasted longest."
+    )
+    if len(listed) < len(every):
+        text += (
+            f" These {len(listed)} of {len(every)} have the most of the total; the others have "
+            f"{every['total'].drop(listed.index).sum():.1%} of it."
+        )
+    start, end = _times(run, listed["start"]), _times(run, listed["end"])
+    when = pd.Index(start.where(start == end, start + " to " + end), name=_timed(run, "time"))
+    table = _shares(listed).assign(cause=listed["cause"]).set_axis(when)
+    return Section("When it left the data", text, table=table)
+
+
+def _shares(table: pd.DataFrame) -> pd.DataFrame:
+    shares = table[["time", "total"]].map(lambda share: f"{share:.2%}")
+    return shares.add_prefix("of the ")
+
+
+def _times(run: Replay, times: pd.Series) -> pd.Series:
+    """With the digits that tell one row from the next."""
+    step = run.duration / len(run.time)
+    return times.map(lambda time: figure(time, 10 * step))
+
+
+def _timed(run: Replay, name: str) -> str:
+    return f"{name}, s" if run.is_timed else name
 
 
 def _verdict(run: Replay) -> Verdict:
@@ -61,6 +114,11 @@ def _verdict(run: Replay) -> Verdict:
         f"The model is within its data for {1 - run.outside:.1%} of the time, which accounts for "
         f"{1 - run.outside_mass:.1%} of the total."
     )
+    if len(causes := run.extrapolation.causes):
+        domain += (
+            f" It is outside in {len(run.extrapolation.stretches)} stretch(es). The main cause is "
+            f"{causes.index[0]}, with {causes['total'].iloc[0]:.1%} of the total."
+        )
     all_clear = "Nothing: little is extrapolated" + (
         ", and the measurement agrees." if errors else "."
     )

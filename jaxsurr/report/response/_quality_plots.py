@@ -5,9 +5,15 @@ from itertools import combinations
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxsurr._types import Floats
-from jaxsurr.report._figures import BLUE, DOTS, GREY, ORANGE, RED, label, panels, some
-from jaxsurr.report._shape_plots import by_influence, name_levels
+from jaxsurr.report._figures import BLUE, DOTS, GREY, ORANGE, RED, describe, label, panels, some
+from jaxsurr.report.response._notes import (
+    error_notes,
+    held_out_predictions,
+    point_notes,
+    row_notes,
+    telling_rows,
+)
+from jaxsurr.report.response._shape_plots import by_influence, name_levels
 from jaxsurr.response import SUSPECT, ResponseSurrogate
 from jaxsurr.studies import Comparison
 
@@ -16,33 +22,33 @@ MOST_PAIRED_INPUTS = 5
 LEVEL_SCATTER = 0.2  # of the step between levels, so that their rows do not hide each other
 
 
-def held_out_predictions(model: ResponseSurrogate) -> Floats:
-    """The one prediction of each row that a page shows: that of the held-out RMSE."""
-    rows = model.rows
-    return np.asarray(rows.observed - rows.held_out)
-
-
 def plot_residuals(model: ResponseSurrogate) -> Figure:
     """Held-out predictions against observations, and the studentized residuals."""
     figure, (against, by_value, by_row) = panels(3, height=3.4)
     rows = model.rows
     name = model.label(model.response)
     predicted = held_out_predictions(model)
-    shown = some(len(rows.row))
+    notes = row_notes(model)
+    shown = np.union1d(
+        some(len(rows.row)), np.flatnonzero(np.isin(rows.row, list(model.unconfirmed)))
+    )
     suspects = np.argsort(-np.abs(rows.studentized))[: len(model.suspects) - len(model.outliers)]
     for axis, x, y in (
         (against, rows.observed, predicted),
         (by_value, predicted, rows.studentized),
         (by_row, rows.row, rows.studentized),
     ):
-        axis.plot(x[shown], y[shown], color=BLUE, **DOTS)
-        axis.plot(x[suspects], y[suspects], color=RED, **DOTS | {"alpha": 1, "markersize": 5})
+        describe(axis.plot(x[shown], y[shown], color=BLUE, **DOTS), notes, shown)
+        marked = axis.plot(
+            x[suspects], y[suspects], color=RED, **DOTS | {"alpha": 1, "markersize": 5}
+        )
+        describe(marked, notes, suspects)
     for i in suspects[:MOST_NAMED_ROWS]:
         place = predicted[i], rows.studentized[i]
         by_value.annotate(rows.row[i], place, (3, 2), textcoords="offset points", color=RED, size=8)
     if model.outliers:  # only here, since their residuals would flatten all the others'
-        gone = model.residuals.query("left_out")
-        against.plot(gone["observed"], gone["observed"] - gone["held_out"], "x", color=RED)
+        gone = error_notes(model.outlier_rows).assign(**{"left out": "yes"})
+        describe(against.plot(gone["observed"], gone["predicted"], "x", color=RED), gone)
     against.axline((rows.observed[0],) * 2, slope=1, color=GREY, linewidth=1)
     against.set(xlabel=label(f"observed {name}"), ylabel="predicted, held out")
     by_value.set(xlabel=label(f"predicted {name}"), ylabel="studentized residual")
@@ -55,7 +61,9 @@ def plot_residuals(model: ResponseSurrogate) -> Figure:
 
 def plot_coverage(model: ResponseSurrogate) -> Figure:
     """The rows in each pair of the most influential inputs."""
-    x = model.points[some(len(model.points))].copy()
+    shown = telling_rows(model)
+    notes = point_notes(model)
+    x = model.points[shown]
     discrete = model.schema.discrete
     for j, levels in discrete.items():
         scatter = np.random.default_rng(j).uniform(-LEVEL_SCATTER, LEVEL_SCATTER, len(x))
@@ -66,7 +74,8 @@ def plot_coverage(model: ResponseSurrogate) -> Figure:
         len(pairs) or 1, 3 if len(pairs) < 7 else 4, 2.5 if len(pairs) > 1 else 3.5
     )
     for axis, (i, j) in zip(axes, pairs, strict=False):
-        axis.plot(x[:, i], x[:, j], color=BLUE, **DOTS | {"markersize": 2.5})
+        dots = axis.plot(x[:, i], x[:, j], color=BLUE, **DOTS | {"markersize": 2.5})
+        describe(dots, notes, shown)
         axis.set(xlabel=names[i], ylabel=names[j])
         for own, k in ((axis.xaxis, i), (axis.yaxis, j)):
             if k in discrete:

@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from jaxsurr._types import Floats, Indices
 from jaxsurr.dynamic import DynamicModel, step_ends, step_responses
-from jaxsurr.report._figures import BLUE, GREY, ORANGE, label, panels
+from jaxsurr.report._figures import BLUE, GREY, describe, label, outside_note, panels, shade_outside
 from jaxsurr.report._parts import Chapter, Section, Verdict
 
 NOTABLE_SHARE = 0.05
@@ -86,9 +87,8 @@ def _time_label(model: DynamicModel, what: str) -> str:
 
 
 def _shade_outside(axis: Any, time: Floats, inside: Any) -> None:
-    shade = {"color": ORANGE, "alpha": 0.3, "linewidth": 0, "label": "outside the data"}
-    edges = np.r_[time, time[-1]]
-    axis.stairs(~inside, edges, fill=True, transform=axis.get_xaxis_transform(), **shade)
+    changes = np.flatnonzero(np.diff(np.r_[True, inside, True]))
+    shade_outside(axis, *np.r_[time, time[-1]][changes].reshape(-1, 2).T)
 
 
 def _add_legend(figure: Figure, axis: Any) -> None:
@@ -110,8 +110,16 @@ def plot_held_out(model: DynamicModel) -> Figure:
         time = model.dt * held_out.sample[shown]
         y, reach = held_out.predicted[shown], 1.96 * held_out.std[shown]
         axis.fill_between(time, y - reach, y + reach, color=BLUE, alpha=0.2, lw=0, label="95% band")
-        axis.plot(time, held_out.measured[shown], color=GREY, lw=0.9, label="measured")
-        axis.plot(time, y, color=BLUE, lw=1.1, label="predicted")
+        lines = axis.plot(time, held_out.measured[shown], color=GREY, lw=0.9, label="measured")
+        lines += axis.plot(time, y, color=BLUE, lw=1.1, label="predicted")
+        found = {
+            _time_label(model, "time"): time,
+            "measured": held_out.measured[shown],
+            "predicted": y,
+        }
+        inputs = pd.DataFrame(held_out.x[shown], columns=list(map(model.label, model.inputs)))
+        notes = [pd.DataFrame(found), outside_note(held_out.inside[shown]), inputs]
+        describe(lines, pd.concat(notes, axis=1))
         _shade_outside(axis, time, held_out.inside[shown])
         axis.set(ylabel=label(model.label(model.response), 24))
         axis.margins(x=0)

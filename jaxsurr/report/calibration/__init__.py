@@ -1,0 +1,1 @@
+"""The chapters about calibrated maps and trade-offs, and their plots."""

@@ -1,0 +1,1 @@
+"""The chapter about a response model or a comparison, and its plots."""

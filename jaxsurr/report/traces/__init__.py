@@ -1,0 +1,1 @@
+"""The chapters about signals in time: a replay, and a dynamic model."""
