@@ -21,7 +21,8 @@ def test_the_page_shows_maps_before_and_after_with_limits_and_the_front(tmp_path
     np.testing.assert_allclose(before, 0.3)
     np.testing.assert_allclose(after, cal.maps["egr"].to_numpy().ravel(), atol=1e-3)
     assert (len(page.select("td.outside")), len(page.select("td.locked"))) == (3, 2)
-    pictures = [picture["alt"] for picture in page("img")]
-    assert pictures == ["The trade-off", "Where the cycle reads the maps", "The map of egr"]
+    plots = [plot["aria-label"] for plot in page("figure")]
+    assert plots == ["The trade-off", "Where the cycle reads the maps"]
+    assert [picture["alt"] for picture in page("img")] == ["The map of egr"]
     assert "binding" in page.find("h2", string="Limits").parent.text
     assert "<script>x</script>, before" in page.text

@@ -1,11 +1,15 @@
 """When and why a replay left the model's data."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import jaxsurr as js
+from tests.lagging import record
 
+DYNAMIC = Path(__file__).parents[1] / "deploy/checkpoints/format-4/lagging.dynamic"
 TIME = np.arange(100.0)
 
 
@@ -67,3 +71,13 @@ def test_a_gap_among_the_rows():
     assert "high d" in cause
     assert cause.endswith("far from any row")
     assert " a" not in cause.removesuffix("far from any row")
+
+
+def test_a_dynamic_model_stays_outside_while_it_remembers():
+    model = js.load(DYNAMIC)["nox_g_s"]
+    trace = record(7, 140)
+    trace[["speed_rpm", "torque_Nm"]] = 2000.0, 100.0
+    trace.loc[100:120, "speed_rpm"] = 9000
+    found = js.replay(model, trace).extrapolation.rows["cause"]
+    assert found.loc[100:120].tolist() == ["speed_rpm above 2994"] * 21
+    assert found[123] == "the recent past of speed_rpm"

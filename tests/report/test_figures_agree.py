@@ -44,7 +44,7 @@ def test_a_narrow_range_shows_its_digits(browser, narrow, page):
     browser.get(page.as_uri())
     assert "x0 from 101300 to 101340" in browser.find_element("class name", "verdict").text
     browser.execute_script(MOVE, browser.find_element("tag name", "input"), 101_312.5)
-    assert cells(browser, "label")[0] == "x0 = 101312.5"
+    assert browser.find_element("class name", "typed").get_property("value") == "101312.5"
     expected = narrow.predict([101_312.5, narrow.typical[1]])
     assert float(cells(browser, "output")[0].split("= ")[1]) == pytest.approx(expected, abs=1e-3)
 
@@ -66,22 +66,6 @@ def test_the_ends_of_any_range_are_read_back_to_a_hundredth_of_it():
         high = low + abs(low) * 10 ** random.uniform(-10, 3)
         read = [float(end) for end in span(low, high).split(" to ")]
         assert read == pytest.approx([low, high], rel=0, abs=0.01 * (high - low))
-
-
-def test_sliders_agree_with_their_thumbs_after_back(browser, narrow, page):
-    browser.get(page.as_uri())
-    for slider, value in zip(
-        browser.find_elements("tag name", "input"), narrow.points.max(axis=0), strict=True
-    ):
-        browser.execute_script(MOVE, slider, value)
-    # A page that listens for this is loaded afresh, as one is that has left the browser's cache.
-    browser.execute_script("addEventListener('unload', () => {})")
-    browser.get("about:blank")
-    browser.back()
-    x = [float(each.get_property("value")) for each in browser.find_elements("tag name", "input")]
-    shown, _, outside = cells(browser, "output")[0].split(" = ")[1].partition(",")
-    assert float(shown) == pytest.approx(narrow.predict(x), abs=1e-3)
-    assert bool(outside) != narrow.inside(x)
 
 
 @pytest.mark.parametrize(

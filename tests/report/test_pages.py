@@ -1,6 +1,3 @@
-import base64
-import re
-
 import numpy as np
 import pytest
 
@@ -36,12 +33,14 @@ def test_a_response_page_keeps_names_as_text_and_its_sliders_run_the_model(
     assert text.startswith(f"{NOX}\nExpected error")
     assert "contradict row 44." in text
     assert all(name in text for name in NAMES)
-    pictures = re.findall('base64,(.*?)"', (tmp_path / "r.html").read_text("utf-8"))
-    assert any(NAMES[1] in base64.b64decode(picture).decode() for picture in pictures)
+    assert NAMES[1] in [each.text for each in browser.find_elements("class name", "xtitle")]
+    assert not browser.find_elements("css selector", ".plot tspan[style*=bold]")
 
     move = "arguments[0].value = arguments[1]; arguments[0].dispatchEvent(new Event('input'))"
     for x in (model.points[7], model.points.max(axis=0)):
-        for slider, value in zip(browser.find_elements("tag name", "input"), x, strict=True):
+        for slider, value in zip(
+            browser.find_elements("css selector", "[type=range]"), x, strict=True
+        ):
             browser.execute_script(move, slider, value)
         shown, _, outside = (
             browser.find_element("tag name", "output").text.split(" = ")[1].partition(",")
@@ -72,7 +71,10 @@ def test_a_field_page(browser, tmp_path):
         browser, js.write_report(model, tmp_path / "r.html", truth=test, at=7.5, spectra=spectra)
     )
     assert "test case is 0.00% off" in text
-    assert len(browser.find_elements("tag name", "img")) == 6
+    pictures = [each.get_attribute("alt") for each in browser.find_elements("tag name", "img")]
+    assert pictures[:2] == ["The mean field", "Mean and RMS"]
+    plots = [each.accessible_name for each in browser.find_elements("class name", "plots")]
+    assert plots[:4] == ["Beside plain interpolation", "Training", "Latents", "Spectra"]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +93,9 @@ def test_every_layout_of_field_is_drawn(space, options, tmp_path):
     model = js.fit_field(cases, {"a": range(6)}, steady=True, **options)
     errors = [model.error(p, t).relative_l2 for t, p in zip(*model.left_out_means(), strict=True)]
     np.testing.assert_allclose(errors, model.errors["model"])
-    assert js.write_report(model, tmp_path / "r.html").read_text("utf-8").count("<img") == 2
+    page = js.write_report(model, tmp_path / "r.html").read_text("utf-8")
+    is_line = space == (30,) and not options
+    assert (page.count("<picture>"), page.count("<figure class")) == (1 - is_line, 1 + is_line)
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from matplotlib.contour import ContourSet
 from matplotlib.lines import AxLine, Line2D
 from matplotlib.patches import Patch
 from matplotlib.path import Path
+from matplotlib.quiver import Barbs, Quiver
 from matplotlib.text import Annotation, Text
 
 from jaxsurr._types import Floats
@@ -88,6 +89,8 @@ def _scatter(dots: PathCollection, panel: Panel) -> None:
 @draw.register(LineCollection)
 @draw.register(PolyCollection)
 def _bands_or_segments(shapes: Any, panel: Panel) -> None:
+    if isinstance(shapes, Quiver | Barbs) or shapes.get_offsets().any():
+        raise NoTranslation("shapes repeated at points")
     faces, edges = _colours(shapes.get_facecolor()), _colours(shapes.get_edgecolor())
     if shapes.get_array() is not None or isinstance(faces, list) or isinstance(edges, list):
         raise NoTranslation("shapes of several colours")
@@ -167,6 +170,7 @@ def _text(text: Text, panel: Panel) -> None:
     trace = {"x": x.tolist(), "y": y.tolist(), "text": markup(plain(text.get_text()), 30)}
     style = {
         "mode": "text",
+        "cliponaxis": False,
         "textposition": "top right",
         "textfont": {"color": css(text.get_color())},
     }

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
+from matplotlib.transforms import Affine2D
 
 from jaxsurr.report.browser._arrays import packed, packed_column
 from jaxsurr.report.browser._artists import draw
@@ -107,7 +108,9 @@ def _key(handle: Any) -> dict[str, Any]:
         colours = colours if len(colours) else np.reshape(handle.get_edgecolor(), (-1, 4))
         return {"area": css(colours[0] if len(colours) else "none")}
     shape = MarkerStyle(handle.get_marker())
-    path = shape.get_path().transformed(shape.get_transform().frozen().scale(KEY_SIZE, -KEY_SIZE))
+    path = shape.get_path().transformed(
+        shape.get_transform() + Affine2D().scale(KEY_SIZE, -KEY_SIZE)
+    )
     outlines = [
         " ".join(map(str, each.round(1).flat)) for each in path.to_polygons(closed_only=False)
     ]

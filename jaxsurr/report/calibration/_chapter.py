@@ -16,6 +16,7 @@ from jaxsurr.report.calibration._plots import plot_front, plot_map, plot_weights
 MARKS = {ON_CYCLE: "on", OUTSIDE: "outside", BEYOND: "beyond"}  # as tables.css has them
 FRONT_POINTS = 7
 SPREAD_DIGITS, MOST_DECIMALS = 3, 9
+FLAT = 1e-6  # a spread under this share of the values is the optimiser's rounding
 LEGEND = (
     "Blue cells are read by the cycle, and white ones are optimised at its prices. Grey ones, "
     "dotted on the surface, are outside the data. Orange ones break a limit at their own node. "
@@ -101,7 +102,8 @@ def _grid(name: str, table: pd.DataFrame, marks: np.ndarray, when: str) -> Grid:
 
 def _in_step(values: Floats) -> list[str]:
     """All to the same decimal place, which shows a few digits of their spread."""
-    spread = np.ptp(values) or np.abs(values).max() or 1.0
+    size = np.abs(values).max() or 1.0
+    spread = np.ptp(values) if np.ptp(values) > FLAT * size else size
     decimals = max(SPREAD_DIGITS - 1 - math.floor(math.log10(spread)), 0)
     if decimals > MOST_DECIMALS:
         return [figure(value, spread) for value in values]

@@ -1,6 +1,6 @@
 const AXIS = {
   showline: true, linecolor: "#6b7280", ticks: "outside", ticklen: 4, tickcolor: "#6b7280", gridcolor: "#eef0f3",
-  zeroline: false, automargin: true, exponentformat: "power", minexponent: 6, title: { standoff: 6, font: { size: 12 } },
+  minorloglabels: "complete", zeroline: false, automargin: true, exponentformat: "power", minexponent: 6, title: { standoff: 6, font: { size: 12 } },
 };
 const IS_TOUCHED = matchMedia("(pointer: coarse)").matches;
 const LOOK = {
@@ -14,7 +14,7 @@ const LOOK = {
   modebar: { bgcolor: "rgba(0,0,0,0)", color: "#9aa3af", activecolor: "#1f66ad" },
   xaxis: AXIS,
   yaxis: AXIS,
-  coloraxis: { colorbar: { thickness: 12, outlinewidth: 0, xpad: 4, ypad: 0, exponentformat: "power", minexponent: 6 } },
+  coloraxis: { colorbar: { thickness: 12, outlinewidth: 0, xpad: 4, ypad: 8, exponentformat: "power", minexponent: 6 } },
 };
 const CONFIG = {
   modeBarButtons: [["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "resetScale2d"]], // none of which reaches out
