@@ -128,3 +128,37 @@ def long_records() -> None:
         }.items():
             took, peak = in_fresh_process(_from_disk, files, options)
             verdict(f"{name}, in {took:.0f} s", peak, most=4)
+
+
+def _surface(cells: int, channels: int, conditions: int) -> tuple[float, float, float, float]:
+    """A front that crosses a sphere. The cases are held throughout, as a user's would be."""
+    random = np.random.default_rng(0)
+    points = random.standard_normal((cells, 3))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    x, y, z = points.T.astype(np.float32)
+
+    def flow(a: float, b: float = 0.5) -> Any:
+        parts = [
+            b * np.tanh(30 * (x - a + 0.5)) + np.sin(3 * a * y + z + k) for k in range(channels)
+        ]
+        return np.stack(parts, axis=-1)
+
+    at = random.random((100, conditions))
+    cases = [flow(*c) for c in at.tolist()]
+    options = {"coords": points, "weights": np.ones(cells), "channels": list("puvw")[:channels]}
+    took, model = timed(partial(js.fit_field, cases, dict(enumerate(at.T)), steady=True, **options))
+    new = [0.4] * conditions
+    predicting, predicted = timed(partial(model.predict, new))
+    return took, predicting, model.error(predicted, flow(*new)).relative_l2, peak_gib()
+
+
+def large_surfaces() -> None:
+    heading("A surface of a million cells, 100 steady cases in float32: peak GiB")
+    for channels, conditions in ((1, 1), (1, 2), (4, 2)):
+        took, predicting, error, peak = in_fresh_process(_surface, 10**6, channels, conditions)
+        verdict(
+            f"{channels} channel(s), {conditions} condition(s): fit {took:.0f} s, "
+            f"predict {predicting:.2f} s, {error:.3%} off",
+            peak,
+            most=4,
+        )
