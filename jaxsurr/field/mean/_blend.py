@@ -18,7 +18,8 @@ from jaxsurr.field._products import combined
 from jaxsurr.field._traced import Traced
 from jaxsurr.field.mean._curves import Monotone, Spline
 from jaxsurr.field.mean._interpolators import Interpolator, Linear, Nearest, Point, Weighted
-from jaxsurr.field.mean._kriging import LOG_NOISE_BOUNDS, Kriging, ThinPlate
+from jaxsurr.field.mean._kriging import Kriging, ThinPlate
+from jaxsurr.field.mean._variance import TrendingKriging, unfitted_hyperparameters
 from jaxsurr.field.mean._weighing import Banded, Weighing, interior_cases
 from jaxsurr.field.mean.motion._following import IN_SPACE, IN_TIME, Following
 from jaxsurr.field.mean.motion._on_grids import Moving
@@ -76,10 +77,13 @@ class Blend(Traced):
     @cached_property
     def kriging(self) -> Kriging:
         """Its variance says how the error grows between cases. A Gaussian kernel's is too small."""
+        d = self.u.shape[1]
+        trend = self.settings.get("variance trend", np.zeros(d))
         if "matern52" in self.settings:
-            return Kriging(self.u, self.values, "matern52", self.settings["matern52"])
-        unfitted = np.r_[np.zeros(2 * self.u.shape[1]), min(LOG_NOISE_BOUNDS)]
-        return Kriging(self.u, self.values, "matern32", unfitted)
+            fitted = self.settings["matern52"]
+            return TrendingKriging(self.u, self.values, "matern52", fitted, trend)
+        unfitted = unfitted_hyperparameters(d, float(self.settings.get("variance bend", 0)))
+        return TrendingKriging(self.u, self.values, "matern32", unfitted, trend)
 
     def candidates(self) -> list[str]:
         """The methods that the settings allow. With few cases, the first is the default."""

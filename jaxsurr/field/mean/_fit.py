@@ -12,7 +12,16 @@ from jaxsurr.field.mean._blend import KERNELS, Blend
 from jaxsurr.field.mean._interpolators import Interpolator
 from jaxsurr.field.mean._kriging import search
 from jaxsurr.field.mean._thinning import safe_knots
-from jaxsurr.field.mean._weighing import TINY, Folds, LeftOut, Weighing, folds, interior_cases
+from jaxsurr.field.mean._variance import evening_bend, variance_trend
+from jaxsurr.field.mean._weighing import (
+    TINY,
+    Folds,
+    LeftOut,
+    Weighing,
+    folds,
+    interior_cases,
+    judged_step,
+)
 from jaxsurr.field.mean.motion._on_grids import find_motion, is_borne_out
 from jaxsurr.field.mean.motion._search import changes_between, find_shifts
 
@@ -24,6 +33,8 @@ LEAST_SHARE = 0.002
 MOST_OF_BEST = 0.8
 # And over one condition, to this many times what is expected in place between the cases.
 MOST_OF_EXPECTED = 5.0
+# About so many cells tell how the error changes from case to case.
+TREND_CELLS = 2_000
 
 
 def fit_blend(
@@ -58,7 +69,10 @@ def fit_blend(
         settings |= {kernel: search(kernel, u, values, sqrt_weights) for kernel in KERNELS}
         blend = Blend(grid, u, values, settings, {})
         blend, blended = _blended(blend, sqrt_weights, interior, may_move)
+        blend = _with_variance_trend(blend, blended, sqrt_weights, interior)
     else:
+        if (bend := evening_bend(u)) is not None:
+            settings["variance bend"] = np.array(bend)
         blend = Blend(grid, u, values, settings, {})
         blend, blended = _chosen(blend, sqrt_weights, may_move, bool(follow_motion))
     return blend, LeftOut(blended, folds(blend.method("spline").left_out, values), interior)
@@ -89,6 +103,17 @@ def _blended(
     shares /= shares.sum(axis=0)
     kept = dict(zip(np.compress(is_used, list(methods)).tolist(), shares, strict=True))
     return replace(blend, shares=kept), folds(weighing.left_out, blend.values)
+
+
+def _with_variance_trend(
+    blend: Blend, blended: Folds, sqrt_weights: Floats, interior: Mask
+) -> Blend:
+    some = slice(None, None, judged_step(len(sqrt_weights), TREND_CELLS))
+    squares = (blended[:, some] - blend.values[:, some]) ** 2 @ sqrt_weights[some] ** 2
+    trend = variance_trend(blend.kriging, squares, interior)
+    if trend is None:
+        return blend
+    return replace(blend, settings=blend.settings | {"variance trend": trend})
 
 
 def _most_of_best(blend: Blend, sqrt_weights: Floats, best: float) -> float:

@@ -98,6 +98,9 @@ class Kriging(Weighted):
         whitened = self._variance.signs * (factor @ self._form.basis(point, xp))
         return -(whitened @ factor)[:-1]
 
+    def warped(self, points: Floats) -> Floats:
+        return np.asarray(warp(points, self._form.bend, np))
+
     def variance(self, point: Floats) -> float:
         """Of the error at a condition, over the signal variance."""
         return float(self._variance.at(self._form.basis(point, np)))

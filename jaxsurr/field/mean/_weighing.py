@@ -60,6 +60,14 @@ def folds(columns: Callable[[slice], Floats], values: Floats) -> Folds:
     return np.asarray(banded) if values.size <= MOST_HELD else banded
 
 
+def judged_step(cells: int, most: int) -> int:
+    """A stride that takes at most so many of the cells, and meets every channel."""
+    step = 1 + cells // most
+    while gcd(step, cells) > 1:
+        step += 1
+    return step
+
+
 def interior_cases(u: Float[np.ndarray, "cases d"]) -> Mask:
     """Whether each case lies within the hull of the others."""
     others = ~np.eye(len(u), dtype=bool)
@@ -113,10 +121,7 @@ class Weighing:
 
     @cached_property
     def _squared_norms(self) -> Float[np.ndarray, "methods cases"]:
-        cells = self.values.shape[1]
-        step = 1 + cells // JUDGED_CELLS
-        while gcd(step, cells) > 1:  # or it could meet only one channel
-            step += 1
+        step = judged_step(self.values.shape[1], JUDGED_CELLS)
         parts = (slice(band.start * step, band.stop * step, step) for band in self._bands(step))
         squares = (self._errors(part) ** 2 @ self.sqrt_weights[part] ** 2 for part in parts)
         return step * sum(squares, np.zeros(1))

@@ -152,11 +152,11 @@ def _components(values: Floats, cells: Indices, most: int, scales: Floats | floa
 
 
 def _neighbours(u: Float[np.ndarray, "cases d"]) -> Int[np.ndarray, "pairs 2"]:
-    """Pairs that join all the cases; over several conditions, also each case's nearest two."""
+    """Pairs that join all the cases; over several conditions, also each case's nearest three."""
     distances = cdist(u, u)
     is_pair = minimum_spanning_tree(distances).toarray() > 0
     if u.shape[1] > 1:
-        np.put_along_axis(is_pair, distances.argsort(axis=1, kind="stable")[:, 1:3], True, 1)
+        np.put_along_axis(is_pair, distances.argsort(axis=1, kind="stable")[:, 1:4], True, 1)
     return np.argwhere(np.triu(is_pair | is_pair.T))
 
 
