@@ -8,7 +8,7 @@ import pytest
 
 import jaxsurr as js
 from jaxsurr.field import _averages, _errors, _products
-from jaxsurr.field.mean import _curves, _weighing
+from jaxsurr.field.mean import _curves, _fit, _weighing
 
 
 @pytest.fixture
@@ -48,7 +48,9 @@ def test_bands_of_float32_change_no_result(all_is_large, cases, d, tmp_path):
 
 
 def test_a_fit_needs_little_more_than_one_copy_of_the_cases(all_is_large, monkeypatch):
+    # These samples do not grow with the field, but would be large beside this one.
     monkeypatch.setattr(_errors, "CALIBRATED_CELLS", 200)
+    monkeypatch.setattr(_fit, "TREND_CELLS", 200)
     given = family(np.random.default_rng(1).random((100, 2)), 20_000)
     fit(given[0][:6, :50], given[1][:6])  # imports
     all_is_large()
