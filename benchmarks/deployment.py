@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from benchmarks.accuracy import fit, rmse
 from benchmarks.field_jobs import snapshots
 from benchmarks.report import heading, verdict
 from benchmarks.response_jobs import engine_split
-from benchmarks.timing import first_and_steady
+from benchmarks.timing import first_and_steady, timed
 from jaxsurr.studies import CANDIDATES
 
 FAST = "-O3 -march=native -ffast-math"
@@ -35,7 +36,7 @@ int main(void) {
         struct timespec a, b;
         for (int j = 0; j < M_INPUTS; ++j) x[j] = (double)rand() / RAND_MAX + 1e-300 * y;
         clock_gettime(CLOCK_MONOTONIC, &a);
-        y = m_predict(x);
+        CALL;
         clock_gettime(CLOCK_MONOTONIC, &b);
         printf("%ld\\n", 1000000000L * (b.tv_sec - a.tv_sec) + b.tv_nsec - a.tv_nsec);
     }
@@ -64,10 +65,10 @@ def latencies() -> None:
     verdict("The slowest p99.9, ms", max(row["p99.9"] for row in rows.values()) / 1e3, most=10)
 
 
-def _microseconds(model: js.ResponseModel, flags: str) -> np.ndarray:
+def _microseconds(model: Any, flags: str, call: str = "y = m_predict(x)") -> np.ndarray:
     with tempfile.TemporaryDirectory() as folder:
         js.export(model, Path(folder, "m.c"))
-        Path(folder, "timer.c").write_text(TIMER)
+        Path(folder, "timer.c").write_text(TIMER.replace("CALL", call))
         subprocess.run(["cc", *flags.split(), "m.c", "timer.c", "-lm"], cwd=folder, check=True)
         times = np.array(subprocess.check_output("./a.out", cwd=folder).split(), float) / 1e3
     return np.percentile(times, [50, 99.9])
@@ -102,6 +103,50 @@ def exports() -> None:
                 after / before,
                 most=1.1,
             )
+
+
+def _body(resolution: int, conditions: np.ndarray, stretch: float) -> js.FieldModel:
+    """A sphere with a suction peak, which the first condition may also stretch."""
+    import pyvista as pv
+
+    sphere = pv.Sphere(1, theta_resolution=resolution, phi_resolution=resolution)
+    r = sphere.points.astype(float)
+    cases = []
+    for c in conditions:
+        cases.append(pv.PolyData(r * [1 + stretch * c[0], 1, 1], sphere.faces))
+        cases[-1].point_data["p"] = (1 + c[-1]) * np.exp(np.sin(2 * r[:, 0] + c.mean() * r[:, 1]))
+    return js.fit_field(cases, pd.DataFrame(conditions), steady=True)
+
+
+def field_exports() -> None:
+    heading("A surface's forces as C at -O2, and its mean field as ONNX")
+    import onnxruntime
+
+    random = np.random.default_rng(0)
+    rows = {}
+    for resolution, cases, inputs, stretch in (
+        (50, 9, 1, 0.0),
+        (500, 9, 1, 0.0),
+        (50, 40, 3, 0.0),
+        (500, 40, 3, 0.0),
+        (50, 9, 1, 0.3),
+        (50, 40, 3, 0.3),
+    ):
+        x = random.random((cases, inputs))
+        model = _body(resolution, x, stretch)
+        with tempfile.TemporaryDirectory() as folder:
+            seconds, result = timed(partial(js.export, model, Path(folder, "m.c")))
+            row = {"export, s": seconds, "kB": result.files[0].stat().st_size / 1e3}
+            (graph,) = js.export(model, Path(folder, "m.onnx")).files
+            run = partial(onnxruntime.InferenceSession(graph).run, None, {"x": x[:1]})
+        calls = {"force": partial(model.force, x[0]), "predict": partial(model.predict, x[0])}
+        row["off by"] = result.error
+        row["C, µs"] = _microseconds(model, "-O2", "double f[6]; m_predict(x, f); y = f[0]")[0]
+        for name, call in (calls | {"ONNX": run}).items():
+            row[f"{name}, µs"] = 1e6 * first_and_steady(call, False)[1]
+        shape = "changing" if stretch else "fixed"
+        rows[f"{model.grid.valid.size} points, {cases} × {inputs}, {shape}"] = row
+    print(pd.DataFrame(rows).T.to_string(float_format="{:.3g}".format))
 
 
 def transients() -> None:

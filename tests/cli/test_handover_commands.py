@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import jaxsurr as js
+from tests.deploy.test_forces import body
 from tests.tables import fitted, table
 
 
@@ -49,6 +50,14 @@ def test_each_option_of_export_goes_to_the_files_that_it_suits(run):
     printed = run("export m m.c m.fmu --precision float32 --platform source --fmi 3").stdout
     assert "float m_predict(const float *x);" in Path("m.h").read_text()
     assert "FMI            3.0\nBinaries       none" in printed
+
+
+def test_a_field_goes_to_onnx_and_its_forces_to_c(run):
+    js.save(body("three cases"), "m")
+    printed = run("export m car.onnx car.c").stdout
+    assert "car.onnx: x to y, the mean field" in printed
+    assert "from p and wallShearStress, summed exactly" in printed
+    assert "not for a field model" in run("export m car.c --centres 5", status=2).stderr
 
 
 @pytest.mark.parametrize(

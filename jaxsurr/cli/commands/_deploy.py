@@ -28,14 +28,21 @@ def export(
     fmi: Annotated[str | None, Option(help="An FMU's standard: 2, by default, or 3.")] = None,
     precision: Annotated[str | None, Option(help="Of C: float64, by default, or float32.")] = None,
 ) -> None:
-    """Write a model as C, an FMU or ONNX, having checked it against Python."""
+    """Write a model as C, an FMU or ONNX, having checked it against Python.
+
+    A field model's mean and decoder go to ONNX, and its forces to C or an FMU. To say which forces,
+    use `jaxsurr field force --export`.
+    """
     options = {"platform": opt.names(platform), "fmi": fmi, "precision": precision}
     options_by_file = _shared_out(options, exports)
     others = () if steady else ("dynamic",)
     if response:
         model = opt.load_one(model_path, response, *others)
     else:
-        model = opt.load(model_path, "response", *others)
+        model = opt.load(model_path, "response", "field", *others)
+    if model.kind == "field":
+        given = {"centres": centres, "error": error, "steady": steady or None}
+        opt.refuse(given, "is not for a field model")
     if centres is not None or error is not None:
         with progress() as stage:
             compression = js.compress(model, centres=centres, error=error, progress=stage)

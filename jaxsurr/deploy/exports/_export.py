@@ -11,7 +11,9 @@ from jaxsurr.deploy.exports._options import Options
 from jaxsurr.deploy.exports._response import export_response
 from jaxsurr.deploy.exports._result import Export
 from jaxsurr.deploy.exports.dynamic._export import export_dynamic
+from jaxsurr.deploy.exports.field._export import export_field
 from jaxsurr.dynamic import DynamicModel
+from jaxsurr.field import FieldModel, Loads
 from jaxsurr.response import ResponseSurrogate
 
 
@@ -37,9 +39,12 @@ def export(
     For a dynamic model the header declares `nox_state`, `nox_start` and `nox_step`, the FMU keeps
     the state itself, and the ONNX graph is one step.
 
+    For a field model, `wake.onnx` is the mean field, with `wake_decoder.onnx` beside it if the
+    cases were unsteady. `car.c` and `car.fmu` are the forces and moments of `model.loads()`.
+
     Args:
-        model: one or several response models, or a dynamic model. Or the maps of `calibrate` or
-            `read_maps`, which are written as `.dcm`, `.xlsx` or `.csv`.
+        model: one or several response models, a dynamic model, a field model or its `loads`. Or
+            the maps of `calibrate` or `read_maps`, written as `.dcm`, `.xlsx` or `.csv`.
         path: the file to write.
         platform: of an FMU's binaries, such as "win64" or ["win64", "linux64"]; or "source" for
             none. By default this machine's. Any other needs the `zig` extra.
@@ -58,11 +63,11 @@ def export(
     if isinstance(model, HoldsMaps):
         model.write_maps(path)
         return Export((path,), 0.0)
-    if not isinstance(model, ResponseSurrogate | Mapping | DynamicModel):
-        raise InputError(
-            f"export takes a response model and then a path, not a {type(model).__name__}."
-        )
+    if not isinstance(model, ResponseSurrogate | Mapping | DynamicModel | FieldModel | Loads):
+        raise InputError(f"export takes a model and then a path, not a {type(model).__name__}.")
     data.check_suffix(path, "model")
+    if isinstance(model, FieldModel | Loads):
+        return export_field(model, path, options)
     if isinstance(model, DynamicModel):
         return export_dynamic(model, path, options)
     return export_response(model, path, options)  # type: ignore[arg-type]

@@ -79,13 +79,10 @@ def traced(
     """
 
     def one_for_all(centres: Any, weights: Any) -> tuple[Any, Any]:
-        order = _balanced(weights) if is_balanced and weights.ndim == 1 else np.arange(len(weights))
-        padded = np.pad(order, (0, -len(order) % lanes))
-        centre = np.array([[_column(values) for values in centres[padded].T]])
-        columns = weights[padded].reshape(len(padded), -1).T
-        columns[:, len(order) :] = 0.0
-        symbols = np.array([Node("weights", value=values) for values in columns])
-        return centre, symbols.reshape(1, *weights.shape[1:])
+        order = _balanced(weights) if is_balanced else np.arange(len(weights))
+        extra = (0, -len(order) % lanes)
+        centre = np.array([[_column(values) for values in centres[np.pad(order, extra)].T]])
+        return centre, np.array([Node("weights", value=np.pad(weights[order], extra))])
 
     x = np.array([[Node("input", value=position) for position in range(inputs)]])
     components = np.ravel(formula.for_export(one_for_all).mean(x, _NAMESPACE))

@@ -32,6 +32,15 @@ class Trial(NamedTuple):
     x: Floats
     expected: Floats  # (points, outputs), as Python predicts
     own_errors: dict[str, float]  # by output, the model's error on held-out data
+    allowed: Floats  # by output, the most that an approximation may be off by
+    ranges: Floats
+
+    @classmethod
+    def of(cls, x: Floats, expected: Floats, own_errors: dict[str, float]) -> "Trial":
+        rounding = SMALL_BESIDE_VALUE * np.abs(expected).max(axis=0)
+        allowed = np.maximum(SMALL_BESIDE_ERROR * np.array([*own_errors.values()]), rounding)
+        ranges = np.maximum(np.ptp(expected, axis=0), rounding)
+        return cls(x, expected, own_errors, allowed, np.where(ranges > 0, ranges, 1.0))
 
 
 class Subject(ABC):
@@ -59,6 +68,10 @@ class Subject(ABC):
 
     @abstractmethod
     def interface(self) -> Interface: ...
+
+    def judged(self, differences: Floats) -> Floats:
+        """By output, the measure of an approximation's error that `Trial.allowed` limits."""
+        return np.asarray(np.abs(differences).max(axis=0))
 
     def notes(self) -> Facts:
         return []
@@ -109,15 +122,15 @@ def _export_fmu(subject: Subject, path: Path, options: Options, scratch: Path) -
 
 def _approximation(subject: Subject, style: Style, scratch: Path) -> Approximation:
     """Measured by running the C, and refused unless it is small beside the model's own error."""
-    x, expected, own_errors = subject.trial()
+    x, expected, own_errors, allowed, ranges = subject.trial()
     found = subject.run(subject.sources(style), style, x.astype(style.language.dtype), scratch)
     largest = np.abs(found - expected).max(axis=0)
-    sizes = np.abs(expected).max(axis=0)
     how = "In float32" if style.language == C_FLOAT else "As C"
-    for (name, own), difference, size in zip(own_errors.items(), largest, sizes, strict=True):
-        if not difference <= max(SMALL_BESIDE_ERROR * own, SMALL_BESIDE_VALUE * size):
+    judged = subject.judged(found - expected)
+    for (name, own), difference, most in zip(own_errors.items(), judged, allowed, strict=True):
+        if not difference <= most:
             raise InputError(
-                f"{how}, {name!r} is off by up to {difference:.2g}, which is not small beside the "
+                f"{how}, {name!r} is off by {difference:.2g}, which is not small beside the "
                 f"model's own error of {own:.2g}. Nothing was written. {subject.remedy}"
             )
     differences = dict(zip(own_errors, (MARGIN * largest).tolist(), strict=True))
@@ -126,8 +139,7 @@ def _approximation(subject: Subject, style: Style, scratch: Path) -> Approximati
         *(f"    {difference:.2g} in {name}" for name, difference in differences.items()),
         f"which is {MARGIN:g} times the most that it did at {len(x)} points, without -ffast-math.",
     )
-    ranges = np.maximum(np.ptp(expected, axis=0), SMALL_BESIDE_VALUE * sizes)
-    return Approximation(float(np.max(largest / np.where(ranges, ranges, 1))), differences, remarks)
+    return Approximation(float(np.max(largest / ranges)), differences, remarks)
 
 
 def _c_files(path: Path) -> list[Path]:

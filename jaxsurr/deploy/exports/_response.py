@@ -91,7 +91,7 @@ class Responses(Subject):
         shares = np.maximum(random.uniform(-0.25, 1, (MEASURED_POINTS, 1)), 0)
         x = self.models.schema.on_levels(one + shares * (other - one))
         own_errors = {name: model.metrics.held_out_rmse for name, model in self.models.items()}
-        return Trial(x, self.models.predict(x).reshape(len(x), -1), own_errors)
+        return Trial.of(x, self.models.predict(x).reshape(len(x), -1), own_errors)
 
     def interface(self) -> Interface:
         models = self.models

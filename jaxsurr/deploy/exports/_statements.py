@@ -45,21 +45,18 @@ JAVASCRIPT = Language(
 
 @dataclass(frozen=True)
 class Routine:
-    """Statements for the mean at `x`, and the rows of the table `c` that they read.
-
-    They return the mean or, if it has several components, add it to `y`.
-    """
+    """Statements for the mean at `x`, and the rows of the table `c` that they read."""
 
     lines: list[str]
     table: list[Floats]
 
 
-def routine(formula: Formula, inputs: int, language: Language) -> Routine:
+def routine(formula: Formula, inputs: int, language: Language, is_array: bool = False) -> Routine:
+    """They return the mean or, if it is an array, put it in `y`."""
     nodes, means = traced(formula, inputs, language.lanes, is_balanced=language == C_FLOAT)
     uses = Counter(operand for node in nodes for operand in node.operands)
     looped = {operand for node in nodes if node.for_each_centre for operand in node.operands}
-    sums = [node for node in nodes if node.operation == "sum"]
-    texts = {node: f"sum{k or ''}" for k, node in enumerate(sums)}
+    texts: dict[Node, str] = {}
     lines: list[str] = []
     loop: list[str] = []
     table: list[Floats] = []
@@ -74,11 +71,13 @@ def routine(formula: Formula, inputs: int, language: Language) -> Routine:
             texts[node] = f"c[{len(table)}][i]"
             table.append(node.value)
         elif node.operation == "sum":
-            lines.append(f"{language.variable} {texts[node]} = {language.number(0)};")
-            loop.append(f"{texts[node]} += {operands[0]};")
-            if node is sums[-1]:  # one product with the weights made them all
-                opening = f"for ({language.index} i = 0; i < {len(table[0])}; ++i) {{"
-                lines += [opening, *(f"    {line}" for line in loop), "}"]
+            texts[node] = "sum"
+            lines += [
+                f"{language.variable} sum = {language.number(0)};",
+                f"for ({language.index} i = 0; i < {len(table[0])}; ++i) {{",
+                *(f"    {line}" for line in [*loop, f"sum += {operands[0]};"]),
+                "}",
+            ]
         else:
             texts[node] = text = _spelled(node.operation, operands, language)
             if (
@@ -89,9 +88,9 @@ def routine(formula: Formula, inputs: int, language: Language) -> Routine:
                 texts[node] = f"t{len(lines) + len(loop)}"
                 statement = f"{language.constant} {texts[node]} = {text};"
                 (loop if node.for_each_centre else lines).append(statement)
-    if len(means) == 1:
+    if not is_array:
         return Routine([*lines, f"return {texts[means[0]]};"], table)
-    return Routine([*lines, *(f"y[{k}] += {texts[m]};" for k, m in enumerate(means))], table)
+    return Routine([*lines, *(f"y[{k}] = {texts[m]};" for k, m in enumerate(means))], table)
 
 
 def _spelled(operation: str, operands: list[str], language: Language) -> str:

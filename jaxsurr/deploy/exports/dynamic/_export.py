@@ -59,7 +59,7 @@ class Dynamic(Subject):
     def trial(self) -> Trial:
         x = np.pad(self.x, ((0, HELD_SAMPLES), (0, 0)), "edge")
         own_errors = {name: found.held_out_rmse for name, found in self.model.findings.items()}
-        return Trial(x, self.model.predict(x).reshape(len(x), -1), own_errors)
+        return Trial.of(x, self.model.predict(x).reshape(len(x), -1), own_errors)
 
     def interface(self) -> Interface:
         model = self.model

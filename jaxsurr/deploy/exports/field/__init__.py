@@ -1,0 +1,1 @@
+"""A field model's mean and decoder as ONNX, and its forces as C or an FMU."""
