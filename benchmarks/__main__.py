@@ -42,6 +42,7 @@ STUDIES = {
         *(dynamic.dynamic_reference, dynamic.dynamic_development, dynamic.dynamic_unseen),
         dynamic.dynamic_speed,
         *(field_accuracy.steady, field_accuracy.wake, field_accuracy.lattice_wake),
+        *(field_accuracy.transient, scale.large_surfaces),
         *(modal.spod, modal.false_peaks),
         *(deployment.latencies, deployment.exports, deployment.transients, training.training),
         *(scale.long_tables, scale.growth, scale.long_predictions, scale.long_records),

@@ -24,8 +24,8 @@ def _error(predicted: Floats, true: Floats) -> float:
     return float(np.mean(missed / np.linalg.norm(true, axis=1)))
 
 
-def _ezyrb(family: fields.Family) -> dict[str, float]:
-    """Full-rank POD with each of six regressions."""
+def _ezyrb(family: fields.Family, rank: int = -1) -> dict[str, float]:
+    """POD, by default of full rank, with each of six regressions."""
     if not find_spec("ezyrb"):
         return {"not installed": np.nan}
     import ezyrb
@@ -47,7 +47,7 @@ def _ezyrb(family: fields.Family) -> dict[str, float]:
     errors = {}
     for name, regression in regressions.items():
         np.random.seed(0)  # noqa: NPY002  (its restarts use the global generator)
-        model = ezyrb.ReducedOrderModel(database, ezyrb.POD("svd"), regression).fit()
+        model = ezyrb.ReducedOrderModel(database, ezyrb.POD("svd", rank=rank), regression).fit()
         errors[name] = _error(
             model.predict((family.new_conditions - low) / span), family.new_fields
         )
@@ -59,7 +59,8 @@ def _steady(title: str, families: Iterable[fields.Family]) -> None:
     rows = {}
     for family in families:
         start = time.perf_counter()
-        model = js.fit_field(family.fields, pd.DataFrame(family.conditions), steady=True)
+        conditions = pd.DataFrame(family.conditions)
+        model = js.fit_field(family.fields, conditions, steady=True, coords=family.points)
         took, predicted = time.perf_counter() - start, model.predict(family.new_conditions)
         best, theirs = min(_ezyrb(family).items(), key=lambda item: item[1])
         ours = _error(predicted, family.new_fields)
@@ -78,6 +79,29 @@ def _steady(title: str, families: Iterable[fields.Family]) -> None:
 def steady() -> None:
     for families in (fields.reference, fields.development, fields.unseen):
         _steady(families.__name__, families())
+
+
+def transient() -> None:
+    heading("Unsteady heat: 40 histories fitted, and the other 10 tested")
+    if "JAXSURR_DATA" not in os.environ:
+        print("Skipped: JAXSURR_DATA is not set.")
+        return
+    saved = np.load(Path(os.environ["JAXSURR_DATA"], "smithers", "unsteady_heat.npz"))
+    at, histories = saved["params"], saved["u"].astype(float)
+    family = fields.Family("heat", at[:40], histories[:40], at[40:], histories[40:])
+    model = js.fit_field(
+        family.fields, pd.DataFrame(family.conditions), transient=True, coords=saved["points"]
+    )
+    ours = _error(model.predict(family.new_conditions), family.new_fields)
+    verdict("Relative L2, %", 100 * ours, most=0.5)
+    # Its Gaussian process fails on the modes that are only rounding, so fewer are tried too.
+    theirs = {
+        f"{name}, {rank} modes": error
+        for rank in (5, 8, 15, 40)
+        for name, error in _ezyrb(family, rank).items()
+    }
+    best = min(theirs, key=theirs.__getitem__)
+    verdict(f"Over EZyRB's best, {theirs[best]:.3%} by {best}", ours / theirs[best], most=0.5)
 
 
 def _over_spline(model: js.FieldModel, yaw: list[float], at: float, true: Floats) -> float:

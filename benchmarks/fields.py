@@ -22,6 +22,7 @@ class Family(NamedTuple):
     fields: Floats
     new_conditions: Floats
     new_fields: Floats
+    points: Floats | None = None  # of a field on scattered points
 
 
 def public(file: str, variable: str, cases: int) -> Iterator[Family]:
@@ -33,7 +34,8 @@ def public(file: str, variable: str, cases: int) -> Iterator[Family]:
         train = order[np.linspace(0, len(order) - 1, cases).round().astype(int)]
         test = np.setdiff1d(order, train)
         name = f"{file} {variable}, {cases} cases"
-        yield Family(name, conditions[train], fields[train], conditions[test], fields[test])
+        split = conditions[train], fields[train], conditions[test], fields[test]
+        yield Family(name, *split, saved["points"])
 
 
 def solved(solver: Callable[..., Floats], d: int, cases: int, noise: float = 0) -> Iterator[Family]:
