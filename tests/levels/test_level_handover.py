@@ -63,14 +63,14 @@ def test_a_page_names_the_levels_and_its_sliders_step_through_them(awkward, brow
     move = "arguments[0].value = arguments[1]; arguments[0].dispatchEvent(new Event('input'))"
     for place, label in enumerate(awkward.levels["injector"]):
         for slider, value in zip(
-            browser.find_elements("tag name", "input"), [0.5, place, 1, 0.8], strict=True
+            browser.find_elements("css selector", "[type=range]"), [0.5, place, 1, 0.8], strict=True
         ):
             browser.execute_script(move, slider, value)
         answer = browser.find_element("tag name", "output").text
         shown, _, outside = answer.split(" = ")[1].partition(",")
         assert float(shown) == pytest.approx(awkward.predict([0.5, label, 3, 0.8]), rel=1e-4)
         assert bool(outside) == (label == HOSTILE["B"])
-        assert f"injector = {label}" in browser.find_element("tag name", "body").text
+        assert browser.find_element("css selector", "option:checked").text == label
 
 
 @pytest.mark.slow
