@@ -9,7 +9,7 @@ from .families._registry import register_family as register_family
 from .families.kriging._family import MOST_EXACT_ROWS as MOST_EXACT_ROWS
 from .families.kriging._family import KrigingFamily as KrigingFamily
 from .families.kriging._parameters import PRIOR_SPREADS as PRIOR_SPREADS
-from .families.kriging._system import System as System
+from .families.kriging.equations._system import System as System
 from .families.rbf._family import MOST_CENTRES as MOST_CENTRES
 from .families.rbf._family import RbfFamily as RbfFamily
 from .fitting._enclosure import boundary_of as boundary_of

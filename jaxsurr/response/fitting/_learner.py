@@ -1,9 +1,9 @@
 """What a model family supplies to `fit`, in units where inputs and response span [-1, 1]."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import Protocol
+from functools import cached_property, reduce
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from jaxtyping import Float
@@ -51,6 +51,8 @@ class Sample:
 
         Such rows are one observation written down again; as replicates they would prove zero noise.
         """
+        if not self._has_replicates:
+            return np.ones(len(self))
         _, first, site, count = np.unique(self.site, True, True, True)
         disagreement = np.bincount(site, np.abs(self.y - self.y[first][site]))
         return np.where(disagreement < ROUNDING, count, 1.0)[site]
@@ -69,7 +71,13 @@ class Sample:
 
     def distinct(self) -> Indices:
         """The first row of each set of replicates."""
+        if not self._has_replicates:
+            return np.arange(len(self))
         return np.sort(np.unique(self.site, return_index=True)[1])
+
+    @cached_property
+    def _has_replicates(self) -> bool:
+        return bool(np.bincount(self.site).max(initial=0) > 1)
 
 
 @dataclass(frozen=True)
@@ -97,3 +105,13 @@ class Learner[Settings](Protocol):
         """Choose length scales, centres or a degree. `start` comes from a similar sample."""
 
     def solve(self, sample: Sample, settings: Settings) -> Solution: ...
+
+
+@runtime_checkable
+class SearchesFolds[Settings](Protocol):
+    """A learner that is faster with all of a sample's folds at once."""
+
+    def search_folds(
+        self, sample: Sample, trainings: Sequence[Sample], start: Settings
+    ) -> list[Settings]:
+        """The settings of each part of the sample, from those of the whole."""

@@ -39,8 +39,10 @@ class Smoother(ABC):
         """The residual and its variance at `rows`, with the rows of equal label left out."""
         residuals = self.weights / self.diagonal
         variances = 1 / self.diagonal
-        order = np.argsort(labels, kind="stable")
         sizes = np.bincount(labels)
+        if sizes.max() == 1:
+            return residuals[rows], variances[rows]
+        order = np.argsort(labels, kind="stable")
         ends = np.cumsum(sizes)
         wanted = np.unique(labels[rows])
         blocks = [order[ends[k] - sizes[k] : ends[k]] for k in wanted[sizes[wanted] > 1]]

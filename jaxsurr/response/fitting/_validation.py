@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from jaxsurr._blas import serial_blas
 from jaxsurr._types import Floats, Indices, Progress
-from jaxsurr.response.fitting._learner import Learner, Sample, Solution
+from jaxsurr.response.fitting._learner import Learner, Sample, SearchesFolds, Solution
 from jaxsurr.response.model._form import NoiseProfile
 
 # Quantiles about the 95th: their mean is steadier than that one alone.
@@ -116,10 +116,13 @@ def refitted[Settings](learner: Learner[Settings], sample: Sample, settings: Set
     if any(len(training.distinct()) < LEAST_FOLD_ROWS for training in trainings.values()):
         return closed_form(learner.solve(sample, settings), sample, sample.group)
     errors, stds = np.empty((2, len(sample)))
-    for fold, training in trainings.items():
+    if isinstance(learner, SearchesFolds):
+        found = learner.search_folds(searched, list(trainings.values()), settings)
+    else:
+        found = [learner.search(training, settings) for training in trainings.values()]
+    for fold, own in zip(trainings, found, strict=True):
         rows = np.flatnonzero(sample.fold == fold)
-        solution = learner.solve(sample, learner.search(training, settings))
-        part = closed_form(solution, sample, sample.group, rows)
+        part = closed_form(learner.solve(sample, own), sample, sample.group, rows)
         errors[rows], stds[rows] = part.errors, part.stds
     return HeldOut(errors, stds, refitted=True)
 

@@ -212,12 +212,12 @@ def bent_and_extended(
     """u from t. `bend` is for the first columns, which are the numeric ones. Either may be None."""
     if bend is None:
         parts = [t]
-    elif len(bend) == t.shape[-1]:
+    elif (bent := bend.shape[-1]) == t.shape[-1]:
         parts = [warp(t, bend, xp)]
     else:
-        parts = [warp(t[..., : len(bend)], bend, xp), t[..., len(bend) :]]
+        parts = [warp(t[..., :bent], bend, xp), t[..., bent:]]
     if latent is not None:
-        parts.append(t.dot(latent))
+        parts.append(t.dot(latent) if latent.ndim == 2 else t @ latent)
     return parts[0] if len(parts) == 1 else xp.concatenate(parts, axis=-1)
 
 

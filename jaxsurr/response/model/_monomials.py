@@ -32,11 +32,11 @@ def terms_up_to(degree: int, u: Floats) -> Indices:
     A term is dropped if it is a combination of earlier ones on these points, as the square of an
     input with two levels is.
     """
+    if not degree:
+        return np.empty((1, 0), np.intp)
     every = list(combinations_with_replacement(range(u.shape[1], -1, -1), degree))
     terms = np.array(every, dtype=np.intp).reshape(len(every), degree)
     terms = terms[np.argsort((terms < u.shape[1]).sum(axis=1), kind="stable")]
-    if not degree:
-        return terms
     # R of a QR factorisation has the same dependent columns. A few rows usually show none.
     for rows in (u[: 2 * len(terms)], u):
         columns = np.asarray(np.linalg.qr(monomials(rows, terms, np), mode="r"))

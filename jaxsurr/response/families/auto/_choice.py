@@ -1,91 +1,75 @@
 """`auto`: screen many Kriging structures by their evidence, then cross-validate the finalists."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
 from jaxsurr._types import Progress
-from jaxsurr.response.families.kriging._covariance import compile_ahead
-from jaxsurr.response.families.kriging._kriging import KERNEL_NAMES, Kriging
+from jaxsurr.response.families.auto._screening import screened
+from jaxsurr.response.families.kriging._kriging import Kriging
 from jaxsurr.response.families.kriging._latent import Columns
-from jaxsurr.response.families.kriging._parameters import Structure
-from jaxsurr.response.families.kriging._search import PILOT_ROWS, Posterior, search
+from jaxsurr.response.families.kriging._search import PILOT_ROWS, freedom
 from jaxsurr.response.fitting._folds import FOLDS
 from jaxsurr.response.fitting._learner import Sample
 from jaxsurr.response.fitting._quasi_newton import Optimum
-from jaxsurr.response.fitting._validation import Tuned, refitted
+from jaxsurr.response.fitting._validation import HeldOut, Tuned, closed_form, refitted
 
-# A product kernel costs an exponential per input, in fitting and in every prediction.
-MOST_PRODUCT_INPUTS = 12
+# A product kernel costs an exponential per input in every prediction.
 PRODUCT_HANDICAP = 1.01
 # On few rows the evidence ranks structures less surely, and cross-validation costs less.
 FINALISTS = 3
 FINALISTS_OF_FEW_ROWS = 5
-# What each further hyperparameter must add to the log posterior: its Occam factor.
-PRICE_OF_FREEDOM = 1.5
+# With this many groups for each hyperparameter, they flatter the error so little that an estimate
+# of it serves to choose. Only the winner's folds are then searched again.
+GROUPS_PER_HYPERPARAMETER = 20
 
 
 def choose(sample: Sample, progress: Progress) -> Tuned:
-    """The structure with the least error on refitted folds, its hyperparameters, and that error.
+    """The structure with the least held-out error, its hyperparameters, and that error.
 
     A long table is searched on a subset, whose error is not the final model's and is left out.
     """
     is_subset = len(sample) > Kriging.search_rows
     sample = sample[: Kriging.search_rows]
     searched = sample.for_search(Kriging.search_rows)
-    screened = _screen(searched, progress)
-    ranked = list(screened)
+    optima = screened(searched, progress)
+    ranked = list(optima)
     finalists = ranked[: FINALISTS if len(sample) > PILOT_ROWS else FINALISTS_OF_FEW_ROWS]
     if all(structure.transformed for structure in finalists):
         # The likelihood rewards a transform for fitting small values; errors count in real units.
         finalists[-1] = next(structure for structure in ranked if not structure.transformed)
 
+    columns = Columns.of(sample)
+    most = max(freedom(structure, columns) for structure in finalists) + columns.entries
+    is_ample = len(np.unique(searched.group)) >= GROUPS_PER_HYPERPARAMETER * most
+    judge = _with_flattery_estimated if is_ample else refitted
     results = []
     for place, structure in enumerate(finalists, 1):
         progress(f"cross-validating finalist {place} of {len(finalists)}")
         learner = Kriging(structure)
-        optimum = learner.search(searched, screened[structure])
-        results.append((learner, optimum, refitted(learner, sample, optimum)))
+        optimum = optima[structure]
+        if optimum.rows < len(searched):
+            optimum = learner.search(searched, optimum)
+        results.append((learner, optimum, judge(learner, sample, optimum)))
 
     errors = np.array([held_out.errors for *_, held_out in results])
     losses = (errors.T * [PRODUCT_HANDICAP**structure.product for structure in finalists]) ** 2
-    learner, optimum, held_out = results[losses.sum(axis=0).argmin()]
+    best = losses.sum(axis=0).argmin()
+    learner, optimum, held_out = results[best]
+    if is_subset:
+        return Tuned(learner, optimum, None)
+    if is_ample:
+        held_out = refitted(learner, sample, optimum)
+        errors[best] = held_out.errors
     # The winner's own error is flattered by having won: each fold takes the others' winner.
     winners = np.array([losses[sample.fold != fold].sum(axis=0).argmin() for fold in range(FOLDS)])
     nested = winners[sample.fold], np.arange(len(sample))
     # `std` is the winner's, so its scale comes from the winner's own scores.
-    honest = replace(held_out, nested_errors=errors[nested])
-    return Tuned(learner, optimum, None if is_subset else honest)
+    return Tuned(learner, optimum, replace(held_out, nested_errors=errors[nested]))
 
 
-def _screen(sample: Sample, progress: Progress) -> dict[Structure, Optimum]:
-    """Each structure fitted to a few hundred rows, best first by its evidence on all of them."""
-    pilot = sample[:PILOT_ROWS]
-    columns = Columns.of(sample)
-    shapes = (False, True) if 1 < columns.inputs <= MOST_PRODUCT_INPUTS else (False,)
-    # (warped, transformed). Known noise is in the response's own units, so it bars a transform.
-    freedoms = [(False, False), (False, True), (True, True)]
-    if sample.noise is not None and sample.noise.any():
-        freedoms = [(False, False), (True, False)]
-
-    kernels = list(product(shapes, KERNEL_NAMES))
-    optima = {}
-    costs = {}
-    with ThreadPoolExecutor(1) as spare_core:
-        compiled = [
-            spare_core.submit(compile_ahead, k, p, columns, len(pilot)) for p, k in kernels[1:]
-        ]
-        for index, (is_product, kernel) in enumerate(kernels):
-            progress(f"screening {KERNEL_NAMES[kernel]}, {'product' if is_product else 'radial'}")
-            if index:
-                compiled[index - 1].result()
-            optimum = None
-            for warped, transformed in freedoms:
-                structure = Structure(kernel, is_product, warped, transformed)
-                optima[structure] = optimum = search(structure, pilot, optimum)
-                posterior = Posterior(structure, sample)
-                freedom = posterior.freedom
-                costs[structure] = posterior.cost(optimum.vector) + PRICE_OF_FREEDOM * freedom
-    return {structure: optima[structure] for structure in sorted(costs, key=costs.__getitem__)}
+def _with_flattery_estimated(learner: Kriging, sample: Sample, optimum: Optimum) -> HeldOut:
+    """Fitting k hyperparameters to n groups lowers the RMSE by about k/n, as in Akaike's rule."""
+    held_out = closed_form(learner.solve(sample, optimum), sample, sample.group)
+    flattery = freedom(learner.structure, Columns.of(sample)) / len(np.unique(sample.group))
+    return replace(held_out, errors=held_out.errors * (1 + flattery))

@@ -1,6 +1,6 @@
 """Kriging as a learner: hyperparameters by search, then the fitted form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -9,15 +9,18 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxsurr._types import Floats, Indices
+from jaxsurr.response.families.kriging._coordinates import Coordinates
 from jaxsurr.response.families.kriging._latent import Columns
-from jaxsurr.response.families.kriging._likelihood import NUGGET, Evaluation, Likelihood, input_map
+from jaxsurr.response.families.kriging._likelihood import NUGGET, Likelihood, Rows
 from jaxsurr.response.families.kriging._parameters import Parameters, Structure
-from jaxsurr.response.families.kriging._search import search
+from jaxsurr.response.families.kriging._search import search, search_folds
+from jaxsurr.response.families.kriging.equations._covariance import TiledSystem
 from jaxsurr.response.fitting._learner import Sample, Solution
 from jaxsurr.response.fitting._left_out import KernelSmoother
 from jaxsurr.response.fitting._quasi_newton import Optimum
 from jaxsurr.response.model._form import Form, Variance
 from jaxsurr.response.model._kernels import DISTANCE_FACTORS
+from jaxsurr.response.model._monomials import terms_up_to
 
 KERNEL_NAMES = {"matern32": "Matérn 3/2", "matern52": "Matérn 5/2", "gaussian": "Gaussian"}
 TRENDS = ("constant", "linear", "quadratic")
@@ -38,12 +41,18 @@ class Kriging:
     def search(self, sample: Sample, start: Optimum | None = None) -> Optimum:
         return search(self.structure, sample, start)
 
+    def search_folds(
+        self, sample: Sample, trainings: Sequence[Sample], start: Optimum
+    ) -> list[Optimum]:
+        return search_folds(self.structure, sample, trainings, start)
+
     def solve(self, sample: Sample, settings: Optimum) -> Solution:
         theta = Parameters.of(settings.vector, sample)
-        likelihood = Likelihood(straightened(self.structure, theta), sample)
-        at = _evaluate_surely(likelihood, theta)
+        structure = straightened(self.structure, theta)
+        terms = terms_up_to(structure.trend_degree, sample.u)
+        at = _evaluate_surely(structure, theta, sample, terms)
         factor = at.system.inverse_factor()
-        level = at.signal_variance
+        level = float(at.signal_variance)
         signs = np.where(np.arange(len(factor)) < len(sample), -1.0, 1.0)
         smoother = KernelSmoother(at.system.weights, factor, signs)
         new_noise = NUGGET + np.exp(theta.log_noise) if sample.noise is None else at.noise.mean()
@@ -58,7 +67,7 @@ class Kriging:
             centres=at.u,
             share=at.share,
             weights=smoother.weights,
-            terms=likelihood.terms,
+            terms=terms,
             coefficients=at.system.coefficients,
             variance=Variance(factor, signs, prior=1.0, noise=new_noise, level=level),
             z=at.z,
@@ -67,7 +76,7 @@ class Kriging:
             left_out=left_out,
             noise_share=min(1.0, new_noise * np.median(smoother.diagonal)),
         )
-        return solution(likelihood.structure, theta, sample, solved)
+        return solution(structure, theta, sample, solved)
 
 
 class Weights(NamedTuple):
@@ -106,7 +115,7 @@ def solution(structure: Structure, theta: Parameters, sample: Sample, solved: We
         return unit * errors, unit**2 * variances
 
     columns = Columns.of(sample)
-    bend, latent = input_map(structure, theta, columns)
+    bend, latent = Coordinates.of(structure, columns).input_map(theta)
     constant = sample.u.shape[1]  # a term's index of 1, which comes after any latent coordinates
     form = Form(
         kernel=structure.kernel,
@@ -135,16 +144,21 @@ def solution(structure: Structure, theta: Parameters, sample: Sample, solved: We
     return plain
 
 
-def _evaluate_surely(likelihood: Likelihood, theta: Parameters) -> Evaluation:
+def _evaluate_surely(
+    structure: Structure, theta: Parameters, sample: Sample, terms: Indices
+) -> Likelihood:
     """Rows that the search never saw can make K singular; more noise always cures that."""
-    sample = likelihood.sample
-    evaluate = partial(likelihood.evaluate, theta, sample.copies() * sample.redundancy)
+    rows = Rows.of(sample, terms)
+    # A row that is written down so many times gets that much noise.
+    rows = rows._replace(relative_noise=rows.relative_noise * sample.copies() * sample.redundancy)
+    coordinates = Coordinates.of(structure, Columns.of(sample))
+    evaluate = partial(Likelihood, coordinates, rows, theta, partial(TiledSystem, structure.kernel))
     for nugget in NUGGETS:
         try:
-            return evaluate(nugget)
+            return evaluate(nugget=nugget)
         except np.linalg.LinAlgError:
             continue
-    return evaluate(1.0)
+    return evaluate(nugget=1.0)
 
 
 def _exponentiated(solution: Solution, sample: Sample, bend: float, noise_share: float) -> Solution:

@@ -8,12 +8,14 @@ They are linear in the simplex's columns, and follow them as further columns of 
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool
 from scipy.linalg import block_diag
 
-from jaxsurr._types import Floats, Indices
+from jaxsurr._namespace import Namespace
+from jaxsurr._types import Indices
 from jaxsurr.response.fitting._learner import Sample
 from jaxsurr.response.model._form import Blocks
 
@@ -58,17 +60,17 @@ class Columns:
         found = (np.flatnonzero(input_of == j) for j in range(self.numeric, self.inputs))
         return tuple(tuple(columns.tolist()) for columns in found)
 
-    def matrix(self, latent: Floats) -> Float[np.ndarray, "d k"]:
-        """From its entries."""
-        matrix = np.zeros(self.is_entry.shape)
-        matrix[self.is_entry] = latent
-        return matrix
+    def matrix(self, latent: Any, xp: Namespace = np) -> Any:
+        """(..., d, k), from its entries."""
+        place = np.maximum(self.is_entry.cumsum().reshape(self.is_entry.shape) - 1, 0)
+        return xp.where(self.is_entry, latent[..., place], 0.0)
 
-    def scales(self, log_scale: Floats) -> Floats:
+    def scales(self, log_scale: Any, xp: Namespace = np) -> Any:
         """For each of the kernel's columns. The latent coordinates carry their own size."""
         if not self.widths:
-            return np.exp(log_scale)
-        return np.concatenate([np.exp(log_scale)[self.input_of], np.ones(self.is_entry.shape[1])])
+            return xp.exp(log_scale)
+        ones = xp.ones((*log_scale.shape[:-1], self.is_entry.shape[1]))
+        return xp.concatenate([xp.exp(log_scale)[..., self.input_of], ones], axis=-1)
 
 
 _shared = cache(Columns)

@@ -1,159 +1,162 @@
-"""The restricted likelihood of a Kriging model, and its gradient in closed form.
+"""The restricted likelihood of a Kriging model, with its gradient and curvature in closed form.
 
 See Rasmussen and Williams (2006), "Gaussian Processes for Machine Learning": equation 2.45 for the
 likelihood with the trend integrated out, and 5.9 for the gradient. The response's transform adds
-its Jacobian, as in Snelson, Rasmussen and Ghahramani (2004), "Warped Gaussian processes".
+its Jacobian, as in Snelson, Rasmussen and Ghahramani (2004), "Warped Gaussian processes". The
+curvature is the average information of AI-REML.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from scipy.special import expit
 
-from jaxsurr._types import Floats
-from jaxsurr.response.families.kriging._covariance import Covariance
-from jaxsurr.response.families.kriging._latent import Columns
-from jaxsurr.response.families.kriging._parameters import Parameters, Structure
-from jaxsurr.response.families.kriging._system import System
+from jaxsurr._namespace import AnyArray, Namespace
+from jaxsurr._types import Floats, Indices
+from jaxsurr.response.families.kriging._coordinates import (
+    Coordinates,
+    log_slope,
+    nonzero,
+    warp_by_bend,
+)
+from jaxsurr.response.families.kriging._parameters import Parameters
+from jaxsurr.response.families.kriging.equations._correlations import Motions
+from jaxsurr.response.families.kriging.equations._dense import Equations, Vector
 from jaxsurr.response.fitting._learner import Sample
 from jaxsurr.response.fitting._left_out import LEAST_VARIANCE
-from jaxsurr.response.model._form import bent_and_extended
-from jaxsurr.response.model._kernels import warp
-from jaxsurr.response.model._monomials import monomials, terms_up_to
+from jaxsurr.response.fitting._padding import padded
+from jaxsurr.response.model._monomials import monomials
 
 # The least noise over signal variance: far enough above rounding for Cholesky to succeed.
 NUGGET = 1e-10
-# The warp divides by its bend, and one this small is a straight line.
-LEAST_BEND = 1e-6
 
 
-def nonzero(bend: Floats | float) -> Floats:
-    return np.where(np.abs(bend) < LEAST_BEND, LEAST_BEND, bend)
+class Rows(NamedTuple):
+    """What the likelihood needs of a sample."""
 
+    t: Float[AnyArray, "*batch n d"]
+    y: Vector
+    trend: Float[AnyArray, "*batch n p"]
+    relative_noise: Vector
+    is_noise_known: Vector  # 1 if it is, and is not zero: it then sets the signal's variance too
+    is_used: Vector
 
-def input_map(structure: Structure, theta: Parameters, columns: Columns) -> tuple[Any, Any]:
-    """The `bend` and the `latent` of a form."""
-    bend = nonzero(theta.bend[: columns.numeric]) if structure.warped else None
-    return bend, columns.matrix(theta.latent) if columns.entries else None
+    @classmethod
+    def of(cls, sample: Sample, terms: Indices) -> "Rows":
+        ones = np.ones(len(sample))
+        relative = sample.relative_noise if sample.noise is None else sample.noise
+        is_known = sample.noise is not None and sample.noise.any()
+        trend = monomials(sample.u, terms, np)
+        relative = ones if relative is None else relative
+        return cls(sample.u, sample.y, trend, relative, is_known * ones, ones)
 
-
-def warped(
-    structure: Structure, theta: Parameters, sample: Sample
-) -> tuple[Floats, Floats, Floats | None]:
-    """The inputs and the response as the kernel sees them, and a product kernel's shares."""
-    u = bent_and_extended(sample.u, *input_map(structure, theta, Columns.of(sample)), np)
-    z = warp(sample.y, nonzero(theta.response_bend), np) if structure.transformed else sample.y
-    return u, z, expit(theta.share_logit) if structure.product else None
-
-
-def log_slope(bend: Floats, z: Floats) -> float:
-    """The mean of log dz/dy, where z = warp(y, bend)."""
-    return float(np.log(np.expm1(bend) / bend) - bend * np.mean(z + 1) / 2)
-
-
-def _warp_by_bend(t: Floats, bend: Floats, value: Floats) -> Floats:
-    """∂ warp(t, bend) / ∂ bend within [-1, 1], given warp's value."""
-    return ((t + 1) * np.exp(bend - bend * (value + 1) / 2) - (value + 1)) / bend
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """A sample's Kriging equations at some hyperparameters."""
-
-    u: Float[np.ndarray, "n d"]
-    share: Float[np.ndarray, " d"] | None
-    z: Float[np.ndarray, " n"]
-    noise: Float[np.ndarray, " n"]  # over the signal variance
-    signal_variance: float
-    covariance: Covariance
-    system: System
+    def padded(self, size: int) -> "Rows":
+        return self if size == len(self.y) else Rows(*(padded(each, size) for each in self))
 
 
 class Likelihood:
     """-log p(y | θ) up to a constant, with the trend integrated out and σ² at its best value.
 
     With K = R + diag(noise), Q the precision after the trend and α = Qz, the value is
-    ½ (n - p) log σ² + zᵀQz / 2σ² + ½ log |K| + ½ log |PᵀK⁻¹P| - log |dz/dy|, and its gradient
-    by anything in K is ½ tr((Q - ααᵀ/σ²) ∂K).
+    ½ (n - p) log σ² + zᵀQz / 2σ² + ½ log |K| + ½ log |PᵀK⁻¹P| - log |dz/dy|. Its gradient by
+    anything in K is ½ tr((Q - ααᵀ/σ²) ∂K), and its curvature is about (∂Kα)ᵀ Q (∂Kα) / 2σ².
+
+    `solve` does the linear algebra. `nugget` is added to the noise.
     """
 
-    def __init__(self, structure: Structure, sample: Sample) -> None:
-        self.structure = structure
-        self.sample = sample
-        self.columns = Columns.of(sample)
-        self.terms = terms_up_to(structure.trend_degree, sample.u)
-        self._trend = monomials(sample.u, self.terms, np)
+    def __init__(
+        self,
+        coordinates: Coordinates,
+        rows: Rows,
+        theta: Parameters,
+        solve: Callable[[Equations], Any],
+        xp: Namespace = np,
+        nugget: Floats | float = NUGGET,
+    ) -> None:
+        self._coordinates = coordinates
+        self._rows = rows
+        self._theta = theta
+        self._xp = xp
+        self.u, self.z, self.share = coordinates.warped(theta, rows.t, rows.y, xp)
+        self._scale = coordinates.columns.scales(theta.log_scale, xp)[..., None, :]
+        self._points = (self.u * self._scale).mT
+        ratio = xp.exp(theta.log_noise)
+        self._varied_noise = ratio[..., None] * rows.relative_noise
+        self.noise = nugget + self._varied_noise  # over the signal variance
+        points = coordinates.of_columns.grouped(self._points)
+        z = self.z * rows.is_used
+        self.system = solve(Equations(points, self.share, self.noise, rows.trend, z, rows.is_used))
 
-    def evaluate(
-        self, theta: Parameters, copies: Floats | float = 1.0, nugget: float = NUGGET
-    ) -> Evaluation:
-        """Solve the equations. A row written down so many `copies` times gets that much noise."""
-        sample = self.sample
-        u, z, share = warped(self.structure, theta, sample)
-        relative = sample.relative_noise if sample.noise is None else sample.noise
-        relative = np.ones(len(z)) if relative is None else relative
-        noise = nugget + np.exp(theta.log_noise) * relative * copies
-        points = u * self.columns.scales(theta.log_scale)
-        covariance = Covariance(self.structure.kernel, share, points, self.columns.blocks)
-        system = System(covariance, noise, self._trend, z)
-        if sample.noise is None or not sample.noise.any():
-            signal_variance = max(system.misfit / max(system.freedom, 1), LEAST_VARIANCE)
-        else:
-            signal_variance = np.exp(-theta.log_noise)
-        return Evaluation(u, share, z, noise, signal_variance, covariance, system)
+        self._count = rows.is_used.sum(axis=-1)
+        self._freedom = xp.maximum(self._count - rows.trend.shape[-1], 1)
+        self._is_known = rows.is_noise_known[..., 0]
+        best = xp.maximum(self.system.misfit / self._freedom, LEAST_VARIANCE)
+        self.signal_variance = xp.where(self._is_known, 1 / ratio, best)
 
-    def value(self, theta: Parameters) -> float:
-        return self._value(theta, self.evaluate(theta))
+    def value(self) -> Any:
+        xp = self._xp
+        variance = self.signal_variance
+        value = (self._freedom * xp.log(variance) + self.system.misfit / variance) / 2
+        if self._coordinates.structure.transformed:
+            bend = nonzero(self._theta.response_bend, xp)
+            value = value - self._freedom * log_slope(bend, self._mean(self.z), xp)
+        return value + self.system.half_log_determinant
 
-    def value_and_gradient(self, theta: Parameters) -> tuple[float, Floats]:
-        """`by_x` is the gradient by x."""
-        at = self.evaluate(theta)
-        system = at.system
-        variance = at.signal_variance
-        columns = self.columns
-        scale = columns.scales(theta.log_scale)
-        lower = system.precision(less=system.weights / np.sqrt(variance))
-        by_noise = float(lower.diagonal() @ (at.noise - NUGGET)) / 2
-        if self.sample.noise is not None and self.sample.noise.any():
-            by_noise += (system.misfit / variance - system.freedom) / 2
-        np.fill_diagonal(lower, 0.0)
-        by_points, by_share = at.covariance.gradient(lower)
+    def derivatives(self) -> tuple[Any, Any]:
+        """The gradient and the curvature. `by_x` is the gradient by x, and an image is ∂K α."""
+        xp = self._xp
+        coordinates, rows = self._coordinates, self._rows
+        weights, variance = self.system.weights, self.signal_variance
+        rates, by_points, slopes = self._slopes()
+        gradients = [xp.vecdot(by_points[..., coordinates.moved_column, :], rates)]
+        images = [coordinates.of_motions.ungrouped(slopes.images)]
+        if self.share is not None:
+            gradients.append(slopes.by_logits)
+            images.append(slopes.images[..., -1, :])
 
-        by_bend = np.zeros(columns.inputs)
-        by_response = 0.0
-        if self.structure.warped:
-            own = slice(columns.numeric)
-            u_by_bend = _warp_by_bend(self.sample.u[:, own], nonzero(theta.bend[own]), at.u[:, own])
-            by_bend[own] = scale[own] * (by_points[:, own] * u_by_bend).sum(0)
-        if self.structure.transformed:
-            bend = nonzero(theta.response_bend)
-            z_by_bend = _warp_by_bend(self.sample.y, bend, at.z)
-            of_slope = -1 / np.expm1(-bend) - 1 / bend - np.mean(at.z + 1 + bend * z_by_bend) / 2
-            by_response = float(system.weights @ z_by_bend) / variance - system.freedom * of_slope
-        if at.share is not None:
-            by_share *= at.share * (1 - at.share)
-        d = self.sample.u.shape[1]
-        by_scale = np.bincount(columns.input_of, (scale * (by_points * at.u).sum(0))[:d])
-        by_latent = (self.sample.u.T @ by_points[:, d:])[columns.is_entry]
-        gradient = Parameters(by_scale, by_bend, by_share, by_noise, by_response, by_latent)
-        return self._value(theta, at), gradient.vector()
+        by_variance = (self.system.misfit / variance - self._freedom) / 2
+        by_noise = xp.vecdot(slopes.by_noises, self._varied_noise) + self._is_known * by_variance
+        gradients.append(by_noise[..., None])
+        images.append((self._varied_noise * weights - rows.is_noise_known * self.z)[..., None, :])
 
-    def by_stretching(self, theta: Parameters) -> Float[np.ndarray, "d d"]:
+        if coordinates.structure.transformed:
+            bend = nonzero(self._theta.response_bend, xp)
+            z_by_bend = warp_by_bend(rows.y, bend[..., None], self.z, xp)
+            shift = self._mean(self.z + 1 + bend[..., None] * z_by_bend) / 2
+            of_slope = -1 / xp.expm1(-bend) - 1 / bend - shift
+            by_bend = xp.vecdot(weights, z_by_bend) / variance - self._freedom * of_slope
+            gradients.append(by_bend[..., None])
+            images.append(-2 * z_by_bend[..., None, :])  # the change of K that is as good
+
+        gradient = xp.concatenate(gradients, axis=-1) @ coordinates.to_hyperparameters
+        stacked = coordinates.to_hyperparameters.T @ xp.concatenate(images, axis=-2)
+        return gradient, self._information(stacked * rows.is_used[..., None, :])
+
+    def by_stretching(self) -> Float[np.ndarray, "d d"]:
         """The gradient by a matrix that would mix the sample's columns, from the identity.
 
         Within a category's simplex, its least eigenvector is the direction in which the levels
         most want to move apart.
         """
-        at = self.evaluate(theta)
-        lower = at.system.precision(less=at.system.weights / np.sqrt(at.signal_variance))
-        np.fill_diagonal(lower, 0.0)
-        return self.sample.u.T @ at.covariance.gradient(lower)[0][:, : self.sample.u.shape[1]]
+        t = self._rows.t
+        return np.asarray((self._slopes()[1][..., : t.shape[-1], :] @ t).mT)
 
-    def _value(self, theta: Parameters, at: Evaluation) -> float:
-        freedom = at.system.freedom
-        value = (freedom * np.log(at.signal_variance) + at.system.misfit / at.signal_variance) / 2
-        if self.structure.transformed:
-            value -= freedom * log_slope(nonzero(theta.response_bend), at.z)
-        return float(value + at.system.half_log_determinant)
+    def _slopes(self) -> tuple[Any, Any, Any]:
+        coordinates = self._coordinates
+        rates = coordinates.rates(self._theta, self._rows.t, self.u, self._scale, self._xp)
+        grouped = coordinates.of_motions.grouped
+        positions = self._points[..., coordinates.moved_column, :]
+        motions = Motions(grouped(positions), grouped(rates), self.system.weights)
+        slopes = self.system.slopes(self.signal_variance, motions)
+        return rates, coordinates.of_columns.ungrouped(slopes.by_points), slopes
+
+    def _information(self, images: Float[AnyArray, "*batch k n"]) -> Any:
+        """Less what σ² takes up by following the other hyperparameters, unless it is known."""
+        variance = self.signal_variance[..., None, None]
+        along = images @ self.system.weights[..., None]
+        kept = (1 - (1 - self._is_known) / self._freedom)[..., None, None] / variance
+        return (self.system.weighted(images) @ images.mT + kept * along * along.mT) / (2 * variance)
+
+    def _mean(self, values: Vector) -> Any:
+        return self._xp.vecdot(values, self._rows.is_used) / self._count

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
 from jaxsurr._types import Floats
+from jaxsurr.response.families.kriging._coordinates import Coordinates
+from jaxsurr.response.families.kriging._evaluator import Evaluator, by_stretching, expansion, value
 from jaxsurr.response.families.kriging._latent import MOST_COORDINATES, Columns
-from jaxsurr.response.families.kriging._likelihood import Likelihood, warped
+from jaxsurr.response.families.kriging._newton import Search, in_lockstep, newton
 from jaxsurr.response.families.kriging._parameters import (
     Parameters,
     Prior,
@@ -15,7 +19,7 @@ from jaxsurr.response.families.kriging._parameters import (
     free_directions,
 )
 from jaxsurr.response.fitting._learner import Sample
-from jaxsurr.response.fitting._quasi_newton import FAILED, Optimum, descend
+from jaxsurr.response.fitting._quasi_newton import FAILED, Optimum
 
 # Where a search on few rows gets close at little cost: two tiles of the covariance.
 PILOT_ROWS = 320
@@ -28,50 +32,39 @@ FRESH_STARTS = ((0.3, 0), (1.5, 2), (3.0, 1))
 # Under this log noise its gradient vanishes, so a search on more rows first tries these levels.
 NOISE_FREE = -12
 TRIED_LOG_NOISES = (-16, -12, -8, -4)
-# The likelihood is evaluated no further than this beyond a soft limit, where exp would overflow.
-OVERSHOOT = 2
-# BFGS's first guess is that so many rows add one to the curvature along each hyperparameter.
-ROWS_PER_CURVATURE = 10
 # Tried for a new latent coordinate.
 MOVED_SHARES = (0.2, 0.6, 0.9)
 
 
+def freedom(structure: Structure, columns: Columns) -> int:
+    """The number of hyperparameters, but for the latent coordinates: those pay in the prior."""
+    return int(_directions(structure, columns, (False,) * columns.entries).shape[1])
+
+
+_directions = lru_cache(256)(free_directions)
+
+
 class Posterior:
-    """Minus the log posterior of a sample; or of `parts` of it, taken to be independent."""
+    """Minus the log posterior of a sample, or of `parts` of it."""
 
     def __init__(self, structure: Structure, sample: Sample, parts: Sequence[Sample] = ()) -> None:
-        self._likelihoods = [Likelihood(structure, part) for part in parts or [sample]]
+        self._parts = parts or [sample]
+        self._evaluate = Evaluator(structure, self._parts)
         self.prior = Prior(sample)
         self._known_noise = sample.noise is not None
-        self.rows = sum(len(each.sample) for each in self._likelihoods)
         self._structure = structure
         self._sample = sample
         self._columns = Columns.of(sample)
 
-    @property
-    def freedom(self) -> int:
-        """The number of hyperparameters, but for the latent coordinates: those pay in the prior."""
-        return int(free_directions(self._structure, self._columns).shape[1])
-
     def named(self, vector: Floats) -> Parameters:
-        return Parameters.of(vector, self._sample)
+        return self._evaluate.coordinates.named(vector)
 
-    def cost(self, vector: Floats) -> float:
-        try:
-            values = [each.value(self.named(vector)) for each in self._likelihoods]
-            return sum(values) + self.prior.penalty(vector)[0]
-        except np.linalg.LinAlgError:
-            return FAILED
+    def costs(self, vectors: Sequence[Floats]) -> Floats:
+        values = [answer[0] for answer in self._evaluate(value, [0] * len(vectors), vectors)]
+        return np.fmin(np.add(values, [self.prior.penalty(each)[0] for each in vectors]), FAILED)
 
-    def cost_and_gradient(self, vector: Floats) -> tuple[float, Floats]:
-        penalty, prior_gradient = self.prior.penalty(vector)
-        safe = np.clip(vector, self.prior.low - OVERSHOOT, self.prior.high + OVERSHOOT)
-        try:
-            pairs = [each.value_and_gradient(self.named(safe)) for each in self._likelihoods]
-        except np.linalg.LinAlgError:
-            return FAILED, prior_gradient
-        value, gradient = map(sum, zip(*pairs, strict=True))
-        return value + penalty, gradient * (safe == vector) + prior_gradient
+    def best_of(self, vectors: Sequence[Floats]) -> Floats:
+        return vectors[self.costs(vectors).argmin()]
 
     def fresh_starts(self) -> list[Floats]:
         """Long, middling and short length scales.
@@ -87,28 +80,39 @@ class Posterior:
             for shorter, noisier in FRESH_STARTS
         ]
 
-    def descend_from(self, vector: Floats) -> Optimum:
-        return self.descend(Optimum(vector, np.inf, self.rows))
+    def descend(self, *starts: Floats) -> Optimum:
+        """The best of the optima that these starts lead to."""
+        searches = [self._search(start, len(self._sample)) for start in starts]
+        optima = in_lockstep(searches, lambda _, at: self._evaluate(expansion, [0] * len(at), at))
+        return min(optima, key=lambda optimum: optimum.cost)
 
-    def descend(self, start: Optimum) -> Optimum:
-        """From `start`, with whatever the structure does not free put at the prior's mean."""
-        latent = self.named(start.vector).latent
-        free = free_directions(self._structure, self._columns, latent)
-        origin = self.prior.mean + free @ (free.T @ (start.vector - self.prior.mean))
-        guess = 1 / (self.prior.spread**-2 + self.rows / ROWS_PER_CURVATURE)
-        if latent.any():  # the others are logarithms, so these too take steps in their own size
-            matrix = self._columns.matrix(latent)
-            sizes = np.mean(matrix**2, axis=0, where=self._columns.is_entry)
-            guess[-len(latent) :] *= np.broadcast_to(sizes, matrix.shape)[self._columns.is_entry]
-        start = replace(start, vector=origin)
-        return descend(self.cost_and_gradient, start, free, np.diag(guess), self.rows)
+    def descend_on_each_part(self, start: Floats) -> list[Optimum]:
+        searches = [self._search(start, len(part)) for part in self._parts]
+        return in_lockstep(searches, partial(self._evaluate, expansion))
+
+    def descend_on_all_parts(self, start: Floats) -> Optimum:
+        """One optimum for them all, as if they were independent."""
+        places = range(len(self._parts))
+
+        def summed(_: list[int], at: list[Floats]) -> list[Any]:
+            answers = self._evaluate(expansion, places, at * len(places))
+            return [tuple(map(sum, zip(*answers, strict=True)))]
+
+        return in_lockstep([self._search(start, sum(map(len, self._parts)))], summed)[0]
+
+    def _search(self, start: Floats, rows: int) -> Search:
+        """With whatever the structure does not free put at the prior's mean."""
+        is_latent_free = tuple((self.named(start).latent != 0).tolist())
+        free = _directions(self._structure, self._columns, is_latent_free)
+        origin = self.prior.mean + free @ (free.T @ (start - self.prior.mean))
+        return newton(self.prior, origin, free, rows, stiffness=len(self._sample))
 
     def with_latent_coordinates(self, best: Optimum) -> Optimum:
         """One more for each category at a time, for as long as they are worth their price."""
         for _ in range(MOST_COORDINATES if self._columns.entries else 0):
             if best.cost >= FAILED or not (starts := self._stretched(best.vector)):
                 break
-            found = self.descend_from(min(starts, key=self.cost))
+            found = self.descend(self.best_of(starts))
             if found.cost >= best.cost:
                 break
             best = found
@@ -118,7 +122,9 @@ class Posterior:
         """Starts with a new coordinate for each category that has one to spare."""
         columns = self._columns
         theta = self.named(vector)
-        gradient = self._likelihoods[0].by_stretching(theta)
+        likelihood, gradient, *_ = self._evaluate(by_stretching, [0], [vector])[0]
+        if not np.isfinite(likelihood):
+            return []
         in_use = columns.matrix(theta.latent)
         added = np.zeros_like(in_use)
         for j in range(columns.numeric, columns.inputs):
@@ -140,8 +146,9 @@ class Posterior:
 def search_locally(structure: Structure, sample: Sample, start: Optimum) -> Optimum:
     """On patches of neighbouring rows, which are as dense as the whole table at a small cost."""
     theta = Parameters.of(start.vector, sample)
-    unwarped = warped(replace(structure, warped=False), theta, sample)[0]
-    points = unwarped * Columns.of(sample).scales(theta.log_scale)
+    columns = Columns.of(sample)
+    unwarped = Coordinates.of(replace(structure, warped=False), columns)
+    points = unwarped.warped(theta, sample.u, sample.y)[0] * columns.scales(theta.log_scale)
     size = min(PILOT_ROWS, len(sample))
     nearest = (
         np.argpartition(np.sum((points - p) ** 2, axis=1), size - 1)[:size]
@@ -149,7 +156,16 @@ def search_locally(structure: Structure, sample: Sample, start: Optimum) -> Opti
     )
     # A patch in which the response does not vary would prove that there is no noise.
     patches = [sample[rows] for rows in nearest if np.ptp(sample.y[rows])]
-    return Posterior(structure, sample, [sample[:size], *patches]).descend_from(start.vector)
+    return Posterior(structure, sample, [sample[:size], *patches]).descend_on_all_parts(
+        start.vector
+    )
+
+
+def search_folds(
+    structure: Structure, sample: Sample, trainings: Sequence[Sample], start: Optimum
+) -> list[Optimum]:
+    """For each part of the sample, from the optimum of the whole."""
+    return Posterior(structure, sample, trainings).descend_on_each_part(start.vector)
 
 
 def search(structure: Structure, sample: Sample, start: Optimum | None = None) -> Optimum:
@@ -159,21 +175,21 @@ def search(structure: Structure, sample: Sample, start: Optimum | None = None) -
         start = search(structure, sample[: max(PILOT_ROWS, len(sample) // GROWTH)])
     if start is None:
         *longer, short = posterior.fresh_starts()
-        optima = map(posterior.descend_from, (min(longer, key=posterior.cost), short))
-        return posterior.with_latent_coordinates(min(optima, key=lambda optimum: optimum.cost))
+        found = posterior.descend(posterior.best_of(longer), short)
+        return posterior.with_latent_coordinates(found)
+    vector = start.vector
     if len(sample) <= start.rows:
-        return posterior.descend(start)
+        return posterior.descend(vector)
 
     # Few rows can pass for noise-free, and at no noise the gradient by its logarithm vanishes.
-    theta = posterior.named(start.vector)
+    theta = posterior.named(vector)
     if theta.log_noise < NOISE_FREE and sample.noise is None:
         raised = [theta._replace(log_noise=level).vector() for level in TRIED_LOG_NOISES]
-        vector = min([start.vector, *raised], key=posterior.cost)
-        start = start if vector is start.vector else Optimum(vector, np.inf, start.rows)
-    found = posterior.descend(start)
+        vector = posterior.best_of([vector, *raised])
+    found = posterior.descend(vector)
 
     # Few rows can also miss detail that more of them resolve.
     short = posterior.fresh_starts()[-1]
-    if posterior.cost(short) < found.cost:
-        found = posterior.descend_from(short)
+    if posterior.costs([short])[0] < found.cost:
+        found = posterior.descend(short)
     return posterior.with_latent_coordinates(found)

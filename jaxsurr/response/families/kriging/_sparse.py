@@ -12,12 +12,13 @@ import numpy as np
 from scipy.linalg import blas, cho_solve, cholesky, eigh, lapack, solve_triangular
 
 from jaxsurr._types import Floats, Indices
-from jaxsurr.response.families.kriging._covariance import cross_covariance
+from jaxsurr.response.families.kriging._coordinates import Coordinates, log_slope, nonzero
 from jaxsurr.response.families.kriging._kriging import Weights, solution, straightened
 from jaxsurr.response.families.kriging._latent import Columns
-from jaxsurr.response.families.kriging._likelihood import NUGGET, log_slope, nonzero, warped
+from jaxsurr.response.families.kriging._likelihood import NUGGET
 from jaxsurr.response.families.kriging._parameters import Parameters, Structure
 from jaxsurr.response.families.kriging._search import search_locally
+from jaxsurr.response.families.kriging.equations._covariance import cross_covariance
 from jaxsurr.response.fitting._learner import Sample, Solution
 from jaxsurr.response.fitting._left_out import (
     LEAST_PRECISION,
@@ -89,9 +90,10 @@ class _Features:
     def __init__(self, structure: Structure, theta: Parameters, sample: Sample, most: int) -> None:
         self.structure = structure
         self.noise = NUGGET + np.exp(theta.log_noise)
-        self._u, self._z, self._share = warped(structure, theta, sample)
+        coordinates = Coordinates.of(structure, Columns.of(sample))
+        self._u, self._z, self._share = coordinates.warped(theta, sample.u, sample.y)
         bend = nonzero(theta.response_bend)
-        self._gain = np.exp(-log_slope(bend, self._z)) if structure.transformed else 1.0
+        self._gain = np.exp(-log_slope(bend, self._z.mean())) if structure.transformed else 1.0
         self._scale = Columns.of(sample).scales(theta.log_scale)
         self._sample = sample
         self._terms = terms_up_to(structure.trend_degree, sample.u[:TRIAL_ROWS])

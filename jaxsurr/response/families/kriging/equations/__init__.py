@@ -1,0 +1,1 @@
+"""The linear algebra of Kriging: correlations, and the equations that they make."""
