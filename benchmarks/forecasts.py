@@ -135,13 +135,16 @@ def wake_sensors() -> None:
 def broadband_sensors() -> None:
     heading("Broadband flows from sensors with 5% noise: error over that of ridge regression")
     print("flow, sensors: as called; row by row; row by row against the ridge on our own taps")
-    worst = 0.0
+    ratios = []
     for flow in (flows.broadband, flows.flat_spectrum, flows.convected, flows.bistable):
         for count in (3, 6, 20):
             trials = [_against_ridge(flow, count, seed) for seed in range(SEEDS)]
-            worst = max(worst, np.max(trials, axis=0)[0])
+            ratios += trials
             print(f"{flow.__name__}, {count}: {np.mean(trials, axis=0).round(3)}")
-    verdict("The worst single trial, as called", worst, most=1)
+    as_called, _, on_our_taps = np.transpose(ratios)
+    verdict("As called, geometric mean", float(np.exp(np.log(as_called).mean())), most=1)
+    verdict("As called, the worst single trial", as_called.max(), most=1)
+    verdict("Row by row on the same taps, the worst single trial", on_our_taps.max())
 
 
 def _against_ridge(flow: Callable[..., Floats], count: int, seed: int) -> list[float]:

@@ -6,6 +6,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices
 from jaxsurr.field import FieldModel, Predictability
@@ -20,9 +21,11 @@ STEPS = 3_000
 TAP_COUNTS = (1, 2, 3, 6)
 # Fewer steady cases than this say too little of what taps would give.
 FEWEST_STEADY = 8
-# On a mesh a tap is painted on the cells within this share of the body's size.
-TAP_RADIUS = 0.012
+# On a body seen at an angle a tap is painted on the cells within this share of the body's size.
+TAP_RADIUS = 0.015
 HEIGHT = 3.6
+# Smaller errors are rounding.
+LEAST_SHOWN = 1e-5
 
 
 def forecast_sections(model: FieldModel) -> list[Section]:
@@ -41,34 +44,37 @@ def plot_predictability(outlook: Predictability) -> Figure:
     """The expected error of a forecast against its lead."""
     figure, (axis,) = panels()
     leads = np.arange(1, len(outlook.error) + 1) * (outlook.dt or 1)
-    axis.semilogx(leads, 100 * outlook.error, color=BLUE, label="forecast")
+    axis.loglog(leads, 100 * np.maximum(outlook.error, LEAST_SHOWN), color=BLUE, label="forecast")
     axis.axhline(100, color=GREY, label="the mean alone")
     axis.axhline(100 * PREDICTABLE, color=RED, linestyle=":", label="predictable below")
     axis.set(xlabel="lead time" if outlook.dt else "steps", ylabel="error, % of the fluctuation")
-    axis.set_ylim(bottom=0)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 
 def plot_taps(model: FieldModel, rms: Floats, taps: Indices, errors: dict[int, float]) -> Figure:
-    """Taps on the RMS of the first one's channel, beside the error by their number."""
+    """Taps on the RMS of the channel that most of them read, beside the error by their number."""
     grid = model.grid
     figure, (picture, curve) = panels(2, height=HEIGHT)
     view = view_of(grid)
-    channel = taps[0] % (len(grid.channels) or 1)
+    channel = np.bincount(taps % (len(grid.channels) or 1)).argmax()
     values = rms.reshape(*grid.space, -1)[..., channel]
     name = label(f"RMS of {(grid.channels or (grid.name,))[channel]}")
     colours: dict[str, Any] = {"vmin": 0, "vmax": np.nanmax(values), "cmap": "Blues"}
-    if not isinstance(view, Plain):
+    axes = (
+        [name for name, _ in view.place] if isinstance(view, Plain) else getattr(view, "names", [])
+    )
+    places = model.tap_positions(taps)
+    if not axes:
         colours["cmap"] = matplotlib.colormaps["Blues"].with_extremes(over=RED)
         values = np.where(_near(model, taps), np.finfo(np.float32).max ** 0.5, values)
     if (drawn := view.draw(picture, values, **colours)) is not None:
         figure.colorbar(drawn, ax=picture, label=name, shrink=0.85)
-    if isinstance(view, Plain):
-        places = model.tap_positions(taps)
+    if axes:
         along = np.unravel_index(taps // (len(grid.channels) or 1), grid.space)
-        indices = dict(zip(grid.dims, along, strict=True))
-        marks = [places[axis] if axis in places else indices[axis] for axis, _ in view.place]
+        columns = dict(zip(grid.dims, along, strict=True))
+        columns |= {key: places[name] for name in places for key in (data.axis_of(name), name)}
+        marks = [columns[axis] for axis in axes]
         if view.is_line:
             marks.append(values[along])
             picture.set_ylabel(name)
@@ -80,7 +86,7 @@ def plot_taps(model: FieldModel, rms: Floats, taps: Indices, errors: dict[int, f
 
 
 def _near(model: FieldModel, taps: Indices) -> Any:
-    """Which scattered points or cells of a mesh lie at a tap."""
+    """Which cells or points of a mesh lie at a tap."""
     grid = model.grid
     every = model.tap_positions(np.flatnonzero(grid.valid)).select_dtypes("number")
     points = every.to_numpy()

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxsurr._types import Floats, Indices, Mask
+from jaxsurr.field.ensemble._ensemble import principal_axes
 from jaxsurr.field.ensemble._records import Rows, evenly
 from jaxsurr.field.forecasting._autoregression import Autoregression, Groups, Moments, states
 
@@ -30,6 +31,9 @@ LONE_DELAYS = 4
 # A larger model must lower the squared error by this share, and not merely its rounding.
 LEAST_GAIN = 0.01
 ROUNDING = 1e-12
+# A stretch is unlike the rest if, along its leading modes, it has this many times their variance.
+UNLIKE = 1e4
+COMPARED_MODES = 6
 
 type Forecasts = Float[np.ndarray, "leads starts modes"]
 
@@ -64,6 +68,8 @@ class Backtest:
             is_free = ~is_tested[learnt] & ~is_tested[learnt + 1]
             tested = usable[is_tested[usable + 1]]
             if np.count_nonzero(is_free) <= ROWS_A_STATE or not len(tested):
+                continue
+            if _is_unique(rows, is_tested):
                 continue
             runs = np.split(tested, 1 + np.flatnonzero(np.diff(record[tested])))
             chosen = [evenly(run, STARTS) for run in runs]
@@ -166,3 +172,16 @@ class Backtest:
 
     def _errors(self, forecasts: Forecasts, width: int) -> Float[np.ndarray, "leads width"]:
         return np.einsum("ls,lsk->lk", self.shares, (forecasts - self.truth[..., :width]) ** 2)
+
+
+def _is_unique(rows: Rows, is_tested: Mask) -> bool:
+    """Whether a stretch holds motion that the rest of its records lack, as a transient's start.
+
+    To forecast it from the rest says nothing of a model that has learnt from it.
+    """
+    is_rest = ~is_tested & np.isin(rows.site, rows.site[is_tested])
+    if not is_rest.any():  # a whole neighbour, which is meant to differ
+        return False
+    leading = rows.values[:, :COMPARED_MODES]
+    variances, axes = principal_axes(leading[is_rest], np.ones(np.count_nonzero(is_rest)))
+    return bool(np.any(np.mean((leading[is_tested] @ axes) ** 2, axis=0) > UNLIKE * variances))

@@ -1,4 +1,4 @@
-"""Choosing what to forecast by: the cases with the history, the history alone, or its cycle."""
+"""Choosing what to forecast by: the cases with the history, the history alone, or a cycle."""
 
 from dataclasses import replace
 
@@ -67,21 +67,29 @@ def forecaster(
     lacking = cell_variance(own_modes, np.mean(values[:, shared:] ** 2, axis=0))
     lacking = np.maximum(leftover + lacking / ensemble.sqrt_weights**2, ensemble.leftover)
     narrow = [replace(piece, values=piece.values[:, :shared]) for piece in pieces]
-    best = _by_cases(replace(ensemble, leftover=lacking), records, narrow, pace)
+    narrowed = replace(ensemble, leftover=lacking)
+    best = _by_cases(narrowed, records, narrow, pace)
 
     rivals = []
     if len(values) >= SHORTEST_ALONE and (
         best is None or _may_stand_alone(best, records, len(values))
     ):
         rivals.append(Predictor.fitted(pieces, len(history)))
-    if cycle := Cycle.fitted(history):
-        # Any flow on a ring comes round once, so a short history needs the cases' word too.
-        is_proven = len(history) >= PROVING_PERIODS * cycle.period
-        missed = 0.0 if is_proven else _aperiodic_share(records)
-        if max(missed, cycle.missed_share) < APERIODIC:
-            rivals.append(Predictor.periodic(cycle, missed))
-    own = (Forecaster(ensemble, own_modes, history, each, leftover) for each in rivals if each)
-    rival = min(own, key=_typical_error, default=None)
+    cycle = Cycle.fitted(history)
+    # Any flow on a ring comes round once, so a short history needs the cases' word too.
+    is_proven = cycle is not None and len(history) >= PROVING_PERIODS * cycle.period
+    cycles = [] if is_proven else _cycles(records)
+    missed = max((each.missed_share if each else 1.0 for each in cycles), default=0.0)
+    if cycle and max(missed, cycle.missed_share) < APERIODIC:
+        rivals.append(Predictor.periodic(cycle, missed))
+    found = [Forecaster(ensemble, own_modes, history, each, leftover) for each in rivals if each]
+    if cycles and cycles[0] and missed < APERIODIC and not ensemble.novelty:
+        known = narrow[-1].values
+        cycle = cycles[0].aligned(known)
+        if cycle.missed_share < APERIODIC:
+            predictor = Predictor.periodic(cycle, 0.0)
+            found.append(Forecaster(ensemble, own_modes[:0], known, predictor, lacking))
+    rival = min(found, key=_typical_error, default=None)
     if rival and (best is None or _typical_error(rival) < GAIN * _typical_error(best)):
         return rival
     return _required(best)
@@ -127,11 +135,10 @@ def _is_new(history: Record, records: list[Record], ensemble: Ensemble) -> bool:
     return bool(np.median(gaps) > SAME * np.sqrt(ensemble.variances.sum()))
 
 
-def _aperiodic_share(records: list[Record]) -> float:
-    """Of the variance of each neighbour's longest record, at most."""
+def _cycles(records: list[Record]) -> list[Cycle | None]:
+    """Of each neighbour's longest record."""
     longest = {r.site: r.values for r in sorted(records, key=lambda record: len(record.values))}
-    cycles = (Cycle.fitted(values[-LONGEST_HISTORY:]) for values in longest.values())
-    return max(cycle.missed_share if cycle else 1.0 for cycle in cycles)
+    return [Cycle.fitted(values[-LONGEST_HISTORY:]) for values in longest.values()]
 
 
 def _may_stand_alone(by_cases: Forecaster, records: list[Record], count: int) -> bool:

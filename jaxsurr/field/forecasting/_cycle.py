@@ -1,6 +1,6 @@
 """A periodic flow as a Fourier series in time, for which one period of history is enough."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,15 +14,20 @@ from jaxsurr.field.ensemble._records import Coefficients
 # the usual one. The leading modes show that.
 RETURNED = 0.25
 RETURN_MODES = 8
+# That gives the period to half a step, or to this share of it.
+RETURN_ERROR = 0.03
 # The first return is refined over this many times more periods at each stage.
 STAGE_FACTOR = 4
 # A series has up to this many harmonics, and up to this share as many terms as snapshots.
-MOST_HARMONICS = 16
+MOST_HARMONICS = 32
 TERMS_SHARE = 0.8
 # Harmonics that alias onto each other, or fall between the phases seen, are held to this size.
 SMOOTHING = 1e-10
+# A history's phase is first sought at so many points to a period of the highest harmonic.
+PHASE_TRIALS = 4
 # The means of so many stretches show whether the phase's errors are noise, or wander.
 STRETCHES = 8
+PRECISE = {"xatol": 1e-9}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +65,31 @@ class Cycle:
         pace_error = _pace_error(lateness, period, len(terms))
         return cls(period, terms, misses, energies, frequencies, pace_error)
 
+    def aligned(self, history: Coefficients) -> Self:
+        """With time counted from the end of another record of the same flow."""
+        harmonics = len(self.terms) // 2
+        ticks = np.arange(1 - len(history), 1)
+
+        def misses(shift: float) -> Floats:
+            expected = _waves(ticks + shift, self.period, harmonics) @ self.terms
+            return np.asarray(np.mean((history - expected) ** 2, axis=0))
+
+        trials, spacing = np.linspace(0, self.period, PHASE_TRIALS * harmonics + 1, retstep=True)
+        start = min(trials, key=lambda shift: misses(shift).sum())
+        bounds = start - spacing, start + spacing
+        shift = minimize_scalar(lambda s: misses(s).sum(), bounds=bounds, options=PRECISE).x
+        cosines, sines = np.split(self.terms[1:], 2)
+        turns = np.exp(2j * np.pi * np.arange(1, harmonics + 1) * shift / self.period)
+        turned = (cosines - 1j * sines) * turns[:, None]
+        terms = np.vstack([self.terms[0], turned.real, -turned.imag])
+        return replace(self, terms=terms, misses=max(self.misses, misses(shift), key=np.sum))
+
     @property
     def missed_share(self) -> float:
         return float(self.misses.sum() / (self.misses.sum() + self.energies.sum()))
 
     def run(self, values: Coefficients, steps: int) -> Coefficients:
-        """The steps after the `values` that it was fitted to, less its mean."""
+        """The steps after the `values` that it was fitted or aligned to, less its mean."""
         waves = _waves(np.arange(1, steps + 1), self.period, len(self.terms) // 2)
         return waves[:, 1:] @ self.terms[1:]
 
@@ -88,7 +112,6 @@ def _first_return(values: Coefficients) -> float | None:
 
 def _refined(values: Coefficients, period: float, harmonics: int) -> float:
     """By least squares, on ever more periods: over many, the misfit has many narrow valleys."""
-    reach = 1 / 2  # steps
     count = 0
     while count < len(values):
         count = min(max(STAGE_FACTOR * count, int(STAGE_FACTOR * period)), len(values))
@@ -97,10 +120,10 @@ def _refined(values: Coefficients, period: float, harmonics: int) -> float:
             waves = _waves(np.arange(len(last)), trial, harmonics)
             return float(np.sum((last - waves @ _solved(waves, last)) ** 2))
 
-        width = min(reach * max(period / MOST_HARMONICS, 1), period**2 / (STAGE_FACTOR * count))
+        width = min(max(period * RETURN_ERROR, 1 / 2), period**2 / (STAGE_FACTOR * count))
         width *= min(len(values) / period - 1, 1)
         bounds = period - width, period + width
-        period = minimize_scalar(misfit, bounds=bounds, options={"xatol": 1e-9}).x
+        period = minimize_scalar(misfit, bounds=bounds, options=PRECISE).x
     return float(period)
 
 

@@ -11,7 +11,7 @@ from jaxsurr._types import Floats
 from jaxsurr.field.ensemble._ensemble import principal_axes
 from jaxsurr.field.ensemble._records import NO_SITE, Coefficients, Record, Rows
 from jaxsurr.field.forecasting._autoregression import Autoregression
-from jaxsurr.field.forecasting._backtest import DELAYS, STRETCHES, Backtest, Forecasts
+from jaxsurr.field.forecasting._backtest import DELAYS, LONE_DELAYS, STRETCHES, Backtest, Forecasts
 from jaxsurr.field.forecasting._cycle import Cycle
 
 # Errors are followed to 2 to the power of one less than this many steps.
@@ -50,7 +50,10 @@ class Predictor:
         centre = np.average(rows.values, axis=0, weights=rows.weights)
         variances, axes = principal_axes(rows.values - centre, rows.weights)
         rows = replace(rows, values=(rows.values - centre) @ axes)
-        delays = min(max(DELAYS), known // 2, DELAYED_SHARE * rows.before.max())
+        # Half of a history is left to test on, unless it is very short.
+        delays = min(
+            max(DELAYS), max(known // 2, min(known, LONE_DELAYS)), DELAYED_SHARE * rows.before.max()
+        )
         test = Backtest.of(rows, max(int(delays), 1), novelty)
         if test is None:
             return None
@@ -87,7 +90,7 @@ class Predictor:
 
     @classmethod
     def periodic(cls, cycle: Cycle, least_missed: float) -> Self:
-        """The cycle of a history, taken to miss at least that share of the variance."""
+        """A cycle, taken to miss at least that share of the variance."""
         misses = np.maximum(cycle.misses, least_missed * cycle.energies)
         return cls(
             centre=cycle.terms[0],

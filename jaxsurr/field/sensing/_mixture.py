@@ -5,13 +5,13 @@ the mixture keeps that covariance. A thickness h of 1 is linear regression. Near
 keeps to the attractor, such as the ring that shedding traces, which few signals can locate.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float
-from scipy.special import logsumexp, softmax
+from scipy.special import expit, logsumexp
 
 from jaxsurr._types import Floats, Indices
 from jaxsurr.field._products import bands
@@ -20,6 +20,8 @@ from jaxsurr.field.ensemble._records import Coefficients, evenly
 LINEAR = 1.0
 # More centres than this make a mixture slower and no smoother.
 MOST_CENTRES = 1_200
+# The odds that a row lies where the flow has not been seen, and is better left to the regression.
+UNSEEN_ODDS = 0.01
 
 type Signals = Float[np.ndarray, "rows signals"]
 
@@ -34,6 +36,9 @@ class Examples:
 
     def take(self, rows: Indices) -> Self:
         return type(self)(self.signals[rows], self.values[rows], self.weights[rows])
+
+    def magnified(self, gain: float) -> Self:
+        return replace(self, signals=self.signal_mean + gain * (self.signals - self.signal_mean))
 
     @cached_property
     def signal_mean(self) -> Floats:
@@ -81,20 +86,34 @@ class Mixture:
         if self.thickness == LINEAR:
             return Estimate(values, spread)
         sizes = np.vecdot(self._offsets, self._offsets)
+        density = self._central_log_density(signals)
         for rows in bands(len(sizes), len(signals)):
-            shares = softmax(self._exponents(signals[rows]), axis=1)
-            shift = shares @ self._offsets
+            shares = self._exponents(signals[rows])
+            peaks = shares.max(axis=1, keepdims=True)
+            totals = np.exp(shares - peaks, out=shares).sum(axis=1, keepdims=True)
+            shift = shares @ self._offsets / totals
             values[rows] += shift
-            spread[rows] = np.maximum(shares @ sizes - np.vecdot(shift, shift), 0)
-        return Estimate(values, spread)
+            spread[rows] = np.maximum(shares @ sizes / totals[:, 0] - np.vecdot(shift, shift), 0)
+            density[rows] += (peaks + np.log(totals))[:, 0]
+
+        broad = replace(self, thickness=LINEAR)
+        unseen = expit(np.log(UNSEEN_ODDS) + broad.log_density(signals) - density)
+        change = broad.estimate(signals).values - values
+        spread += unseen * np.vecdot(change, change)
+        return Estimate(values + unseen[:, None] * change, spread)
 
     def log_density(self, signals: Signals) -> Floats:
         """Of each row, but for a constant."""
-        whitened = (signals - self.examples.signal_mean) @ self._whitening
-        density = np.log(self._whitening.diagonal()).sum() - np.vecdot(whitened, whitened) / 2
+        density = self._central_log_density(signals)
         if self.thickness == LINEAR:
-            return np.asarray(density)
+            return density
         return np.asarray(density + logsumexp(self._exponents(signals), axis=1))
+
+    def _central_log_density(self, signals: Signals) -> Floats:
+        """Under a single Gaussian at the mean."""
+        whitened = (signals - self.examples.signal_mean) @ self._whitening
+        height = np.log(self._whitening.diagonal()).sum()
+        return np.asarray(height - np.vecdot(whitened, whitened) / 2)
 
     def _exponents(self, signals: Signals) -> Float[np.ndarray, "rows centres"]:
         """Less the row's own square, which all centres share."""

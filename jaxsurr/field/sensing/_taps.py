@@ -23,6 +23,8 @@ EVIDENCE = 4.0
 JUDGING_ROWS = 150
 INDEPENDENT_ROWS = 30
 THIN = 0.1
+# The readings' flow may be so many times as strong as the cases'.
+LIVELINESS = (1.0, 1.3, 2.0, 4.0)
 # More snapshots than this make a regression slower and no better.
 MOST_EXAMPLES = 6_000
 # A record is smooth enough to interpolate if its fourth differences are no larger than its values.
@@ -94,18 +96,23 @@ class Taps:
         """
         signals = signals[evenly(np.lexsort(signals.T), JUDGING_ROWS)]
         examples, thickness = self._attractor
-        count = len(signals) if self.is_thin else min(len(signals), INDEPENDENT_ROWS)
         if step:
             rows = self._resampled(step)
             examples, thickness = self._examples(rows, SHORTEST, _within(rows, SHORTEST)), LINEAR
 
-        def likelihood(level: float) -> float:
-            mixture = Mixture(
-                examples, np.resize(self.blur(level * self.sizes), signals.shape[1]), thickness
-            )
-            return float(count * mixture.log_density(signals).mean())
+        def likelihoods_of(examples: Examples, thickness: float) -> Floats:
+            blurs = (np.resize(self.blur(n * self.sizes), signals.shape[1]) for n in NOISE_LEVELS)
+            mixtures = (Mixture(examples, blur, thickness) for blur in blurs)
+            return np.array([mixture.log_density(signals).mean() for mixture in mixtures])
 
-        likelihoods = np.array(list(map(likelihood, NOISE_LEVELS)))
+        # Rows from where the flow has not been seen, or from a livelier flow, would pass for noise.
+        curves = [likelihoods_of(examples, thickness)]
+        curves += [likelihoods_of(examples.magnified(gain), LINEAR) for gain in LIVELINESS]
+        likeliest = max(curves, key=np.max)
+        is_sharp = self.is_thin and likeliest is curves[0]
+        likelihoods = likeliest * (
+            len(signals) if is_sharp else min(len(signals), INDEPENDENT_ROWS)
+        )
         plausible = NOISE_LEVELS[likelihoods >= likelihoods.max() - EVIDENCE]
         return float(np.clip(USUAL_NOISE, plausible.min(), plausible.max()))
 

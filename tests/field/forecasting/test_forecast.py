@@ -10,12 +10,13 @@ from benchmarks import unsteady_flows as synthetic
 from tests import flows
 
 CONDITIONS = [0.5, 1, 1.5]
+VAE = pytest.param("vae", marks=pytest.mark.slow)
 
 
 @cache
 def fitted(flow):
     random = np.random.default_rng(0)
-    return js.fit_field([flow(c, 400, random) for c in CONDITIONS], {"c": CONDITIONS}, discard=0)
+    return js.fit_field([flow(c, 300, random) for c in CONDITIONS], {"c": CONDITIONS}, discard=0)
 
 
 def record(flow, c, known, steps, seed=1):
@@ -43,6 +44,28 @@ def test_a_regular_flow_is_followed_for_a_hundred_periods(flow, c, known):
     assert error(found, true, true.mean(axis=0)) < 1e-3
 
 
+def test_a_relaxation_goes_on_to_its_steady_state_and_not_to_its_mean():
+    decay = np.exp(-np.outer(np.arange(500), np.arange(1, 6) ** 2) / 150)
+    case = decay @ np.random.default_rng(0).standard_normal((5, 30))
+    model = js.fit_field([case[:300]], {"c": [1]}, discard=0)
+    assert error(model.forecast(case[297:300], 200), case[300:], model.predict(1)) < 0.01
+
+
+def test_a_standing_wave_needs_two_snapshots():
+    case = np.outer(np.cos(0.31 * np.arange(150)), np.sin(9 * synthetic.X))
+    model = js.fit_field([case[:100]], {"c": [1]})
+    assert error(model.forecast(case[100:102], 48), case[102:], 0) < 1e-6
+    with pytest.warns(js.DataWarning, match="horizon"):
+        model.forecast(case[101], 48)
+
+
+def test_a_noisy_cycle_is_taken_up_at_the_phase_of_one_snapshot():
+    history, _ = record(synthetic.noisy, 1, 1, 1000)
+    _, true = record(synthetic.periodic, 1, 1, 1000)
+    assert error(fitted(synthetic.noisy).forecast(history, 1000, 1), true, true.mean(axis=0)) < 0.1
+
+
+@pytest.mark.slow
 def test_noise_does_not_damp_a_cycle():
     history, _ = record(synthetic.noisy, 1.2, 300, 2300)
     _, true = record(synthetic.periodic, 1.2, 300, 2300)
@@ -100,7 +123,7 @@ def test_a_longer_forecast_starts_as_a_shorter_one():
     np.testing.assert_allclose(short, long[:5], atol=1e-12)
 
 
-@pytest.mark.parametrize("kind", ["pod", "vae", pytest.param("paper", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kind", ["pod", VAE, pytest.param("paper", marks=pytest.mark.slow)])
 def test_few_latents_do_not_limit_a_model_or_its_restored_copy(kind, tmp_path):
     model = flows.fitted(kind)
     js.save(model, tmp_path / "m")
@@ -110,7 +133,7 @@ def test_few_latents_do_not_limit_a_model_or_its_restored_copy(kind, tmp_path):
     np.testing.assert_array_equal(js.load(tmp_path / "m").forecast(wake(times[:3]), 40, 5), found)
 
 
-@pytest.mark.parametrize("kind", ["pod", "vae"])
+@pytest.mark.parametrize("kind", ["pod", VAE])
 def test_a_model_saved_without_a_tail_takes_the_rest_from_the_history(kind):
     model = flows.fitted(kind)
     old = replace(model, fluctuation=replace(model.fluctuation, tail=None, times=None))

@@ -84,6 +84,14 @@ def test_noise_is_estimated_about_as_well_as_if_it_were_stated(share):
     assert 0.88 < coverage(found, std, true) < 0.995
 
 
+def test_a_livelier_flow_than_the_cases_is_not_taken_for_noise():
+    model, known, true = study(synthetic.broadband)
+    true = 3 * true - 2 * known.mean(axis=0)
+    readings = read(true, taps := model.sensors(3), 0.02)
+    found = model.reconstruct(readings, taps)
+    assert error(found, true) < 1.01 * error(by_ridge(known, readings, taps), true)
+
+
 def test_a_failed_reading_is_as_a_tap_that_is_not_there():
     model, _, true = study(synthetic.broadband)
     readings = read(true[:5], taps := model.sensors(4))
@@ -113,7 +121,7 @@ def test_placement_is_close_to_the_best_of_all():
     assert left(taps) < 1.03 * best
 
 
-@pytest.mark.parametrize("kind", ["pod", "vae"])
+@pytest.mark.parametrize("kind", ["pod", pytest.param("vae", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("yaw", "limit"), [(5, 0.05), (7.5, 0.1)])
 def test_few_latents_and_new_conditions(kind, yaw, limit):
     model = flows.fitted(kind)
