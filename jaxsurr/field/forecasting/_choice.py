@@ -11,7 +11,7 @@ from jaxsurr.field._products import Snapshots
 from jaxsurr.field.ensemble._ensemble import Ensemble, cell_variance
 from jaxsurr.field.ensemble._records import NO_SITE, Record, Rows
 from jaxsurr.field.forecasting._cycle import Cycle
-from jaxsurr.field.forecasting._forecast import Forecaster, expanded
+from jaxsurr.field.forecasting._forecast import Forecaster, Relay, expanded
 from jaxsurr.field.forecasting._pace import Pace, corrected
 from jaxsurr.field.forecasting._predictor import CHANCE, Predictor
 
@@ -27,8 +27,8 @@ GAIN = 0.95
 SETTLED = 0.1
 # A cycle that misses this share of the variance is none.
 APERIODIC = 0.3
-# A history of so many periods shows by itself whether it is periodic.
-PROVING_PERIODS = 8
+# A record is periodic if it has so many periods, and its cycle misses under this share.
+PROOFS = ((8, APERIODIC), (3, 0.01))
 # A history is among the fitted snapshots if a few of its own are within this share of their size.
 SAME = 1e-3
 PROBES = 5
@@ -40,7 +40,7 @@ def forecaster(
     times: Floats | None,
     step: float,
     pace: Pace | None,
-) -> Forecaster:
+) -> Forecaster | Relay:
     """The one with the least expected error.
 
     Args:
@@ -71,28 +71,33 @@ def forecaster(
     best = _by_cases(narrowed, records, narrow, pace)
 
     rivals = []
-    if len(values) >= SHORTEST_ALONE and (
-        best is None or _may_stand_alone(best, records, len(values))
-    ):
+    if len(values) >= SHORTEST_ALONE and (not best or _may_stand_alone(best, records, len(values))):
         rivals.append(Predictor.fitted(pieces, len(history)))
     cycle = Cycle.fitted(history)
     # Any flow on a ring comes round once, so a short history needs the cases' word too.
-    is_proven = cycle is not None and len(history) >= PROVING_PERIODS * cycle.period
-    cycles = [] if is_proven else _cycles(records)
-    missed = max((each.missed_share if each else 1.0 for each in cycles), default=0.0)
-    if cycle and max(missed, cycle.missed_share) < APERIODIC:
+    cycles = [] if cycle and _is_periodic(cycle, len(history)) else _cycles(records)
+    if cycle and cycle.missed_share < APERIODIC and all(cycles):
+        missed = max((each.missed_share for each in cycles if each), default=0.0)
         rivals.append(Predictor.periodic(cycle, missed))
     found = [Forecaster(ensemble, own_modes, history, each, leftover) for each in rivals if each]
-    if cycles and cycles[0] and missed < APERIODIC and not ensemble.novelty:
+    if cycles and cycles[0] and not ensemble.novelty:
         known = narrow[-1].values
-        cycle = cycles[0].aligned(known)
-        if cycle.missed_share < APERIODIC:
+        if (cycle := cycles[0].aligned(known)) and cycle.missed_share < APERIODIC:
             predictor = Predictor.periodic(cycle, 0.0)
             found.append(Forecaster(ensemble, own_modes[:0], known, predictor, lacking))
-    rival = min(found, key=_typical_error, default=None)
-    if rival and (best is None or _typical_error(rival) < GAIN * _typical_error(best)):
-        return rival
-    return _required(best)
+    return _best(best, found)
+
+
+def _best(by_cases: Forecaster | None, rivals: list[Forecaster]) -> Forecaster | Relay:
+    """A cycle knows nothing of the turbulence about it, so the first steps may go to the cases."""
+    rival = min(rivals, key=_typical_error, default=None)
+    if not by_cases or not rival:
+        return _required(by_cases or rival)
+    if _typical_error(rival) >= GAIN * _typical_error(by_cases):
+        return by_cases
+    leads = np.arange(1.0, LEADS[-1])
+    count = int(np.argmin(by_cases.error(leads) < GAIN * rival.error(leads)))
+    return Relay(by_cases, rival, count) if count else rival
 
 
 def _resampled(ensemble: Ensemble, step: float) -> list[Record]:
@@ -136,9 +141,18 @@ def _is_new(history: Record, records: list[Record], ensemble: Ensemble) -> bool:
 
 
 def _cycles(records: list[Record]) -> list[Cycle | None]:
-    """Of each neighbour's longest record."""
+    """Of each neighbour's longest record, if that is periodic."""
     longest = {r.site: r.values for r in sorted(records, key=lambda record: len(record.values))}
-    return [Cycle.fitted(values[-LONGEST_HISTORY:]) for values in longest.values()]
+    lasts = [values[-LONGEST_HISTORY:] for values in longest.values()]
+    pairs = zip(map(Cycle.fitted, lasts), map(len, lasts), strict=True)
+    return [cycle if cycle and _is_periodic(cycle, count) else None for cycle, count in pairs]
+
+
+def _is_periodic(cycle: Cycle, count: int) -> bool:
+    """Over a period or two a Fourier series fits anything, even a bistable flow's switches."""
+    return any(
+        count >= periods * cycle.period and cycle.missed_share < share for periods, share in PROOFS
+    )
 
 
 def _may_stand_alone(by_cases: Forecaster, records: list[Record], count: int) -> bool:

@@ -25,6 +25,8 @@ TERMS_SHARE = 0.8
 SMOOTHING = 1e-10
 # A history's phase is first sought at so many points to a period of the highest harmonic.
 PHASE_TRIALS = 4
+# Another phase must miss it by this share of the cycle's variance more.
+AMBIGUOUS = 0.02
 # The means of so many stretches show whether the phase's errors are noise, or wander.
 STRETCHES = 8
 PRECISE = {"xatol": 1e-9}
@@ -65,8 +67,11 @@ class Cycle:
         pace_error = _pace_error(lateness, period, len(terms))
         return cls(period, terms, misses, energies, frequencies, pace_error)
 
-    def aligned(self, history: Coefficients) -> Self:
-        """With time counted from the end of another record of the same flow."""
+    def aligned(self, history: Coefficients) -> Self | None:
+        """With time counted from the end of another record of the same flow.
+
+        None if that fits two phases, as one snapshot of a standing wave does.
+        """
         harmonics = len(self.terms) // 2
         ticks = np.arange(1 - len(history), 1)
 
@@ -74,10 +79,20 @@ class Cycle:
             expected = _waves(ticks + shift, self.period, harmonics) @ self.terms
             return np.asarray(np.mean((history - expected) ** 2, axis=0))
 
-        trials, spacing = np.linspace(0, self.period, PHASE_TRIALS * harmonics + 1, retstep=True)
-        start = min(trials, key=lambda shift: misses(shift).sum())
-        bounds = start - spacing, start + spacing
-        shift = minimize_scalar(lambda s: misses(s).sum(), bounds=bounds, options=PRECISE).x
+        def misfit(shift: float) -> float:
+            return float(misses(shift).sum())
+
+        count = PHASE_TRIALS * harmonics
+        trials, spacing = np.linspace(0, self.period, count, endpoint=False, retstep=True)
+        misfits = np.array(list(map(misfit, trials)))
+        valleys = np.flatnonzero(misfits <= np.minimum(np.roll(misfits, 1), np.roll(misfits, -1)))
+        best, *second = (
+            minimize_scalar(misfit, bounds=(start - spacing, start + spacing), options=PRECISE)
+            for start in trials[valleys[misfits[valleys].argsort()[:2]]]
+        )
+        if second and second[0].fun < best.fun + AMBIGUOUS * self.energies.sum():
+            return None
+        shift = best.x
         cosines, sines = np.split(self.terms[1:], 2)
         turns = np.exp(2j * np.pi * np.arange(1, harmonics + 1) * shift / self.period)
         turned = (cosines - 1j * sines) * turns[:, None]

@@ -76,6 +76,28 @@ class Forecaster:
         return np.vstack([self.ensemble.modes[:, band], self.own_modes[:, band]])
 
 
+@dataclass(frozen=True, eq=False)
+class Relay:
+    """One forecaster for the first steps, and another from then on."""
+
+    early: Forecaster
+    late: Forecaster
+    count: int  # of the first steps
+
+    def cells(self, steps: int) -> Float[np.ndarray, "steps cells"]:
+        cells = self.late.cells(steps)
+        cells[: self.count] = self.early.cells(min(steps, self.count))
+        return cells
+
+    def std(self, steps: int) -> Float[np.ndarray, "steps cells"]:
+        cells = self.late.std(steps)
+        cells[: self.count] = self.early.std(min(steps, self.count))
+        return cells
+
+    def error(self, leads: Floats) -> Floats:
+        return np.where(leads <= self.count, self.early.error(leads), self.late.error(leads))
+
+
 def expanded(ensemble: Ensemble, cells: Snapshots) -> tuple[Coefficients, Modes, Floats]:
     """A history's coefficients, the modes that it adds, and each cell's variance beyond those."""
     z, energies = ensemble.pod.project(cells, ensemble.mean)

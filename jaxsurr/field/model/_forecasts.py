@@ -14,7 +14,7 @@ from jaxsurr.field._options import check_whole, refuse_unused
 from jaxsurr.field.ensemble._ensemble import Ensemble, neighbours
 from jaxsurr.field.ensemble._records import Record, usual_step
 from jaxsurr.field.forecasting._choice import forecaster
-from jaxsurr.field.forecasting._forecast import Forecaster, Predictability
+from jaxsurr.field.forecasting._forecast import Forecaster, Predictability, Relay
 from jaxsurr.field.forecasting._pace import Pace, interpolated, tone
 from jaxsurr.field.model._ensembles import EnsembleMethods, check_step, common_step
 
@@ -112,7 +112,7 @@ class ForecastMethods(EnsembleMethods):
 
     def _forecaster(
         self, snapshots: Any, condition: Any, dt: float | None, times: Any
-    ) -> tuple[Forecaster, float | None]:
+    ) -> tuple[Forecaster | Relay, float | None]:
         """With its time step, if that is known."""
         is_timed = self._unsteady.times is not None
         point = self._point(condition)

@@ -104,7 +104,9 @@ class Reconstruction:
             estimator = self.taps.estimator(self.noise, is_live, offsets, step)
             values, factors = estimator.estimate(stacked(signals, rows, offsets))
             change = np.sum((values - self.values[rows]) ** 2) / len(rows)
-            if estimator.error >= alone.error or change > MOST_CHANGE * alone.error:
+            # The rows at the ends are too few to judge by.
+            is_suspect = is_open.all() and change > MOST_CHANGE * alone.error
+            if is_suspect or estimator.error >= alone.error:
                 return
             self._set(rows, estimator, values, factors)
             is_open[rows] = False

@@ -56,7 +56,7 @@ def test_a_standing_wave_needs_two_snapshots():
     model = js.fit_field([case[:100]], {"c": [1]})
     assert error(model.forecast(case[100:102], 48), case[102:], 0) < 1e-6
     with pytest.warns(js.DataWarning, match="horizon"):
-        model.forecast(case[101], 48)
+        model.forecast(case[106], 48)
 
 
 def test_a_noisy_cycle_is_taken_up_at_the_phase_of_one_snapshot():
@@ -100,7 +100,7 @@ def test_what_cannot_be_predicted_fades_to_the_mean_with_a_warning(flow):
 def test_the_expected_error_of_red_noise_is_the_closed_form():
     from scipy.signal import lfilter
 
-    noise = np.random.default_rng(0).standard_normal((4000, 6))
+    noise = np.random.default_rng(0).standard_normal((2000, 6))
     model = js.fit_field([lfilter([1], [1, -0.95], noise, axis=0)], {"c": [1]}, discard=0)
     outlook = model.predictability(None, 64)
     np.testing.assert_allclose(outlook.error, np.sqrt(1 - 0.95 ** (2 * np.arange(1, 65))), 0.12)
@@ -115,6 +115,17 @@ def test_a_history_in_one_state_of_two_is_not_taken_for_steady():
     with pytest.warns(js.DataWarning):
         found = model.forecast(history, 1500, 1.2)
     assert np.std(found[-1] - model.predict(1.2)) < 0.3 * np.std(history[-1] - model.predict(1.2))
+
+
+def test_a_few_switches_are_not_taken_for_a_cycle():
+    def switching(*dwells):
+        side = np.repeat((-1) ** np.arange(len(dwells)), dwells)
+        turbulence = synthetic.broadband(1, len(side), np.random.default_rng(dwells[0]))
+        return 0.1 * turbulence + np.outer(side, np.tanh(8 * synthetic.X - 4))
+
+    model = js.fit_field([switching(70, 120, 90)], {"c": [1]}, discard=0)
+    with pytest.warns(js.DataWarning, match="horizon"):
+        model.forecast(switching(40, 70, 60), 300)
 
 
 def test_a_longer_forecast_starts_as_a_shorter_one():
