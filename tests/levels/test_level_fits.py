@@ -8,10 +8,10 @@ import pytest
 import jaxsurr as js
 from jaxsurr import data
 from jaxsurr.response.families.kriging._latent import Columns
-from jaxsurr.response.families.kriging._likelihood import Likelihood
-from jaxsurr.response.families.kriging._parameters import Parameters, Structure, free_directions
+from jaxsurr.response.families.kriging._parameters import Structure
 from jaxsurr.response.fitting import Problem
 from tests.levels.engine import INPUTS, bench, fit, fitted, fresh, nox
+from tests.response.families.kriging.test_likelihood import assert_gradient_equals_differences
 from tests.tables import MODELS, rmse
 
 QUICK = ("matern52", "polynomial")
@@ -67,14 +67,7 @@ def test_the_gradient_by_latent_coordinates_equals_finite_differences(product):
     sample = Problem(data.observations(bench(), "nox", INPUTS), False, 0).sample
     columns, structure = Columns.of(sample), Structure("matern52", product, True, True)
     vector = np.random.default_rng(0).normal(0, 0.5, 3 * columns.inputs + 2 + columns.entries)
-    theta, likelihood = Parameters.of(vector, sample), Likelihood(structure, sample)
-    free = free_directions(structure, columns, theta.latent)
-    ahead, behind = (
-        np.array([likelihood.value(Parameters.of(vector + h * step, sample)) for step in free.T])
-        for h in (1e-5, -1e-5)
-    )
-    gradient = likelihood.value_and_gradient(theta)[1] @ free
-    np.testing.assert_allclose(gradient, (ahead - behind) / 2e-5, rtol=1e-4, atol=1e-5)
+    assert_gradient_equals_differences(structure, sample, vector, rtol=1e-4, atol=1e-5)
 
 
 def test_under_jit_an_unseen_level_is_nan_and_a_category_has_no_slope():
