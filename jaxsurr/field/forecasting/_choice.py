@@ -89,15 +89,15 @@ def forecaster(
 
 
 def _best(by_cases: Forecaster | None, rivals: list[Forecaster]) -> Forecaster | Relay:
-    """A cycle knows nothing of the turbulence about it, so the first steps may go to the cases."""
-    rival = min(rivals, key=_typical_error, default=None)
-    if not by_cases or not rival:
-        return _required(by_cases or rival)
-    if _typical_error(rival) >= GAIN * _typical_error(by_cases):
+    """A cycle knows nothing of the motion about it, so the first steps may go to a regression."""
+    late = _required(min(rivals, key=_typical_error, default=by_cases))
+    if by_cases and _typical_error(late) >= GAIN * _typical_error(by_cases):
         return by_cases
     leads = np.arange(1.0, LEADS[-1])
-    count = int(np.argmin(by_cases.error(leads) < GAIN * rival.error(leads)))
-    return Relay(by_cases, rival, count) if count else rival
+    early = min(filter(None, [by_cases, *rivals]), key=lambda each: each.error(leads[:1])[0])
+    ratios = early.error(leads) / (late.error(leads) + np.finfo(float).tiny)
+    count = int(np.argmin(ratios < 1))
+    return Relay(early, late, count) if count and ratios[0] < GAIN else late
 
 
 def _resampled(ensemble: Ensemble, step: float) -> list[Record]:
