@@ -109,7 +109,7 @@ def _body(resolution: int, conditions: np.ndarray, stretch: float) -> js.FieldMo
     """A sphere with a suction peak, which the first condition may also stretch."""
     import pyvista as pv
 
-    sphere = pv.Sphere(1, theta_resolution=resolution, phi_resolution=resolution)
+    sphere = pv.Sphere(radius=1, theta_resolution=resolution, phi_resolution=resolution)
     r = sphere.points.astype(float)
     cases = []
     for c in conditions:

@@ -55,7 +55,7 @@ def test_linear_on_designs_with_ties(conditions, tmp_path):
     check_mean(field, np.random.default_rng(2).uniform(-0.1, 0.6, (60, 2)), tmp_path)
 
 
-@pytest.mark.parametrize("kind", ["masked", "vae", *slow("paper")])
+@pytest.mark.parametrize("kind", ["masked", *slow("vae", "paper")])
 def test_an_unsteady_model_has_its_decoder_beside_it(kind, tmp_path):
     field = unsteady(kind)
     result = check_mean(field, np.array([[3.0], [7.5], [11.0]]), tmp_path, 1e-5)

@@ -61,6 +61,7 @@ def test_rows_stay_inside_and_levels_are_found(tmp_path):
     assert np.isnan(called(built.m_predict, unknown, ctypes.c_float)).all()
 
 
+@pytest.mark.slow
 def test_a_dynamic_model(tmp_path):
     model = js.load(KEPT)["wall_K"]
     result = js.export(model, tmp_path / "m.c", precision="float32")

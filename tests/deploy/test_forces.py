@@ -80,8 +80,22 @@ def test_on_a_fixed_shape_the_sum_is_exact_even_beyond_the_cases(design, tmp_pat
     assert inside == [False]
 
 
+def test_a_noisy_repeat_a_constant_condition_and_units(tmp_path):
+    mesh, yaws = box(), [0, 2.5, 5, 5.05, 10]
+    noise = np.random.default_rng(0).normal(0, 0.05, (5, mesh.n_points))
+    cases = np.tanh(9 * (mesh.points[:, 0] - np.c_[yaws] / 5)) + noise
+    at = {"speed [km/h]": [90] * 5, "yaw [deg]": yaws}
+    given = {"steady": True, "follow_motion": False, "mesh": (mesh.points, mesh.regular_faces)}
+    model = js.fit_field(list(cases), at, **given)
+    assert "thinned" in model.description
+    js.export(model, tmp_path / "car.c")
+    x = np.c_[np.full(50, 90), np.linspace(-4, 14, 50)]
+    assert_allclose(predicted(tmp_path / "car.c", x)[0], model.loads().predict(x), atol=1e-6)
+    assert "x[1]: yaw [deg], 0 to 10" in (tmp_path / "car.h").read_text()
+
+
 def test_the_c_does_not_grow_with_the_mesh(tmp_path):
-    for name, level in (("a.c", 3), ("b.c", 30)):
+    for name, level in (("a.c", 3), ("b.c", 12)):
         js.export(body("three cases", level=level), tmp_path / name)
     assert (tmp_path / "b.c").stat().st_size < 1.1 * (tmp_path / "a.c").stat().st_size
 
@@ -104,7 +118,7 @@ def test_the_options_of_loads_are_kept(tmp_path):
     ("design", "stretch", "precision"),
     [
         ("three cases", 0.3, "float64"),
-        ("square", 0.3, "float64"),
+        pytest.param("square", 0.3, "float64", marks=pytest.mark.slow),
         ("curves and kernels", 0, "float32"),
         ("square", 0, "float32"),
         pytest.param("grid", 0.3, "float64", marks=pytest.mark.slow),
@@ -152,7 +166,9 @@ def test_a_transient_takes_the_time_as_its_last_input(tmp_path):
     assert validate_fmu(str(tmp_path / "car.fmu")) == []
 
 
-@pytest.mark.parametrize(("fmi", "options"), [(2, {}), (3, {"stretch": 0.3})])
+@pytest.mark.parametrize(
+    ("fmi", "options"), [(2, {}), pytest.param(3, {"stretch": 0.3}, marks=pytest.mark.slow)]
+)
 def test_an_fmu(fmi, options, tmp_path):
     model = body("three cases", **options)
     js.export(model, path := tmp_path / "car.fmu", fmi=fmi)

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
@@ -10,6 +10,7 @@ import jaxsurr as js
 from jaxsurr._display import duration
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import progress, tell
+from jaxsurr.cli._exporting import Fmi, Platform, Precision, exported, shared_out
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9}
 
@@ -21,20 +22,16 @@ def export(
     centres: Annotated[int | None, Option(help="Compress to this many centres first.")] = None,
     error: Annotated[float | None, Option(help="Or until the error grows by this share.")] = None,
     steady: opt.Steady = False,
-    platform: Annotated[
-        list[str] | None,
-        Option(help="Of an FMU's binaries: win64, linux64 and others; or source, for none."),
-    ] = None,
-    fmi: Annotated[str | None, Option(help="An FMU's standard: 2, by default, or 3.")] = None,
-    precision: Annotated[str | None, Option(help="Of C: float64, by default, or float32.")] = None,
+    platform: Platform = None,
+    fmi: Fmi = None,
+    precision: Precision = None,
 ) -> None:
     """Write a model as C, an FMU or ONNX, having checked it against Python.
 
     A field model's mean and decoder go to ONNX, and its forces to C or an FMU. To say which forces,
     use `jaxsurr field force --export`.
     """
-    options = {"platform": opt.names(platform), "fmi": fmi, "precision": precision}
-    options_by_file = _shared_out(options, exports)
+    options_by_file = shared_out(exports, platform, fmi, precision)
     others = () if steady else ("dynamic",)
     if response:
         model = opt.load_one(model_path, response, *others)
@@ -48,26 +45,8 @@ def export(
             compression = js.compress(model, centres=centres, error=error, progress=stage)
         print(compression)
         model = compression.model
-    for path, own in options_by_file.items():
-        with progress() as stage:
-            slow = ". The first build for Windows takes minutes" if platform else ""
-            stage(f"Writing {path}{slow}")
-            result = js.export(model, path, **own)
+    for result in exported(model, options_by_file):
         print(result)
-
-
-def _shared_out(options: dict[str, Any], files: list[Path]) -> dict[Path, dict[str, Any]]:
-    """Each option goes to the files of its format, of which there must be one."""
-    from jaxsurr.deploy.exports import OPTION_SUFFIXES
-
-    by_file: dict[Path, dict[str, Any]] = {file: {} for file in files}
-    for name, suffix in OPTION_SUFFIXES.items():
-        suited = [file for file in files if file.suffix.lower() == suffix]
-        if not suited:
-            opt.refuse({name: options[name]}, f"is for a {suffix} file")
-        for file in suited:
-            by_file[file][name] = options[name]
-    return by_file
 
 
 def latency(

@@ -5,15 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from jaxsurr import data
+from jaxsurr import data, field
 from jaxsurr._errors import InputError
 from jaxsurr.deploy.exports._options import Options
 from jaxsurr.deploy.exports._response import export_response
 from jaxsurr.deploy.exports._result import Export
 from jaxsurr.deploy.exports.dynamic._export import export_dynamic
-from jaxsurr.deploy.exports.field._export import export_field
 from jaxsurr.dynamic import DynamicModel
-from jaxsurr.field import FieldModel, Loads
 from jaxsurr.response import ResponseSurrogate
 
 
@@ -58,16 +56,20 @@ def export(
         InputError: if the suffix is none of those or does not suit an option, a needed compiler or
             extra is missing, or the result disagrees with Python. Nothing is written then.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"export takes a model and then a path, not a {type(path).__name__}.")
     path = Path(path)
     options = Options.checked(path, platform=platform, fmi=fmi, precision=precision)
     if isinstance(model, HoldsMaps):
         model.write_maps(path)
         return Export((path,), 0.0)
-    if not isinstance(model, ResponseSurrogate | Mapping | DynamicModel | FieldModel | Loads):
-        raise InputError(f"export takes a model and then a path, not a {type(model).__name__}.")
     data.check_suffix(path, "model")
-    if isinstance(model, FieldModel | Loads):
-        return export_field(model, path, options)
+    if isinstance(model, ResponseSurrogate | Mapping):
+        return export_response(model, path, options)  # type: ignore[arg-type]
     if isinstance(model, DynamicModel):
         return export_dynamic(model, path, options)
-    return export_response(model, path, options)  # type: ignore[arg-type]
+    if isinstance(model, field.FieldModel | field.Loads):
+        from jaxsurr.deploy.exports.field._export import export_field  # which takes a second
+
+        return export_field(model, path, options)
+    raise InputError(f"export takes a model and then a path, not a {type(model).__name__}.")
