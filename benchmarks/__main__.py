@@ -45,6 +45,7 @@ STUDIES = {
         *(field_accuracy.transient, scale.large_surfaces),
         *(modal.spod, modal.false_peaks),
         *(deployment.latencies, deployment.exports, deployment.transients, training.training),
+        deployment.field_exports,
         *(scale.long_tables, scale.growth, scale.long_predictions, scale.long_records),
     )
 }

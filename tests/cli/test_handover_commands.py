@@ -57,6 +57,7 @@ def test_a_field_goes_to_onnx_and_its_forces_to_c(run):
     printed = run("export m car.onnx car.c").stdout
     assert "car.onnx: x to y, the mean field" in printed
     assert "from p and wallShearStress, summed exactly" in printed
+    assert "by up to" in run("field force m --at a=0 --export f.c --precision float32").stderr
     assert "not for a field model" in run("export m car.c --centres 5", status=2).stderr
 
 

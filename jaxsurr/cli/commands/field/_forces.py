@@ -9,6 +9,7 @@ import jaxsurr as js
 from jaxsurr import data
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import tell
+from jaxsurr.cli._exporting import Fmi, Platform, Precision, exported, shared_out
 from jaxsurr.cli.commands.field._conditions import stated
 
 Pressure = Annotated[str | None, Option(help="Its channel, if the names leave a choice.")]
@@ -42,8 +43,12 @@ def force(
     exports: Annotated[
         list[Path] | None, Option("--export", help="Also export these loads: .c or .fmu.")
     ] = None,
+    platform: Platform = None,
+    fmi: Fmi = None,
+    precision: Precision = None,
 ) -> None:
     """The forces and moments on a surface at new conditions, with their uncertainty."""
+    options_by_file = shared_out(exports or [], platform, fmi, precision)
     model = opt.load(model_path, "field")
     options: dict[str, Any] = {
         "pressure": pressure,
@@ -64,8 +69,8 @@ def force(
         tell("Warning: some conditions are outside the model's cases. See the column inside.")
     data.write_table(table, out)
     opt.write_report(loads, report)
-    for path in exports or ():
-        tell(str(js.export(loads, path)))
+    for result in exported(loads, options_by_file):
+        tell(str(result))
 
 
 def points_of(model: "js.FieldModel", model_path: Path, at: list[str]) -> Any:
