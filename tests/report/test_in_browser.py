@@ -11,6 +11,7 @@ from selenium.webdriver import ActionChains
 from selenium.webdriver.support.wait import WebDriverWait
 
 import jaxsurr as js
+from jaxsurr.report._figures import panels
 from jaxsurr.report._parts import Chapter, Section
 from jaxsurr.report.browser._html import page as page_of
 from tests.report.test_pages import opened
@@ -208,3 +209,15 @@ def test_without_javascript_the_verdict_and_the_tables_show(browser, path):
         browser.get("about:blank")
     assert not drawn
     assert all(words in text for words in ("contradict row 45", "40 to 59", "Held-out RMSE"))
+
+
+def test_a_heavy_figure_is_drawn_in_view_or_for_printing(browser, tmp_path):
+    figure, axes = panels(3, 1, height=20)
+    for axis in axes:
+        axis.plot(np.arange(1700), "o")
+    chapter = Chapter("", None, [Section("", figure=figure)])
+    (tmp_path / "r.html").write_text(page_of([chapter]), "utf-8")
+    opened(browser, tmp_path / "r.html")
+    count = "return document.querySelectorAll('.point').length"
+    WebDriverWait(browser, 60, 0.05).until(lambda _: browser.execute_script(count) == 1700)
+    assert browser.execute_script(f"dispatchEvent(new Event('beforeprint')); {count}") == 3 * 1700

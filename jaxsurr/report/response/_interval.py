@@ -10,12 +10,11 @@ from jaxsurr._types import Floats
 from jaxsurr.deploy.exports import JAVASCRIPT, routine
 from jaxsurr.report.browser._arrays import packed
 from jaxsurr.response import Form, Formula, ResponseModel, ResponseSurrogate, Variance
-from jaxsurr.response.model._monomials import monomials
 
 # Of the variance's factor, which grows as the square of the centres: 1,000 to 1,400 of them.
 MOST_BYTES = 4 * 2**20
 # The factor is kept in single precision if that moves no variance by more than this share.
-ROUNDING = 1e-4
+ROUNDING = 2e-3
 TRIED_POINTS = 200
 # A fit to `std` has these centres, is fitted at these points, and is judged at further ones.
 CENTRES, FITTED, JUDGED = 300, 900, 300
@@ -30,8 +29,8 @@ class Script(NamedTuple):
     table: list[dict[str, str]]
 
 
-def script(formula: Formula, inputs: int) -> Script:
-    code = routine(formula, inputs, JAVASCRIPT)
+def script(formula: Formula, inputs: int, is_array: bool = False) -> Script:
+    code = routine(formula, inputs, JAVASCRIPT, is_array)
     return Script(code.lines, [packed(row, np.float64) for row in code.table])
 
 
@@ -59,7 +58,8 @@ def _kernels(form: Form, x: Any, xp: Any) -> Any:
 
 
 def _terms(form: Form, x: Any, xp: Any) -> Any:
-    return monomials(form.coordinates(x, xp), form.terms, xp)
+    without_centres = replace(form, centres=form.centres[:0], weights=form.weights[:0], share=None)
+    return without_centres.basis(x, xp)
 
 
 def _slope(form: Form, latent: Any, xp: Any) -> Any:
@@ -84,7 +84,6 @@ def _exact(model: ResponseModel) -> Interval | None:
     noise = details.noise
     data = {
         "centres": script(_Part(every, _kernels), inputs).table,
-        "terms": len(form.terms),
         "weights": packed(np.r_[form.weights, form.coefficients], np.float64),
         "factor": packed(np.concatenate([[], *rows]), np.float32 if is_single else np.float64),
         "lengths": list(map(len, rows)),
@@ -97,7 +96,7 @@ def _exact(model: ResponseModel) -> Interval | None:
     }
     functions = {
         "kernel": script(_Part(first, _kernels), inputs).lines,
-        "terms": script(_Part(form, _terms), inputs).lines,
+        "terms": script(_Part(form, _terms), inputs, is_array=True).lines,
         "slope": script(_Part(form, _slope), 1).lines,
     }
     return data, functions

@@ -5,9 +5,9 @@ function standardDeviation(interval, { std, kernel, terms, slope }) {
   const columns = Array.from(centres[0] ?? [], (_, i) => centres.map((row) => [row[i]]));
 
   function basisAt(x) {
-    const added = Array(interval.terms).fill(0);
-    const only = terms(x, [], added); // statements return one value, and add several to an array
-    return Float64Array.from([...columns.map((c) => kernel(x, c)), ...(only === undefined ? added : [only])]);
+    const monomials = [];
+    terms(x, [], monomials);
+    return Float64Array.from([...columns.map((c) => kernel(x, c)), ...monomials]);
   }
 
   function interpolated(value, knots, values) {

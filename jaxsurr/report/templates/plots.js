@@ -2,6 +2,8 @@ const AXIS = {
   showline: true, linecolor: "#6b7280", ticks: "outside", ticklen: 4, tickcolor: "#6b7280", gridcolor: "#eef0f3",
   minorloglabels: "complete", zeroline: false, automargin: true, exponentformat: "power", minexponent: 6, title: { standoff: 6, font: { size: 12 } },
 };
+// A figure with more would hold the page up, so its panels are drawn as they come into view.
+const MOST_PROMPT_MARKERS = 5000;
 const IS_TOUCHED = matchMedia("(pointer: coarse)").matches;
 const LOOK = {
   font: { family: "system-ui, sans-serif", size: 12, color: "#1c2430" },
@@ -47,7 +49,7 @@ function pointNotes(point, panel, tables) {
 }
 
 // Plotly's own labels read HTML, and are cut off by a small panel. This one takes text, and wraps.
-function showTip(tip, label, notes, { x0, y0 }) {
+function showTip(tip, label, notes, { clientX, clientY }) {
   tip.replaceChildren();
   if (label) add(tip, "caption", { textContent: label });
   for (const [name, text] of notes) {
@@ -61,39 +63,49 @@ function showTip(tip, label, notes, { x0, y0 }) {
   tip.style.left = "0";
   const { width, height } = tip.getBoundingClientRect();
   const beside = (at, size, room) => Math.max(0, at + GAP + size < room ? at + GAP : at - GAP - size);
-  tip.style.left = `${beside(x0, width, clientWidth)}px`;
-  tip.style.top = `${beside(y0, height, clientHeight)}px`;
+  tip.style.left = `${beside(clientX, width, clientWidth)}px`;
+  tip.style.top = `${beside(clientY, height, clientHeight)}px`;
 }
 
 // Panels that share an axis zoom together.
 function follow(plot, panel, plots) {
   for (const [which, others] of Object.entries(panel.linked)) {
     const range = (each) => each.layout[`${which}axis`].range;
-    for (const other of others.map((k) => plots[k])) {
+    for (const other of others.map((k) => plots[k]).filter((each) => each.layout)) {
       if (String(range(other)) !== String(range(plot))) Plotly.relayout(other, { [`${which}axis.range`]: [...range(plot)] });
     }
   }
 }
 
-function addPlots(figure, tip) {
-  const { panels, notes } = unpacked(figure);
-  const plots = [...figure.querySelectorAll(".plot")];
-  panels.forEach((panel, k) => {
-    const plot = plots[k];
-    const layout = { ...panel.layout, template: { layout: LOOK }, width: plot.clientWidth, height: plot.clientHeight };
-    Plotly.newPlot(plot, panel.traces, layout, CONFIG);
-    const describe = ({ points: [point], event }) => {
-      const { clientX: x0, clientY: y0 } = event.changedTouches?.[0] ?? event;
-      showTip(tip, panel.traces[point.curveNumber].hover.label, pointNotes(point, panel, notes), { x0, y0 });
-    };
-    plot.on("plotly_hover", describe);
-    plot.on("plotly_click", describe);
-    plot.on("plotly_unhover", () => (tip.hidden = true));
-    plot.on("plotly_relayout", () => follow(plot, panel, plots));
-    new ResizeObserver(() => {
-      const isChanged = plot.clientWidth !== plot.layout.width && !matchMedia("print").matches;
-      if (isChanged && plot.clientWidth) Plotly.relayout(plot, { width: plot.clientWidth });
-    }).observe(plot);
+function drawPanel(k, plots, { panels, notes }, tip) {
+  const [plot, panel] = [plots[k], panels[k]];
+  if (plot.layout) return;
+  const layout = { ...panel.layout, template: { layout: LOOK }, width: plot.clientWidth, height: plot.clientHeight };
+  Plotly.newPlot(plot, panel.traces, layout, CONFIG);
+  const describe = ({ points: [point], event }) => {
+    const label = panel.traces[point.curveNumber].hover.label;
+    showTip(tip, label, pointNotes(point, panel, notes), event.changedTouches?.[0] ?? event);
+  };
+  plot.on("plotly_hover", describe);
+  plot.on("plotly_click", describe);
+  plot.on("plotly_unhover", () => (tip.hidden = true));
+  plot.on("plotly_relayout", () => follow(plot, panel, plots));
+  new ResizeObserver(() => {
+    const isChanged = plot.clientWidth !== plot.layout.width && !matchMedia("print").matches;
+    if (isChanged && plot.clientWidth) Plotly.relayout(plot, { width: plot.clientWidth });
+  }).observe(plot);
+}
+
+function addPlots(element, tip) {
+  const figure = unpacked(element);
+  const plots = [...element.querySelectorAll(".plot")];
+  const dots = figure.panels.flatMap((panel) => panel.traces).filter((trace) => trace.mode === "markers");
+  const isHeavy = dots.reduce((count, trace) => count + trace.x.length, 0) > MOST_PROMPT_MARKERS;
+  plots.forEach((plot, k) => {
+    const draw = () => drawPanel(k, plots, figure, tip);
+    if (!isHeavy) return draw();
+    new IntersectionObserver((seen) => seen.at(-1).isIntersecting && draw(), { rootMargin: "300px" }).observe(plot);
+    addEventListener("beforeprint", draw);
   });
 }
 
