@@ -22,7 +22,7 @@ from jaxsurr._suffixes import check_own_format
 from jaxsurr.store._arrays import Arrays, read_arrays, write_arrays
 
 MANIFEST = "jaxsurr.json"
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 GENERATION = re.compile(r"arrays-[0-9a-f]{12}")
 SAVING = ".saving-"
 MAPPED_BYTES = 2**24  # a larger file is mapped into memory, and a smaller one read

@@ -93,6 +93,15 @@ def test_plain_arrays_take_points_and_faces_even_numbered_from_one():
             js.fit_field(values, {"a": [1, 2]}, steady=True, mesh=wrong)
 
 
+def test_an_array_of_triangles_in_a_file_is_its_mesh(tmp_path):
+    plane = pv.Plane(i_resolution=3, j_resolution=4).triangulate()
+    points, values = plane.points[:, :2], np.outer([1, 2], np.ones(plane.n_points))
+    np.savez(tmp_path / "all.npz", p=values, points=points, triangles=plane.regular_faces)
+    model = js.fit_field(js.read_field(tmp_path / "all.npz"), {"a": [1, 2]}, steady=True)
+    np.testing.assert_array_equal(model.mesh({"a": 1}).regular_faces, plane.regular_faces)
+    assert model.integral({"a": 1.5}) == pytest.approx(1.5)
+
+
 @pytest.mark.parametrize("place", ["point", "cell"])
 def test_different_meshes_are_mapped_with_their_forces(place):
     def case(a, resolution):

@@ -13,7 +13,7 @@ from jaxsurr._errors import InputError, ToolMissing
 from jaxsurr.data._arguments import check_suffix
 from jaxsurr.data._names import listed, match
 from jaxsurr.data._output import replacing
-from jaxsurr.data.fields._roles import stem
+from jaxsurr.data.fields._roles import AXES, is_size, stem
 from jaxsurr.data.fields.formats._file_lists import INDEXES, is_series
 from jaxsurr.data.fields.formats._netcdf import read_netcdf, write_netcdf
 from jaxsurr.data.fields.formats._readers import SUFFIXES
@@ -21,8 +21,10 @@ from jaxsurr.data.fields.formats._series import read_points
 from jaxsurr.data.fields.formats._unnamed_axes import coordinates_among, labelled
 from jaxsurr.data.fields.formats._vtk_writer import WRITTEN, write_vtk
 from jaxsurr.data.fields.formats.blocks._choice import refuse_blocks
+from jaxsurr.data.fields.meshes._mesh import MESH
 from jaxsurr.data.tables.formats._matlab import variables
 
+FACES = ("triangles", "faces")
 NUMPY = (".npy", ".npz")
 LOADED_BYTES = 2**24  # a larger array is read on demand
 NETCDF = (".nc", ".nc4", ".cdf", ".h5", ".hdf5")
@@ -64,7 +66,7 @@ def read_field(
         field = found[names[0]]
         if dims or all(str(dim).startswith(("phony_dim", "unnamed")) for dim in field.dims):
             arrays = {n: item.variable for n, item in found.items() if item.dtype.kind in "fiubMO"}
-            return labelled(arrays, names, dims)
+            return _with_faces(labelled(arrays, names, dims), found)
         kept = {
             name: item
             for name, item in found.items()
@@ -76,7 +78,8 @@ def read_field(
             if set(found[name].dims) <= set(field.dims)
         }
         coords = [name for name in placed if name not in names and name not in field.coords]
-        return xr.Dataset(kept | {name: placed[name] for name in coords}).set_coords(coords)
+        dataset = xr.Dataset(kept | {name: placed[name] for name in coords}).set_coords(coords)
+        return _with_faces(dataset, found)
     except ToolMissing:
         raise
     except (OSError, ValueError, RuntimeError, EOFError, BadZipFile) as error:
@@ -109,6 +112,27 @@ def write_field(dataset: xr.Dataset, space: tuple[str, ...], path: Path) -> None
                 np.save(file, next(iter(dataset.values())).values)
             else:
                 np.savez(file, **arrays)
+
+
+def _with_faces(dataset: xr.Dataset, found: dict[str, xr.DataArray]) -> xr.Dataset:
+    """With the mesh that an array of corners makes of scattered points, if the file has one."""
+    faces = [item for name, item in found.items() if name.lower() in FACES]
+    along = {dataset[axis].dims for axis in AXES if axis in dataset.coords}
+    if not faces or not {"x", "y"} <= set(dataset.coords) or list(map(len, along)) != [1]:
+        return dataset
+    from jaxsurr.data.fields.meshes._given import as_mesh, located
+
+    points = np.column_stack([dataset[axis] for axis in AXES if axis in dataset.coords])
+    try:
+        place = located(as_mesh((points, faces[0].values), len(points)))
+    except InputError:  # it is something else, of that name
+        return dataset
+    added = {} if "z" in dataset.coords else {"z": place.axes[2]}
+    if not any(map(is_size, dataset.coords)):
+        added["area"] = place.sizes  # type: ignore[assignment]
+    dataset = dataset.assign_coords({name: (*along, values) for name, values in added.items()})
+    dataset["x"].encoding[MESH] = place
+    return dataset
 
 
 def _variables(path: Path) -> dict[str, xr.DataArray]:

@@ -9,15 +9,10 @@ from jaxsurr.data.fields._grid import Grid, point_order, same_positions
 from jaxsurr.data.fields._roles import AXES, to_unit
 from jaxsurr.data.fields._snapshots import Snapshots
 from jaxsurr.data.fields._spool import Source
-from jaxsurr.data.fields.meshes._given import value_sizes
+from jaxsurr.data.fields.meshes._given import located, value_sizes
 from jaxsurr.data.fields.meshes._mapping import SurfaceMap, check_size, is_curved_surface
-from jaxsurr.data.fields.meshes._mesh import Located, Mesh, Points
+from jaxsurr.data.fields.meshes._mesh import Mesh, Points
 from jaxsurr.data.fields.meshes._projection import Skin
-
-
-@lru_cache(maxsize=1)  # most often every case has the same
-def located(mesh: Mesh) -> Located:
-    return Located(mesh, tuple(mesh.positions.T), value_sizes(mesh))
 
 
 def with_mesh(case: Snapshots, mesh: Mesh) -> Snapshots:

@@ -1,6 +1,7 @@
 """The `mesh` that a user passes beside plain arrays."""
 
 import os
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from jaxsurr._errors import InputError
 from jaxsurr._extras import needed
 from jaxsurr._types import Floats
-from jaxsurr.data.fields.meshes._mesh import Mesh, Place
+from jaxsurr.data.fields.meshes._mesh import Located, Mesh, Place
 from jaxsurr.data.fields.meshes._pyvista import from_pyvista, sizes_of, to_pyvista
 from jaxsurr.data.fields.meshes._surface import AREA, Surface
 
@@ -52,6 +53,11 @@ def as_mesh(given: Any, count: int) -> Mesh:
         )
     points = np.pad(points, [(0, 0), (0, 3 - points.shape[1])])
     return Mesh.of_faces(points, faces, _place(len(points), len(faces), count))
+
+
+@lru_cache(maxsize=1)  # most often every case has the same
+def located(mesh: Mesh) -> Located:
+    return Located(mesh, tuple(mesh.positions.T), value_sizes(mesh))
 
 
 def value_sizes(mesh: Mesh) -> Floats | None:
