@@ -7,6 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,14 +43,18 @@ def _passages(
     return x[:, None, None], y[:, None, None]
 
 
-def two_cores(yaw: float, random: np.random.Generator) -> np.ndarray:
+def two_cores(
+    yaw: float, random: np.random.Generator, cells: tuple[int, int] = (48, 32)
+) -> np.ndarray:
     """A low and a high of pressure, each at its own speed."""
-    x, y = np.indices((48, 32))
+    x = np.linspace(0, 47, cells[0])[:, None]
+    y = np.linspace(0, 31, cells[1])
     cores = []
     for speed, size in ((2.93, 8), (4.37, 12)):
         along, lane = _passages(random, speed, 40, (5, 27))
         across = lane + 0.02 * yaw * (along - 20)
-        cores.append(np.exp(-((x - 4 - along) ** 2 + (y - across) ** 2) / size))
+        in_x, in_y = (np.float32(np.exp(-(gap**2) / size)) for gap in (x - 4 - along, y - across))
+        cores.append(in_x * in_y)
     return cores[1] - cores[0]
 
 
@@ -102,6 +107,7 @@ def wake(yaw: float, random: np.random.Generator) -> np.ndarray:
 
 FLOWS = {
     "two_cores": Flow(two_cores, 4),
+    "fine_cores": Flow(partial(two_cores, cells=(352, 256)), 4),
     "front": Flow(front, 3),
     "vortex": Flow(vortex, 3, ("u", "v")),
     "pulses": Flow(pulses, 3),
