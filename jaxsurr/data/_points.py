@@ -48,7 +48,8 @@ def as_points(points: Any, schema: Schema | tuple[str, ...]) -> Floats:
             f"or ({len(inputs)},) for one point: {listed(inputs)}."
         )
     # For one point, Python's sum is several times quicker than a NumPy test.
-    if (x.ndim > 1 or not math.isfinite(sum(x.tolist()))) and np.isinf(x).any():
+    is_finite = x.size == len(inputs) and math.isfinite(sum(x.ravel().tolist()))
+    if not is_finite and np.isinf(x).any():
         *row, position = np.argwhere(np.isinf(x))[0].tolist()
         place = f" in row {row[0]}" if row else ""
         raise InputError(f"Input {inputs[position]!r} is infinite{place}.")

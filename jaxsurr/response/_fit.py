@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxsurr import data
 from jaxsurr._errors import InputError
+from jaxsurr._placement import on_cpu
 from jaxsurr._surrogate import Surrogate
 from jaxsurr._types import Progress, prefixed, silent
 from jaxsurr.response.families._family import Family
@@ -151,9 +152,10 @@ def fit(
 
 
 def fit_problem(problem: Problem, family: Family, refit: bool, progress: Progress) -> ResponseModel:
-    if problem.is_constant:  # no family's search has anything to find
-        return PolynomialFamily(family.name, degree=0).fit(problem, False, progress)
-    return family.fit(problem, refit, progress)
+    with on_cpu():
+        if problem.is_constant:  # no family's search has anything to find
+            return PolynomialFamily(family.name, degree=0).fit(problem, False, progress)
+        return family.fit(problem, refit, progress)
 
 
 # Each family declares its own options, and `help(fit)` lists them with the rest.

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +12,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from jaxsurr._compiled import jit
+from jaxsurr._placement import accelerator_for, on_cpu
 from jaxsurr._types import Floats
 from jaxsurr.response.model._details import Details
 from jaxsurr.response.model._form import Form, Formula
@@ -22,6 +24,9 @@ BLOCKS_PER_TILE = 16
 VECTOR, MOST_VECTORS = 16, 16
 NUMPY_PART = 128
 STD_TILE = 256
+# On an accelerator, a tile of points times the centres is about this many values.
+ACCELERATED_VALUES = 2**25
+OPERATIONS_PER_VALUE = 100  # as many as a CPU does in the time of a root and an exponential
 
 # XLA runs a loop over blocks on one core. The threads start on first use.
 THREADS = min(os.cpu_count() or 1, 16)
@@ -38,6 +43,11 @@ def _mean(
         return means.at[index].set(formula.mean(blocks[index], jnp))
 
     return jax.lax.fori_loop(0, used, fill, jnp.zeros(blocks.shape[:2]))
+
+
+@jit
+def _mean_at_once(formula: Formula, x: Float[Array, "n d"]) -> Float[Array, " n"]:
+    return formula.mean(x, jnp)
 
 
 @jit
@@ -58,6 +68,19 @@ def batch_mean(formula: Formula, x: Float[np.ndarray, "n d"]) -> Float[np.ndarra
 
     _on_every_core(fill, range(0, len(x), tile))
     return means
+
+
+def accelerator_for_points(formula: Formula, count: int) -> Any:
+    return accelerator_for(count * formula.basis_size * OPERATIONS_PER_VALUE)
+
+
+def accelerated_mean(formula: Formula, x: Float[np.ndarray, "n d"], device: Any) -> Floats:
+    """The points go to the device together, and their means come back together."""
+    tile = VECTOR * math.ceil(ACCELERATED_VALUES / VECTOR / max(formula.basis_size, STD_TILE))
+    tiles = [_padded(x[start : start + tile], tile) for start in range(0, len(x), tile)]
+    with jax.enable_x64(True):
+        means = [_mean_at_once(formula, each) for each in jax.device_put(tiles, device)]
+    return np.concatenate(jax.device_get(means))[: len(x)]
 
 
 def mean_in_parts(form: Form, x: Floats) -> Floats:
@@ -83,7 +106,7 @@ def batch_std(form: Form, device_form: Form, details: Details, x: Floats) -> Flo
 
 def _on_every_core(fill: Callable[[int], None], starts: range) -> None:
     def work(share: range) -> None:
-        with jax.enable_x64(True):
+        with jax.enable_x64(True), on_cpu():
             for start in share:
                 fill(start)
 

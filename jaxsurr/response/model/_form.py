@@ -20,6 +20,7 @@ from jaxsurr.response.model._monomials import monomials
 
 # Rows of the variance's factor that are multiplied at a time.
 PANEL_ROWS = 256
+ONE = np.ones(1)
 
 type Blocks = tuple[tuple[int, ...], ...]  # the columns of u that stand for each category
 
@@ -154,6 +155,9 @@ class Form(Formula):
         return product
 
     def squared_distances(self, u: Float[AnyArray, "*points d"], xp: Namespace) -> Any:
+        if xp is np and u.ndim == 1:  # here NumPy's calls take longer than their arithmetic
+            by_powers, least = self._for_one_point
+            return np.maximum(np.concatenate((u * u, u, ONE)).dot(by_powers), least)
         return _squared_distances(u * self.scale, *self._expanded, xp)
 
     def radial(self, squared: Float[AnyArray, "..."], xp: Namespace) -> Any:
@@ -197,6 +201,14 @@ class Form(Formula):
     @cached_property
     def _expanded(self) -> tuple[Float[AnyArray, "d m"], Float[AnyArray, " m"]]:
         return _expanded(self._scaled_centres)
+
+    @cached_property
+    def _for_one_point(self) -> tuple[Floats, Floats]:
+        """The squared distances' coefficients of (u², u, 1), and TINY for each centre."""
+        doubled, lengths = self._expanded
+        scale = np.asarray(self.scale)[:, None]
+        by_powers = np.vstack([scale**2 * np.ones_like(doubled), scale * doubled, lengths])
+        return by_powers, np.full(len(lengths), TINY)
 
     @cached_property
     def _factored(self) -> tuple[Float[AnyArray, "d m"], Any]:

@@ -18,11 +18,12 @@ from jaxsurr._display import Facts, figure, first_few, listing, span
 from jaxsurr._errors import InputError
 from jaxsurr._float64 import mean_in_float64, on_device
 from jaxsurr._namespace import holds_jax, jax_floats
+from jaxsurr._placement import on_cpu
 from jaxsurr._surrogate import Record as Record
 from jaxsurr._surrogate import Surrogate, TrialCalls
 from jaxsurr._types import Floats
 from jaxsurr.data import Schema, as_points
-from jaxsurr.response.model._batches import batch_mean
+from jaxsurr.response.model._batches import accelerated_mean, accelerator_for_points, batch_mean
 from jaxsurr.response.model._boundary import Boundary, SignedDistance
 from jaxsurr.response.model._details import Summary
 from jaxsurr.response.model._form import Formula
@@ -212,7 +213,10 @@ class ResponseSurrogate(Surrogate):
             return float(self.formula.mean(x, np))
         if x.shape[:-1] == (1,):
             return np.array([self.formula.mean(x[0], np)])
-        return batch_mean(self.device_formula, x.reshape(-1, x.shape[-1])).reshape(x.shape[:-1])
+        rows = x.reshape(-1, x.shape[-1])
+        if (device := accelerator_for_points(self.formula, len(rows))) is None:
+            return batch_mean(self._cpu_formula, rows).reshape(x.shape[:-1])
+        return accelerated_mean(self.device_formula, rows, device).reshape(x.shape[:-1])
 
     def inside(self, points: Any) -> Any:
         """False where the model would extrapolate. It takes, and raises, what `predict` does."""
@@ -266,6 +270,11 @@ class ResponseSurrogate(Surrogate):
     def device_formula(self) -> Formula:
         """The formula with JAX's arrays, for a program that runs in float64."""
         return on_device(self.formula)
+
+    @cached_property
+    def _cpu_formula(self) -> Formula:
+        with on_cpu():
+            return on_device(self.formula)
 
     @cached_property
     def device_boundary(self) -> Boundary:

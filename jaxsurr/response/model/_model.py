@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxsurr._errors import InputError
 from jaxsurr._float64 import on_device, on_host
+from jaxsurr._placement import on_cpu
 from jaxsurr._surrogate import Record, SavedParts
 from jaxsurr._types import Floats
 from jaxsurr.data import Schema, as_points
@@ -85,7 +86,7 @@ class ResponseModel(ResponseSurrogate, kind="response"):
         if x.size == x.shape[-1]:
             stds = std_from_basis(form, self.details, x, form.basis(x, np))
         else:
-            stds = batch_std(form, self._device_basis, self.details, x.reshape(-1, x.shape[-1]))
+            stds = batch_std(form, self._cpu_basis, self.details, x.reshape(-1, x.shape[-1]))
         if lost := self.summary.compression_error:
             stds = np.hypot(stds, lost)
         return float(stds) if x.ndim == 1 else stds.reshape(x.shape[:-1])
@@ -217,8 +218,9 @@ class ResponseModel(ResponseSurrogate, kind="response"):
         return on_device(self._read_details())
 
     @cached_property
-    def _device_basis(self) -> Form:
-        return on_device(self.details.original) if self.details.original else self.device_formula
+    def _cpu_basis(self) -> Form:
+        with on_cpu():
+            return on_device(self.details.original or self.formula)
 
     def tree_flatten(self) -> tuple[tuple[Form, Details], Summary]:
         return (self.device_formula, self._device_details), self.summary

@@ -1,16 +1,25 @@
 """The likelihoods of some samples, each evaluated in the way that is fastest for its size."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array
 
+from jaxsurr._compiled import jit
 from jaxsurr._types import Floats
 from jaxsurr.response.families.kriging._coordinates import Coordinates
 from jaxsurr.response.families.kriging._latent import Columns
 from jaxsurr.response.families.kriging._likelihood import Likelihood, Rows
 from jaxsurr.response.families.kriging._parameters import Structure
+from jaxsurr.response.families.kriging.equations._accelerated import (
+    accelerator_for_rows,
+    in_jax,
+    padded_size,
+)
 from jaxsurr.response.families.kriging.equations._covariance import TILE, TiledSystem
 from jaxsurr.response.families.kriging.equations._dense import DenseSystem
 from jaxsurr.response.families.kriging.equations._kernels import profile_on_host
@@ -20,7 +29,8 @@ from jaxsurr.response.model._monomials import terms_up_to
 # Short samples are evaluated together while their matrices hold this many values, to stay in cache.
 BATCH_VALUES = 2**15
 
-type Question = Callable[[Likelihood], tuple[Any, ...]]
+type Answer = tuple[Any, ...]
+type Question = Callable[[Likelihood], Answer]
 
 
 def value(at: Likelihood) -> tuple[Any]:
@@ -44,36 +54,59 @@ class Evaluator:
         self._kernel = structure.kernel
         self._rows = [Rows.of(s, terms_up_to(structure.trend_degree, s.u)) for s in samples]
         size = max(map(len, samples))
-        factors = self.coordinates.columns.inputs if structure.product else 1
-        self._batch = max(1, BATCH_VALUES // (factors * size**2))
-        self._stacked = None
-        if size <= TILE and len({rows.trend.shape[1] for rows in self._rows}) == 1:
-            each = (rows.padded(size) for rows in self._rows)
-            self._stacked = Rows(*map(np.array, zip(*each, strict=True)))
+        self._device = accelerator_for_rows(size)
+        if self._device is not None:
+            with jax.enable_x64(True):
+                self._rows = jax.device_put(self._padded(padded_size(size)), self._device)
+            self._answers = Evaluator._accelerated
+        elif size <= TILE and len({rows.trend.shape[1] for rows in self._rows}) == 1:
+            self._stacked = Rows(*map(np.array, zip(*self._padded(size), strict=True)))
+            factors = self.coordinates.columns.inputs if structure.product else 1
+            self._batch = max(1, BATCH_VALUES // (factors * size**2))
+            self._answers = Evaluator._in_batches
+        else:
+            self._answers = Evaluator._in_tiles
 
     def __call__(
         self, question: Question, samples: Sequence[int], vectors: Sequence[Floats]
-    ) -> list[tuple[Any, ...]]:
+    ) -> list[Answer]:
         """The answer for each of these samples, at its own vector of hyperparameters."""
-        if self._stacked is None:
-            return list(map(partial(self._in_tiles, question), samples, vectors))
-        spans = (slice(i, i + self._batch) for i in range(0, len(samples), self._batch))
-        batches = (self._together(question, samples[span], vectors[span]) for span in spans)
-        return [answer for batch in batches for answer in zip(*batch, strict=True)]
+        return list(self._answers(self, question, samples, vectors))
 
-    def _together(
+    def _padded(self, size: int) -> list[Rows]:
+        return [rows.padded(size) for rows in self._rows]
+
+    def _in_batches(
         self, question: Question, samples: Sequence[int], vectors: Sequence[Floats]
-    ) -> tuple[Any, ...]:
-        assert self._stacked is not None
-        rows = Rows(*(each.take(samples, axis=0) for each in self._stacked))
-        theta = self.coordinates.named(np.array(vectors))
+    ) -> Iterator[Answer]:
         solve = partial(DenseSystem, partial(profile_on_host, self._kernel), xp=np)
-        return question(Likelihood(self.coordinates, rows, theta, solve))
+        for start in range(0, len(samples), self._batch):
+            span = slice(start, start + self._batch)
+            rows = Rows(*(each.take(samples[span], axis=0) for each in self._stacked))
+            theta = self.coordinates.named(np.array(vectors[span]))
+            yield from zip(*question(Likelihood(self.coordinates, rows, theta, solve)), strict=True)
 
-    def _in_tiles(self, question: Question, sample: int, vector: Floats) -> tuple[Any, ...]:
-        theta = self.coordinates.named(vector)
+    def _in_tiles(
+        self, question: Question, samples: Sequence[int], vectors: Sequence[Floats]
+    ) -> Iterator[Answer]:
         solve = partial(TiledSystem, self._kernel)
-        try:
-            return question(Likelihood(self.coordinates, self._rows[sample], theta, solve))
-        except np.linalg.LinAlgError:
-            return np.nan, 0.0, 0.0
+        for sample, theta in zip(samples, map(self.coordinates.named, vectors), strict=True):
+            try:
+                yield question(Likelihood(self.coordinates, self._rows[sample], theta, solve))
+            except np.linalg.LinAlgError:
+                yield np.nan, 0.0, 0.0
+
+    def _accelerated(
+        self, question: Question, samples: Sequence[int], vectors: Sequence[Floats]
+    ) -> Iterator[Answer]:
+        """Only hyperparameters go to the device, and only answers come back, all at once."""
+        with jax.enable_x64(True):
+            pairs = zip(samples, jax.device_put(vectors, self._device), strict=True)
+            found = [_answered(question, self.coordinates, self._rows[i], at) for i, at in pairs]
+        return iter(jax.device_get(found))
+
+
+@partial(jit, static_argnums=(0, 1))
+def _answered(question: Question, coordinates: Coordinates, rows: Rows, vector: Array) -> Answer:
+    solve = partial(in_jax, coordinates.structure.kernel)
+    return question(Likelihood(coordinates, rows, coordinates.named(vector), solve, jnp))

@@ -14,6 +14,10 @@ from jaxsurr.response.families.kriging._latent import Columns
 from jaxsurr.response.families.kriging._likelihood import NUGGET, Likelihood, Rows
 from jaxsurr.response.families.kriging._parameters import Parameters, Structure
 from jaxsurr.response.families.kriging._search import search, search_folds
+from jaxsurr.response.families.kriging.equations._accelerated import (
+    AcceleratedSystem,
+    accelerator_for_rows,
+)
 from jaxsurr.response.families.kriging.equations._covariance import TiledSystem
 from jaxsurr.response.fitting._learner import Sample, Solution
 from jaxsurr.response.fitting._left_out import KernelSmoother
@@ -152,7 +156,9 @@ def _evaluate_surely(
     # A row that is written down so many times gets that much noise.
     rows = rows._replace(relative_noise=rows.relative_noise * sample.copies() * sample.redundancy)
     coordinates = Coordinates.of(structure, Columns.of(sample))
-    evaluate = partial(Likelihood, coordinates, rows, theta, partial(TiledSystem, structure.kernel))
+    device = accelerator_for_rows(len(sample))
+    system = TiledSystem if device is None else partial(AcceleratedSystem, device)
+    evaluate = partial(Likelihood, coordinates, rows, theta, partial(system, structure.kernel))
     for nugget in NUGGETS:
         try:
             return evaluate(nugget=nugget)

@@ -133,14 +133,14 @@ class Likelihood:
         stacked = coordinates.to_hyperparameters.T @ xp.concatenate(images, axis=-2)
         return gradient, self._information(stacked * rows.is_used[..., None, :])
 
-    def by_stretching(self) -> Float[np.ndarray, "d d"]:
-        """The gradient by a matrix that would mix the sample's columns, from the identity.
+    def by_stretching(self) -> Any:
+        """The gradient by a matrix (d, d) that would mix the sample's columns, from the identity.
 
         Within a category's simplex, its least eigenvector is the direction in which the levels
         most want to move apart.
         """
         t = self._rows.t
-        return np.asarray((self._slopes()[1][..., : t.shape[-1], :] @ t).mT)
+        return (self._slopes()[1][..., : t.shape[-1], :] @ t).mT
 
     def _slopes(self) -> tuple[Any, Any, Any]:
         coordinates = self._coordinates
