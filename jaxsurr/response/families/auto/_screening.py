@@ -17,8 +17,6 @@ MOST_PRODUCT_INPUTS = 12
 PRICE_OF_FREEDOM = 1.5
 # The middle one in smoothness comes first, since its optimum is near those of both the others.
 KERNELS = ("matern52", "matern32", "gaussian")
-# On fewer rows the posterior has many peaks, so each kernel gets fresh starts of its own.
-LEAST_ROWS_TO_SHARE_STARTS = 150
 # So many of the best on the pilot's rows are ranked again on all the rows.
 RANKED_AGAIN = 8
 
@@ -53,7 +51,6 @@ def _optima(pilot: Sample, progress: Progress) -> dict[Structure, Optimum]:
         optimum = None
         for warped, transformed in freedoms:
             structure = Structure(kernel, is_product, warped, transformed)
-            if len(pilot) >= LEAST_ROWS_TO_SHARE_STARTS:
-                optimum = optima.get(replace(structure, kernel=KERNELS[0]), optimum)
-            optima[structure] = optimum = search(structure, pilot, optimum)
+            start = optima.get(replace(structure, kernel=KERNELS[0]), optimum)
+            optima[structure] = optimum = search(structure, pilot, start)
     return optima

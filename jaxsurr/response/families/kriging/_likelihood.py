@@ -113,7 +113,7 @@ class Likelihood:
         images = [coordinates.of_motions.ungrouped(slopes.images)]
         if self.share is not None:
             gradients.append(slopes.by_logits)
-            images.append(slopes.images[..., -1, :])
+            images.append(slopes.logit_images)
 
         by_variance = (self.system.misfit / variance - self._freedom) / 2
         by_noise = xp.vecdot(slopes.by_noises, self._varied_noise) + self._is_known * by_variance

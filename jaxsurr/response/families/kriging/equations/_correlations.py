@@ -1,4 +1,4 @@
-"""Correlations between two sets of points, and how they change as the points move.
+"""Correlations between two sets of as many points, and how they change as the points move.
 
 A kernel is a product of factors, each radial in some columns: one factor for each input, or just
 one for them all. Points come divided by their length scales, and grouped by factor. Every array
@@ -50,11 +50,27 @@ class Grouping:
 
 
 class Motions(NamedTuple):
-    """Ways in which points can move, each along one column, and the weights α of those points."""
+    """Ways in which the points can move, each along one column, and the points' weights α.
 
-    positions: Float[AnyArray, "*batch factors motions n"]  # along that column
+    A motion at rates δ changes Rα by Σⱼ slopeᵢⱼ (aᵢ - aⱼ)(δᵢ - δⱼ) αⱼ. Multiplied out, that takes
+    one matrix product of the slopes with some `terms`.
+    """
+
+    positions: Float[AnyArray, "*batch factors motions n"]  # a, along that column
     rates: Float[AnyArray, "*batch factors motions n"]
     weights: Float[AnyArray, "*batch n"]
+
+    def terms(self, xp: Namespace) -> Any:
+        a, rates, weights = self
+        terms = with_ones(xp.concatenate([a, rates, a * rates], axis=-2), xp)
+        return terms * weights[..., None, None, :]
+
+    def images(self, sums: Any) -> Any:
+        """∂R α for each motion, from the `terms` times the slopes."""
+        a, rates, _ = self
+        count = a.shape[-2]
+        of_a, of_rates, of_both = (sums[..., k * count : (k + 1) * count, :] for k in range(3))
+        return a * (rates * sums[..., -1:, :] - of_rates) - rates * of_a + of_both
 
 
 class Correlations:
@@ -63,14 +79,14 @@ class Correlations:
     def __init__(
         self, profile: Profile, share: Shares, a: Points, b: Points, xp: Namespace
     ) -> None:
-        self._xp = xp
         self._share = share
         values, self._slopes = profile(_distances(a, b, xp))
         if share is None:
             self.matrix: Any = values[..., 0, :, :]
         else:
-            self._factors = 1 + share[..., None, None] * (values - 1)
-            self.matrix = reduce(operator.mul, xp.moveaxis(self._factors, -3, 0))
+            self._factors = 1 - share[..., None, None] + share[..., None, None] * values
+            each = (self._factors[..., j, :, :] for j in range(share.shape[-1]))
+            self.matrix = reduce(operator.mul, each)
 
     def slopes(self) -> tuple[Any, Any]:
         """For each factor (..., n, n): ∂R/∂r over r, and ∂R by its share's logit or else None."""
@@ -87,28 +103,19 @@ def _distances(a: Points, b: Points, xp: Namespace) -> Any:
         return xp.maximum(xp.abs(a.mT - b), TINY**0.5)
     # |a|² + |b|² - 2ab, from one matrix product.
     of_a, of_b = ((each * each).sum(axis=-2, keepdims=True) for each in (a, b))
-    left = xp.concatenate([-2 * a, of_a, xp.ones_like(of_a)], axis=-2)
-    right = xp.concatenate([b, xp.ones_like(of_b), of_b], axis=-2)
+    ones = xp.ones(of_a.shape)
+    left = xp.concatenate([-2 * a, of_a, ones], axis=-2)
+    right = xp.concatenate([b, ones, of_b], axis=-2)
     return xp.sqrt(xp.abs(left.mT @ right) + TINY)
 
 
-def gradient_by_points(weighted_slopes: Any, a: Points, b: Points, xp: Namespace) -> Any:
-    """Of Σ CᵢⱼRᵢⱼ by a, given C times the slopes: Σⱼ of those times (aᵢ - bⱼ)."""
-    sums = xp.concatenate([b, xp.ones_like(b[..., :1, :])], axis=-2) @ weighted_slopes.mT
-    return a * sums[..., -1:, :] - sums[..., :-1, :]
+def with_ones(rows: Any, xp: Namespace) -> Any:
+    return xp.concatenate([rows, xp.ones((*rows.shape[:-2], 1, rows.shape[-1]))], axis=-2)
 
 
-def images(slopes: Any, by_logit: Any, of_a: Motions, of_b: Motions, xp: Namespace) -> Any:
-    """∂R α for each factor: by each motion, then by its share's logit.
+def gradient_by_points(points: Points, sums: Any) -> Any:
+    """Of ½ Σ CᵢⱼRᵢⱼ, which is Σⱼ Cᵢⱼ slopeᵢⱼ (aᵢ - aⱼ).
 
-    A motion at rates δ gives Σⱼ slopeᵢⱼ (aᵢ - bⱼ)(δᵢ - δⱼ) αⱼ, which is multiplied out.
+    `sums` is the points `with_ones`, times the matrix of each Cᵢⱼ slopeᵢⱼ.
     """
-    a, rate, _ = of_a
-    b, other_rate, weights = of_b
-    weights = weights[..., None, None, :]
-    count = a.shape[-2]
-    terms = xp.concatenate([b, other_rate, b * other_rate, xp.ones_like(b[..., :1, :])], axis=-2)
-    sums = (terms * weights) @ slopes.mT
-    of_b, of_rate, of_both = (sums[..., k * count : (k + 1) * count, :] for k in range(3))
-    moved = a * (rate * sums[..., -1:, :] - of_rate) - rate * of_b + of_both
-    return moved if by_logit is None else xp.concatenate([moved, weights @ by_logit.mT], axis=-2)
+    return points * sums[..., -1:, :] - sums[..., :-1, :]

@@ -12,7 +12,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
-from scipy.linalg import blas
 
 from jaxsurr._compiled import jit
 from jaxsurr._types import Floats
@@ -24,7 +23,7 @@ from jaxsurr.response.families.kriging.equations._correlations import (
     Points,
     Shares,
     gradient_by_points,
-    images,
+    with_ones,
 )
 from jaxsurr.response.families.kriging.equations._dense import Equations, Slopes
 from jaxsurr.response.families.kriging.equations._kernels import (
@@ -110,31 +109,33 @@ class TiledSystem(System):
         self._lower = lower = self.precision(less=self.weights / np.sqrt(signal_variance))
         diagonal = lower.diagonal().copy()
         np.fill_diagonal(lower, 0.0)
-        points = self._points
-        factors, count, n = motions.rates.shape
-        by_points = np.zeros_like(points)
-        by_logits = None if self._share is None else np.zeros(factors)
-        found = np.zeros((factors, count + (by_logits is not None), n))
-        for across, down, tiles in self._lower_tiles(_tile_slopes):
-            slopes, by_logit = jax.tree.map(partial(_cut, rows=across, columns=down), tiles)
-            between = lower.T[across, down]
+        lifted, terms = with_ones(self._points, np), motions.terms(np)
+        of_points, of_terms = np.zeros_like(lifted), np.zeros_like(terms)
+        by_logits = np.zeros(len(lifted))
+        logit_images = np.zeros((len(lifted), len(diagonal)))
+        for across, down, (slopes, by_logit) in self._lower_tiles(_tile_slopes):
+            slopes = _cut(slopes, across, down)
+            between = np.ascontiguousarray(lower.T[across, down])
             weighted = between * slopes
-            a, b = points[..., across], points[..., down]
-            of_a, of_b = (Motions(*(m[..., span] for m in motions)) for span in (across, down))
-            by_points[..., across] += gradient_by_points(weighted, a, b, np)
-            by_points[..., down] += gradient_by_points(weighted.mT, b, a, np)
-            found[..., across] += images(slopes, by_logit, of_a, of_b, np)
-            if across != down:  # the tile's mirror image, above the diagonal
-                mirrored = jax.tree.map(np.matrix_transpose, (slopes, by_logit))
-                found[..., down] += images(*mirrored, of_b, of_a, np)
+            of_points[..., down] += lifted[..., across] @ weighted
+            of_points[..., across] += lifted[..., down] @ weighted.mT
+            is_mirrored = across != down  # a tile on the diagonal is its own mirror image
+            of_terms[..., down] += terms[..., across] @ slopes
+            if is_mirrored:
+                of_terms[..., across] += terms[..., down] @ slopes.mT
             if by_logit is not None:
-                by_logits += by_logit.reshape(factors, -1) @ between.ravel()
+                by_logit = _cut(by_logit, across, down)
+                by_logits += by_logit.reshape(len(by_logit), -1) @ between.ravel()
+                logit_images[:, down] += self.weights[across] @ by_logit
+                if is_mirrored:
+                    logit_images[:, across] += by_logit @ self.weights[down]
         np.fill_diagonal(lower, diagonal)
-        return Slopes(diagonal / 2, by_points, by_logits, found)
+        by_points = gradient_by_points(self._points, of_points)
+        return Slopes(diagonal / 2, by_points, motions.images(of_terms), by_logits, logit_images)
 
     def weighted(self, rows: Float[np.ndarray, "k n"]) -> Floats:
         """The rows times Q - ααᵀ/σ², after `slopes`."""
-        return np.asarray(blas.dsymm(1.0, self._lower, rows.T, lower=True).T)
+        return np.asarray(rows @ self._lower + rows @ self._lower.T - rows * self._lower.diagonal())
 
     def _lower_tiles(self, program: Any) -> Iterator[tuple[slice, slice, Any]]:
         tiles = _tiled(self._points, TILE)

@@ -19,7 +19,7 @@ from jaxsurr.response.families.kriging.equations._correlations import (
     Points,
     Shares,
     gradient_by_points,
-    images,
+    with_ones,
 )
 from jaxsurr.response.families.kriging.equations._kernels import Profile
 
@@ -31,8 +31,9 @@ class Slopes(NamedTuple):
 
     by_noises: Vector
     by_points: Points
-    by_logits: Any  # of the shares, if there are any
     images: Float[AnyArray, "*batch factors motions n"]
+    by_logits: Float[AnyArray, "*batch factors"] | None  # of the shares, if there are any
+    logit_images: Float[AnyArray, "*batch factors n"] | None
 
 
 class Equations(NamedTuple):
@@ -70,16 +71,18 @@ class DenseSystem:
 
     def slopes(self, signal_variance: Any, motions: Motions) -> Slopes:
         xp = self._xp
-        self._less = self.weights[..., None, :] / xp.sqrt(signal_variance)[..., None, None]
-        excess = xp.concatenate([self.basis.mT @ self.inverse, self._less], axis=-2)
+        less = self.weights[..., None, :] / xp.sqrt(signal_variance)[..., None, None]
+        excess = xp.concatenate([self.basis.mT @ self.inverse, less], axis=-2)
         self._precision = self.inverse.mT @ self.inverse - excess.mT @ excess
         between = (self._precision * self._is_pair)[..., None, :, :]
         slopes, by_logit = self._correlations.slopes()
+        sums = with_ones(self._points, xp) @ (between * slopes)
         return Slopes(
             by_noises=_diagonal(self._precision) / 2,
-            by_points=gradient_by_points(between * slopes, self._points, self._points, xp),
+            by_points=gradient_by_points(self._points, sums),
+            images=motions.images(motions.terms(xp) @ slopes),
             by_logits=None if by_logit is None else _inner(between, by_logit, xp) / 2,
-            images=images(slopes, by_logit, motions, motions, xp),
+            logit_images=None if by_logit is None else _times(by_logit, self.weights),
         )
 
     def weighted(self, rows: Float[AnyArray, "*batch k n"]) -> Any:
@@ -93,6 +96,10 @@ def _diagonal(matrices: Matrix) -> Any:
 
 def _inner(a: Matrix, b: Matrix, xp: Namespace) -> Any:
     return xp.vecdot(a.reshape(*a.shape[:-2], -1), b.reshape(*b.shape[:-2], -1))
+
+
+def _times(of_each_factor: Any, vector: Vector) -> Any:
+    return (of_each_factor @ vector[..., None, :, None])[..., 0]
 
 
 def _orthonormal(columns: Any, xp: Namespace) -> tuple[Any, Any]:

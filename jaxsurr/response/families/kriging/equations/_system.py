@@ -11,8 +11,8 @@ from scipy.linalg import blas, lapack
 
 from jaxsurr._types import Floats
 
-# Between these sizes, inverting a triangle by halves is twice as fast as OpenBLAS's own routine.
-HALVED_SIZES = range(65, 1601)
+# Between these sizes, inverting a triangle by halves is up to 1.5 times as fast as OpenBLAS is.
+HALVED_SIZES = range(65, 801)
 
 
 class Covariance(Protocol):
