@@ -15,12 +15,16 @@ import xarray as xr
 import jaxsurr as js
 from jaxsurr import plants, report
 
+# The paper's records last 60 body lengths, which is about so many base heights.
+DURATION = 218.0
+
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", help="your own 2-D cases, in the order of --yaw")
     parser.add_argument("--bistable", action="store_true", help="the stochastic base pressure")
     parser.add_argument("--cells", type=int, nargs=2, default=[32, 24], help="of that base")
+    parser.add_argument("--snapshots", type=int, default=165, help="of it; the paper has 660")
     parser.add_argument("--yaw", type=float, nargs="+", default=[2.5, 5, 10])
     parser.add_argument("--at", type=float, default=7.5, help="the angle to predict")
     parser.add_argument("--truth", help="snapshots or the mean field at that angle")
@@ -48,8 +52,8 @@ def flows(options: argparse.Namespace) -> tuple[list[xr.Dataset], xr.Dataset]:
     angles = [*options.yaw, options.at]
     if options.bistable:
         print("Drawing a bistable base pressure from a stochastic model.", flush=True)
-        snapshots = 120 if options.quick else 660
-        flow = plants.bistable_base(angles, cells=tuple(options.cells), snapshots=snapshots)
+        size = {"cells": tuple(options.cells), "snapshots": options.snapshots}
+        flow = plants.bistable_base(angles, **size, dt=DURATION / options.snapshots)
     else:
         print("Simulating a laminar wake.", flush=True)
         coarse = {"cells": 8, "reynolds": 120, "settling": 70, "snapshots": 120}
