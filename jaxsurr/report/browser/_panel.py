@@ -92,7 +92,8 @@ class Panel:
         for piece in map(np.array, pieces):
             piece[:, column] = self._placed(which, piece[:, column])
             path += "M" + "L".join(f"{x!r},{y!r}" for x, y in piece.tolist()) + "Z" * bool(fill)
-        shape = {"type": "path", "path": path, "line": pen, "fillcolor": fill, "layer": "below"}
+        layer = "below" if fill else "above"  # or a line of the grid could hide it
+        shape = {"type": "path", "path": path, "line": pen, "fillcolor": fill, "layer": layer}
         self.layout["shapes"].append(shape | references)
 
     def _placed(self, which: str, values: Any) -> Floats:
