@@ -10,13 +10,13 @@ from jaxsurr._errors import InputError
 from jaxsurr.data._names import listed
 from jaxsurr.data.fields._alignment import on_grid
 from jaxsurr.data.fields._areas import cell_areas, checked_areas, default_dims, given_coordinates
-from jaxsurr.data.fields._gaps import filled_for_model, without_gaps
 from jaxsurr.data.fields._grid import Grid
 from jaxsurr.data.fields._histories import history_on, instant
 from jaxsurr.data.fields._roles import first_stated, stem, to_unit
 from jaxsurr.data.fields._shapes import has_moved, on_reference, with_mesh
 from jaxsurr.data.fields._snapshots import Snapshots, as_snapshots, opened
 from jaxsurr.data.fields._spool import MOST_LOADED_BYTES, Fields, Source, Spool
+from jaxsurr.data.fields.gaps._masks import filled_for_model, without_gaps
 from jaxsurr.data.fields.meshes._given import given_meshes
 from jaxsurr.data.fields.meshes._mapping import finest
 

@@ -6,8 +6,8 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxsurr._types import Floats, Indices, Mask
-from jaxsurr.data.fields._gappy_pod import EXACT, Modes, gappy_modes, regress
 from jaxsurr.data.fields._spool import RUN_VALUES, Fields, Source, Spool, runs
+from jaxsurr.data.fields.gaps._gappy_pod import EXACT, Modes, gappy_modes, regress
 
 # The modes' course in time is learnt from a sample of the cells, of about this many values.
 SAMPLE_VALUES = 2**20

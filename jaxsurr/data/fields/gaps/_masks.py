@@ -9,10 +9,10 @@ import numpy as np
 
 from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Indices, Mask
-from jaxsurr.data.fields._filling import Filled, from_examples, from_own_modes
 from jaxsurr.data.fields._grid import Grid
 from jaxsurr.data.fields._snapshots import Snapshots
 from jaxsurr.data.fields._spool import Fields, Spool, runs
+from jaxsurr.data.fields.gaps._filling import Filled, from_examples, from_own_modes
 
 # What solvers and file formats write for "no value" starts about here.
 HUGE = 1e30

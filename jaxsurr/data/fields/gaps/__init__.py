@@ -1,0 +1,1 @@
+"""Cells that have no value: masked, or filled from the modes."""
