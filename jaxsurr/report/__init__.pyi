@@ -7,6 +7,7 @@ from ._modal_plots import plot_energies as plot_energies
 from ._modal_plots import plot_shapes as plot_shapes
 from ._modal_plots import plot_spectra as plot_spectra
 from ._page import write_report as write_report
+from .calibration._plots import plot_map as plot_map
 from .response._quality_plots import plot_candidates as plot_candidates
 from .response._quality_plots import plot_coverage as plot_coverage
 from .response._quality_plots import plot_residuals as plot_residuals
