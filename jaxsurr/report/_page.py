@@ -13,12 +13,12 @@ from jaxsurr.calibration import Calibration, Front
 from jaxsurr.cycle import Replay
 from jaxsurr.dynamic import DynamicModel
 from jaxsurr.field import FieldModel, Loads, Modes, Spectra, Spod
-from jaxsurr.report._field_chapter import field_chapter
-from jaxsurr.report._loads_chapter import loads_chapter
-from jaxsurr.report._modal_chapter import dmd_chapter, spectra_chapter, spod_chapter
 from jaxsurr.report._parts import Chapter, Section
 from jaxsurr.report.browser._html import page
 from jaxsurr.report.calibration._chapter import calibration_chapter, front_chapter
+from jaxsurr.report.field._chapter import field_chapter
+from jaxsurr.report.field._loads import loads_chapter
+from jaxsurr.report.field._modal_chapter import dmd_chapter, spectra_chapter, spod_chapter
 from jaxsurr.report.response._chapter import comparison_chapter, response_chapter
 from jaxsurr.report.traces._cycle_chapter import cycle_chapter
 from jaxsurr.report.traces._dynamic_chapter import dynamic_chapter

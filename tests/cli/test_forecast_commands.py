@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 import jaxsurr as js
-from jaxsurr.report._forecast_chapter import forecast_sections
+from jaxsurr.report.field._forecasts import forecast_sections
 from tests import flows
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from jaxsurr._display import span
 from jaxsurr._errors import InputError
 from jaxsurr.field import FieldModel, Spectra
-from jaxsurr.report._field_pictures import plot_fields, plot_means
-from jaxsurr.report._field_plots import plot_baselines, plot_latents, plot_losses
-from jaxsurr.report._forecast_chapter import forecast_sections
-from jaxsurr.report._loads_chapter import surface_sections
-from jaxsurr.report._modal_plots import plot_spectra
 from jaxsurr.report._parts import Chapter, Section, Verdict
-from jaxsurr.report._transient_chapter import history_sections, moments_section
+from jaxsurr.report.field._forecasts import forecast_sections
+from jaxsurr.report.field._loads import surface_sections
+from jaxsurr.report.field._modal_plots import plot_spectra
+from jaxsurr.report.field._pictures import plot_fields, plot_means
+from jaxsurr.report.field._plots import plot_baselines, plot_latents, plot_losses
+from jaxsurr.report.field._transients import history_sections, moments_section
 
 # The page raises a concern past these: an error that shows in a picture of the field, latents that
 # leave visible structures out, too few cases to judge a method by, and a loss beyond chance.

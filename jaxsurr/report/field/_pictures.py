@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from jaxsurr import data
 from jaxsurr._types import Floats
 from jaxsurr.field import FieldModel
-from jaxsurr.report._field_views import View, view_of
 from jaxsurr.report._figures import WIDTH, label, panels
+from jaxsurr.report.field._views import View, view_of
 
 # Three components of a velocity and a pressure fill a page.
 MOST_CHANNELS = 4

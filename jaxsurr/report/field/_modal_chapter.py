@@ -6,8 +6,13 @@ import pandas as pd
 from jaxsurr._display import span
 from jaxsurr.field import Modes, Spectra, Spod
 from jaxsurr.field.modal._modes import UNTRUSTED, percent
-from jaxsurr.report._modal_plots import plot_eigenvalues, plot_energies, plot_shapes, plot_spectra
 from jaxsurr.report._parts import Chapter, Section, Verdict
+from jaxsurr.report.field._modal_plots import (
+    plot_eigenvalues,
+    plot_energies,
+    plot_shapes,
+    plot_spectra,
+)
 
 # With fewer degrees of freedom, a 95% band spans more than a factor of ten.
 FEW_DEGREES = 7

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from jaxsurr import data
 from jaxsurr._types import Floats
 from jaxsurr.field import FieldModel
-from jaxsurr.report._field_pictures import plot_errors, plot_fields
 from jaxsurr.report._figures import BLUE, GREY, label, panels
 from jaxsurr.report._parts import Section
+from jaxsurr.report.field._pictures import plot_errors, plot_fields
 
 # The histories are drawn in so many cells, and a lone case at so many moments.
 PROBES = 3

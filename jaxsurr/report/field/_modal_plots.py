@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from jaxsurr._errors import InputError
 from jaxsurr.field import Modes, Spectra, Spod
-from jaxsurr.report._field_pictures import plot_fields
 from jaxsurr.report._figures import BLUE, GREY, RED, label, panels
+from jaxsurr.report.field._pictures import plot_fields
 
 # A spectrum is shown to this multiple of its typical main peak, for the first harmonics, and
 # between these shares of its highest power.

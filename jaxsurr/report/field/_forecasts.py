@@ -11,9 +11,9 @@ from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices
 from jaxsurr.field import FieldModel, Predictability
 from jaxsurr.field.forecasting._forecast import PREDICTABLE
-from jaxsurr.report._field_views import Plain, view_of
 from jaxsurr.report._figures import BLUE, GREY, RED, label, panels
 from jaxsurr.report._parts import Section
+from jaxsurr.report.field._views import Plain, view_of
 
 # A forecast is followed this far: about a hundred periods of a well-sampled flow.
 STEPS = 3_000

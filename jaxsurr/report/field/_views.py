@@ -9,7 +9,7 @@ from jaxsurr import data
 from jaxsurr._neighbours import neighbour_tree
 from jaxsurr._types import Floats, Indices
 from jaxsurr.report._figures import label
-from jaxsurr.report._rendering import Raster, rasterised
+from jaxsurr.report.field._rendering import Raster, rasterised
 
 # A picture's height over its width stays within these, and a line's is fixed.
 ASPECTS = (0.3, 1.4)

@@ -1,0 +1,1 @@
+"""The chapters about field models and about the modes of a record."""
