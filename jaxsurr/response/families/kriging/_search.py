@@ -32,6 +32,7 @@ FRESH_STARTS = ((0.3, 0), (1.5, 2), (3.0, 1))
 # Under this log noise its gradient vanishes, so a search on more rows first tries these levels.
 NOISE_FREE = -12
 TRIED_LOG_NOISES = (-16, -12, -8, -4)
+CLEARLY_WORSE = 5.0  # in the log posterior
 # Tried for a new latent coordinate.
 MOVED_SHARES = (0.2, 0.6, 0.9)
 
@@ -65,6 +66,20 @@ class Posterior:
 
     def best_of(self, vectors: Sequence[Floats]) -> Floats:
         return vectors[self.costs(vectors).argmin()]
+
+    def with_noise_raised(self, vector: Floats) -> Floats:
+        """To the best of the tried levels. Past one that is clearly too high, none is better."""
+        theta = self.named(vector)
+        least = self.costs([vector])[0]
+        for level in (level for level in TRIED_LOG_NOISES if level > theta.log_noise):
+            raised = theta._replace(log_noise=level).vector()
+            cost = self.costs([raised])[0]
+            if cost > least + CLEARLY_WORSE:
+                break
+            if cost < least:
+                vector = raised
+                least = cost
+        return vector
 
     def fresh_starts(self) -> list[Floats]:
         """Long, middling and short length scales.
@@ -182,10 +197,8 @@ def search(structure: Structure, sample: Sample, start: Optimum | None = None) -
         return posterior.descend(vector)
 
     # Few rows can pass for noise-free, and at no noise the gradient by its logarithm vanishes.
-    theta = posterior.named(vector)
-    if theta.log_noise < NOISE_FREE and sample.noise is None:
-        raised = [theta._replace(log_noise=level).vector() for level in TRIED_LOG_NOISES]
-        vector = posterior.best_of([vector, *raised])
+    if posterior.named(vector).log_noise < NOISE_FREE and sample.noise is None:
+        vector = posterior.with_noise_raised(vector)
     found = posterior.descend(vector)
 
     # Few rows can also miss detail that more of them resolve.
