@@ -13,6 +13,7 @@ from ._points import as_points as as_points
 from ._schema import Schema as Schema
 from .fields._areas import trapezoid_weights as trapezoid_weights
 from .fields._cases import as_fields as as_fields
+from .fields._cases import as_shaped_fields as as_shaped_fields
 from .fields._cases import on_one_grid as on_one_grid
 from .fields._conditions import as_conditions as as_conditions
 from .fields._conditions import is_reordering as is_reordering
@@ -38,7 +39,6 @@ from .fields._vectors import vectors_among as vectors_among
 from .fields.formats._vtk_writer import as_pyvista as as_pyvista
 from .fields.meshes._mesh import MappingError as MappingError
 from .fields.meshes._mesh import Mesh as Mesh
-from .fields.meshes._orientation import consistent as consistent
 from .fields.meshes._orientation import outward as outward
 from .fields.meshes._projection import Skin as Skin
 from .fields.meshes._pyvista import to_pyvista as to_pyvista

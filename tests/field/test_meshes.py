@@ -141,8 +141,10 @@ def test_what_is_not_the_same_body_is_refused():
 
     with pytest.raises(js.InputError, match="one unit"):
         fit(ellipsoid((1000, 1000, 1000)))
+    with pytest.raises(js.InputError, match="same parts"):
+        fit(pv.merge([ellipsoid(resolution=16), ellipsoid((0.2, 0.2, 0.2), 5, (0.9, 0.9, 0))]))
     with pytest.raises(js.InputError, match="too unlike"):
-        fit(pv.merge([ellipsoid((0.3, 0.3, 0.3), 8, 2 * corner) for corner in box(level=0).points]))
+        fit(pv.ParametricTorus(crosssectionradius=0.1, u_res=30, v_res=8, clean=True))
 
 
 def test_the_closest_place_in_a_triangle_beats_a_fine_search():

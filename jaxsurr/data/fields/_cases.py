@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from jaxsurr._errors import InputError
+from jaxsurr._types import Floats
 from jaxsurr.data._names import listed
 from jaxsurr.data.fields._alignment import on_grid
 from jaxsurr.data.fields._areas import cell_areas, checked_areas, default_dims, given_coordinates
 from jaxsurr.data.fields._grid import Grid
 from jaxsurr.data.fields._histories import history_on, instant
-from jaxsurr.data.fields._roles import first_stated, stem, to_unit
+from jaxsurr.data.fields._roles import axis_of, first_stated, is_size, stem, to_unit
 from jaxsurr.data.fields._shapes import has_moved, on_reference, with_mesh
 from jaxsurr.data.fields._snapshots import Snapshots, as_snapshots, opened
 from jaxsurr.data.fields._spool import MOST_LOADED_BYTES, Fields, Source, Spool
@@ -99,20 +100,42 @@ def as_fields(
 
     Dropouts are filled: from the model's `examples` of snapshots, if the record is too short.
     """
-    fields = opened(fields)
+    values, is_single, _ = as_shaped_fields(fields, grid, who, examples)
+    return values, is_single
+
+
+def as_shaped_fields(
+    fields: Any, grid: Grid, who: str, examples: Callable[[], Fields] | None = None
+) -> tuple[Fields | Spool, bool, Floats | None]:
+    """As `as_fields`; then the points of the model's mesh in their shape, if they bring one."""
+    fields = _without_other_variables(opened(fields), grid)
     axes = len(getattr(fields, "sizes", None) or getattr(fields, "shape", None) or np.shape(fields))
     is_single = axes + (hasattr(fields, "data_vars") and bool(grid.channels)) <= len(grid.shape)
     case = as_snapshots(fields, who, steady=is_single and not grid.transient)
-    if case.mesh is not None:
+    points = None
+    if case.mesh is not None and grid.mesh is not None:
         moved = on_reference(case, instant(grid), who)
         if grid.changes_shape or moved.mapping_error:
             case = moved
+            points = (moved.mesh or grid.mesh).points
     values: Fields | Spool
     if grid.transient:
         values, is_single = history_on(case, grid, who)[None], True
     else:
         values = on_grid(case, grid, who, _needs_spool([case]))
-    return filled_for_model(values, grid, who, examples), is_single
+    return filled_for_model(values, grid, who, examples), is_single, points
+
+
+def _without_other_variables(fields: Any, grid: Grid) -> Any:
+    """A Dataset that has the model's variables among others, such as their `std`."""
+    wanted = {stem(name) for name in grid.channels or (grid.name,)}
+    own = [name for name in getattr(fields, "data_vars", ()) if stem(name) in wanted]
+    if len(own) < len(wanted):
+        return fields
+    others = [
+        name for name in fields if name not in own and fields[name].ndim >= fields[own[0]].ndim
+    ]
+    return fields.drop_vars([name for name in others if not (axis_of(name) or is_size(name))])
 
 
 def _with_meshes(cases: Sequence[Snapshots], mesh: Any, coords: Any) -> list[Snapshots]:

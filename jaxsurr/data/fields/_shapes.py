@@ -53,7 +53,7 @@ def on_reference(case: Snapshots, grid: Grid, who: str) -> Snapshots:
         last = source[-1]
         values = mapping(source)  # type: ignore[assignment]
     mesh = replace(grid.mesh, points=mapping.points)
-    return replace(case, values=values, mesh=mesh, mapping_error=mapping.error(last))
+    return replace(case, values=values, mesh=mesh, mapping_error=mapping.error(last, who))
 
 
 def has_moved(case: Snapshots, grid: Grid) -> bool:

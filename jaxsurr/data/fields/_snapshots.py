@@ -89,6 +89,11 @@ def as_snapshots(
 
 def opened(case: Any) -> Any:
     """A path stands for the field in its file, and a PyVista dataset for its arrays."""
+    if hasattr(case, "n_blocks"):
+        from jaxsurr.data.fields.formats.blocks._choice import MeshBlock, joined
+
+        blocks = case.recursive_iterator("items", skip_none=True, skip_empty=True)
+        case = joined([MeshBlock(*each) for each in blocks], None)
     if hasattr(case, "cast_to_unstructured_grid"):
         from jaxsurr.data.fields.formats._assembly import as_dataset
         from jaxsurr.data.fields.formats._mesh_frames import mesh_frames

@@ -8,10 +8,11 @@ from jaxsurr.data.fields._roles import AXES, stem
 
 # As in U_x, U:0, Velocity[i] and Fluent's x-wall-shear.
 COMPONENTS = (
-    re.compile(r"(?P<vector>.+)[_:](?P<part>[xyz]|\d+)", re.IGNORECASE),
+    re.compile(r"(?P<vector>.+)[-_: ](?P<part>[xyz]|\d+)", re.IGNORECASE),
     re.compile(r"(?P<vector>.+)\[(?P<part>[ijk]|\d+)\]"),
     re.compile(r"(?P<part>[xyz])[-_ ](?P<vector>.+)", re.IGNORECASE),
     re.compile(r"(?P<vector>.*[a-z])(?P<part>[XYZ])"),
+    re.compile(r"(?P<vector>tau|cf|wss)(?P<part>[xyz])", re.IGNORECASE),
 )
 LETTERS = {letter: index for axes in (AXES, "ijk") for index, letter in enumerate(axes)}
 
@@ -21,9 +22,8 @@ def vectors_among(channels: Sequence[str]) -> dict[str, dict[int, str]]:
     found: dict[str, dict[int, str]] = defaultdict(dict)
     numbered = set()
     for channel in channels:
-        if match := next(
-            filter(None, (each.fullmatch(stem(channel)) for each in COMPONENTS)), None
-        ):
+        matches = (each.fullmatch(name) for name in (channel, stem(channel)) for each in COMPONENTS)
+        if match := next(filter(None, matches), None):
             part = match["part"].lower()
             found[match["vector"]][int(part) if part.isdigit() else LETTERS[part]] = channel
             numbered |= {match["vector"]} if part.isdigit() else set()

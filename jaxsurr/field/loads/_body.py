@@ -8,9 +8,6 @@ from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 
-# A direction tells a panel's sides apart if the panel faces it with at least this cosine.
-LEAST_FACING = 0.1
-
 
 def surface_mesh(grid: data.Grid) -> data.Mesh:
     """The grid's own mesh, or the quadrilaterals of a 2-D grid with positions."""
@@ -37,24 +34,19 @@ def oriented(mesh: data.Mesh, outward: Any) -> data.Surface:
     surface = data.Surface.of(mesh)
     if outward in ("file", "reversed"):
         return surface.reversed(np.full(len(mesh.types), outward == "reversed"))
-    if outward is None:
-        if (found := data.outward(surface, mesh.points)) is None:
-            raise InputError(
-                "The surface is an open panel, so either side could be its outside. Pass the "
-                "direction that it faces, as outward=(1, 0, 0) (--outward 1,0,0)."
-            )
+    facing = None if outward is None else three_numbers("outward", outward)
+    if (found := data.outward(surface, mesh.points, facing)) is not None:
         return found
-    direction = three_numbers("outward", outward)
-    is_turned, piece = data.consistent(surface, mesh.points)
-    areas = surface.reversed(is_turned).vector_areas(mesh.points)
-    facing = np.bincount(piece, areas @ direction)
-    sizes = np.bincount(piece, np.linalg.norm(areas, axis=1)) * np.linalg.norm(direction)
-    if (np.abs(facing) < LEAST_FACING * sizes).any() or not direction.any():
+    if outward is not None:
         raise InputError(
-            f"The surface, or a part of it, does not face along {outward}. Drop outward for a "
-            "closed body, or pass 'file' or 'reversed' to say how its faces are wound."
+            f"The surface, or a part of it, does not face along {outward}. Pass 'file' if its "
+            "faces are wound with their normals out of the body, or 'reversed' if into it."
         )
-    return surface.reversed(is_turned ^ (facing[piece] < 0))
+    raise InputError(
+        "The surface, or a part of it, is open, so either side could be its outside. Pass the "
+        "direction that it faces, as outward=(1, 0, 0) (--outward 1,0,0); or 'file' or 'reversed' "
+        "to go by its winding. If it is no part of the body, leave it out with blocks (--blocks)."
+    )
 
 
 def three_numbers(name: str, given: Any) -> Floats:

@@ -1,6 +1,7 @@
 """Which channels are the pressure and the wall shear, and what they must be multiplied by."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from jaxsurr import data
@@ -14,12 +15,19 @@ PRESSURE = re.compile(
 COEFFICIENT = re.compile(
     rf"(mean[-_ ]?(of )?)?(c_?p|(static\(p\)|pressure)[-_ ]?coeff(icient)?){MEAN}", re.IGNORECASE
 )
-SHEAR = re.compile(rf"(mean[-_ ]?(of )?)?(wall[-_ ]?shear([-_ ]?stress)?|wss|tau_?w?){MEAN}", re.I)
+SHEAR = re.compile(
+    rf"(mean[-_ ]?(of )?)?((wall[-_ ]?)?shear([-_ ]?stress)?|wss|tau_?w?){MEAN}", re.I
+)
 FRICTION = re.compile(rf"(c_?f|skin[-_ ]?friction([-_ ]?coeff(icient)?)?){MEAN}", re.IGNORECASE)
 # OpenFOAM's function of this name gives the stress on the fluid, which points upstream.
 OPENFOAM_SHEAR = re.compile(r"wallShearStress(Mean)?")
+# Whatever has such a name is not left out unasked.
+LIKE_SHEAR = re.compile(r"shear|friction|wss|^tau|^c_?f(?![a-w])", re.IGNORECASE)
 KINEMATIC = "m^2/s^2"
 NO_UNITS = ("", "-", "1")
+
+
+type Shear = str | Sequence[str] | bool | None
 
 
 class Stresses(NamedTuple):
@@ -32,9 +40,7 @@ class Stresses(NamedTuple):
     is_named: bool  # as a pressure or its coefficient
 
 
-def stresses(
-    grid: data.Grid, pressure: str | None, shear: str | bool | None, shear_on: str | None
-) -> Stresses:
+def stresses(grid: data.Grid, pressure: str | None, shear: Shear, shear_on: str | None) -> Stresses:
     """As stated, or else as the channels' names make certain.
 
     Raises:
@@ -48,7 +54,14 @@ def stresses(
     is_coefficient = bool(COEFFICIENT.fullmatch(_stem(name))) or unit in NO_UNITS[1:]
     is_named = is_coefficient or bool(PRESSURE.fullmatch(_stem(name)))
     vectors = data.vectors_among(names)
-    if (vector := _shear(list(vectors), shear, is_coefficient)) is None:
+    if isinstance(shear, Sequence) and not isinstance(shear, str):
+        if len(shear) not in (2, 3):
+            raise InputError("shear is a vector's name, or those of its x, y and z components.")
+        listed = list(map(str, data.match(list(shear), names, noun="channel")))
+        shear = ", ".join(listed)
+        vectors = {shear: dict(enumerate(listed))}
+    others = [each for each in names if each != name]
+    if (vector := _shear(list(vectors), others, shear, is_coefficient)) is None:
         if shear_on is not None:
             raise InputError("shear_on would have no effect: there is no wall shear. Name shear.")
         return Stresses([names.index(name)], [], 1.0, unit, is_coefficient, name, is_named)
@@ -92,19 +105,24 @@ def _pressure(names: list[str], stated: str | None) -> str:
     return found[0]
 
 
-def _shear(vectors: list[str], stated: str | bool | None, is_coefficient: bool) -> str | None:
+def _shear(
+    vectors: list[str], channels: list[str], stated: Shear, is_coefficient: bool
+) -> str | None:
     if stated is False:
         return None
     if isinstance(stated, str):
-        return str(data.match([stated], vectors, noun="vector")[0])
-    fitting, other = (FRICTION, SHEAR) if is_coefficient else (SHEAR, FRICTION)
+        return str(
+            data.match([stated if stated in vectors else _stem(stated)], vectors, noun="vector")[0]
+        )
+    fitting = FRICTION if is_coefficient else SHEAR
     found = list(filter(fitting.fullmatch, vectors))
     if len(found) == 1:
         return found[0]
-    if unsure := found or list(filter(other.fullmatch, vectors)):
+    if unsure := found or list(filter(LIKE_SHEAR.search, channels)):
         raise InputError(
             f"Is {data.listed(unsure)} the wall shear, on the same scale as the pressure? Pass its "
-            "name as shear (--shear), or shear=False (--shear none) for the pressure alone."
+            "name or its three components as shear (--shear), or shear=False (--shear none) for "
+            "the pressure alone."
         )
     if stated:
         raise InputError("No vector is named as a wall shear. Pass its name as shear (--shear).")

@@ -31,6 +31,7 @@ class Loads:
 
     model: MeanMethods
     integrand: Integrand
+    surface: data.Surface
     description: str  # the channels that act
     is_named: bool  # whether the pressure's name says that it is one
     about: tuple[float, ...]  # the point that moments are taken about
@@ -75,18 +76,25 @@ class Loads:
 
     def gradient(self, condition: Any) -> Floats:
         """Each load's change per unit of each condition: (..., 6, conditions)."""
-        with jax.enable_x64(True):
-            return self._each(lambda c: np.asarray(self._jacobian(c)), condition)
+        try:
+            with jax.enable_x64(True):
+                return self._each(lambda c: np.asarray(self._jacobian(c)), condition)
+        except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as error:
+            message = "A reference's function cannot be differentiated. Write it with jax.numpy."
+            raise InputError(message) from error
 
     def of(self, fields: Any, condition: Any) -> Floats:
         """The loads of any field or snapshots on the model's grid, such as a test case or samples.
 
-        They act on the shape that the model predicts at `condition`.
+        They act on their own mesh's shape if they bring one, or else on that at `condition`.
         """
         grid, integrand = self.model.grid, self.integrand
-        values, is_lone = data.as_fields(fields, grid, "The field")
+        values, is_lone, points = data.as_shaped_fields(fields, grid, "The field")
         point = self.model.cases.one(condition)
-        weights = integrand.weights(integrand.shape and integrand.shape.at(point))
+        if points is None:
+            weights = integrand.weights(integrand.shape and integrand.shape.at(point))
+        else:
+            weights = self.surface.weights(points)
         cells = grid.cells(values)
         loads = np.array([integrand.of(np.asarray(cells[i]), weights) for i in range(len(cells))])
         loads *= integrand.scales.at(self.model.cases.points(condition).ravel(), np)

@@ -45,6 +45,10 @@ class FieldModel(ForecastMethods, SensorMethods, SurfaceMethods, kind="field"):
         """The lines that printing the model shows."""
         grid = self.grid
         axes = ", ".join(f"{size} {dim}" for dim, size in zip(grid.dims, grid.space, strict=True))
+        if grid.mesh is not None:
+            axes = axes.replace(
+                f"{len(grid.mesh)} point", f"a mesh's {len(grid.mesh):,} {grid.mesh.place}s"
+            )
         spans = "; ".join(f"{name} {span(low, high)}" for name, low, high in self.cases.ranges)
         facts = [
             ("Field", f"{', '.join(grid.channels) or grid.name} on {axes}"),

@@ -14,7 +14,7 @@ from jaxsurr._types import Floats
 from jaxsurr.field.loads._body import oriented, surface_mesh, three_numbers
 from jaxsurr.field.loads._integrand import Integrand, mixing
 from jaxsurr.field.loads._scales import Reference, scales
-from jaxsurr.field.loads._stresses import Stresses, stresses
+from jaxsurr.field.loads._stresses import Shear, Stresses, stresses
 from jaxsurr.field.model._loads import Loads
 from jaxsurr.field.model._means import MeanMethods
 
@@ -85,7 +85,7 @@ class SurfaceMethods(MeanMethods):
         self,
         *,
         pressure: str | None = None,
-        shear: str | bool | None = None,
+        shear: Shear = None,
         shear_on: str | None = None,
         about: Any = (0, 0, 0),
         outward: Any = None,
@@ -97,11 +97,13 @@ class SurfaceMethods(MeanMethods):
     ) -> Loads:
         """The forces and moments on the surface, as a function of the conditions.
 
-        The last four arguments are numbers, or functions such as `lambda at: at["speed"] ** 2 / 2`.
+        The last four arguments are numbers in the data's units, text with a unit such as "2 m^2",
+        or functions of the conditions such as `lambda at: at["speed"] ** 2 / 2`.
 
         Args:
             pressure: its channel. By default the only one, or the one that is named as a pressure.
-            shear: the wall shear's vector, or False for none. By default one that is named so.
+            shear: the wall shear's vector or its components, or False for none. By default a vector
+                that is named so.
             shear_on: "wall" if the shear points with the flow, "fluid" if against. It is known
                 only for OpenFOAM's `wallShearStress`.
             about: the point that moments are taken about.
@@ -109,9 +111,8 @@ class SurfaceMethods(MeanMethods):
                 take the faces' winding as it is. By default the outside of the body is found.
             ambient: subtracted from the pressure, which matters only if the surface is open.
             density: multiplies a kinematic pressure and shear.
-            area: the reference area, to get coefficients; in the mesh's units.
-            dynamic_pressure: in the pressure's unit, times any `density`. A field of Cp needs it
-                only to give forces.
+            area: the reference area, to get coefficients.
+            dynamic_pressure: including any `density`. A field of Cp needs it only to give forces.
             length: the reference length of the moments' coefficients.
 
         Returns:
@@ -139,9 +140,11 @@ class SurfaceMethods(MeanMethods):
             places=self._places(stress, len(mesh)),
             ambient=ambient * np.eye(len(stress.channels))[0],
             mixing=mixing(stress, centre),
-            scales=scales(self.schema.names, stress, length_unit, {"density": density, **sizes}),
+            scales=scales(self.cases, stress, length_unit, {"density": density, **sizes}),
         )
-        return Loads(self, integrand, stress.description, stress.is_named, tuple(centre.tolist()))
+        return Loads(
+            self, integrand, surface, stress.description, stress.is_named, tuple(centre.tolist())
+        )
 
     def _places(self, stress: Stresses, count: int) -> Any:
         """Where the stresses are among the flat cells: (*time, values, stresses)."""

@@ -9,6 +9,7 @@ from jaxsurr.report._figures import BLUE, GREY, ORANGE, label, panels
 from jaxsurr.report._parts import Chapter, Section
 
 SWEEP_POINTS = 41
+MOST_SWEEPS = 6
 # A 95% band is this many standard deviations to each side.
 BAND = 1.96
 # Beside the largest load, an axis spans at least this. A load that symmetry cancels is then flat.
@@ -16,7 +17,9 @@ LEAST_SPAN = 1e-4
 
 
 def loads_chapter(loads: Loads) -> Chapter:
-    return Chapter(f"Loads by {', '.join(loads.schema.names)}", None, [loads_section(loads)])
+    return Chapter(
+        f"Loads by {', '.join(loads.schema.names)}", None, [loads_section(loads), *_sweeps(loads)]
+    )
 
 
 def surface_sections(model: FieldModel) -> list[Section]:
@@ -55,6 +58,22 @@ def loads_section(loads: Loads) -> Section:
         return Section("Forces and moments", text, _plot_sweep(loads, ranges[0][0]))
     text = f"{source} Each case as the others predict it; an open marker is an extrapolation."
     return Section("Forces and moments", text, _plot_left_out(loads))
+
+
+def _sweeps(loads: Loads) -> list[Section]:
+    """Along each of several conditions, with the others at their means."""
+    cases = loads.model.cases
+    columns = np.flatnonzero(np.ptp(cases.values, axis=0))
+    sections = []
+    for column in columns[:MOST_SWEEPS] if len(columns) > 1 and loads.model.times is None else ():
+        name, low, high = cases.ranges[column]
+        at = np.tile(cases.values.mean(axis=0), (SWEEP_POINTS, 1))
+        at[:, column] = np.linspace(low, high, SWEEP_POINTS)
+        text = "The other conditions are at their means. The band is 95%."
+        sections.append(
+            Section(f"Along {name}", text, _with_band(loads, at[:, column], at, name)[0])
+        )
+    return sections
 
 
 def _titled(loads: Loads) -> tuple[Figure, list]:

@@ -48,6 +48,10 @@ def test_a_half_model_has_an_outside_and_a_panel_is_asked_for_one():
     centres = whole.cell_centers().points
     half = fitted(whole.extract_cells(centres[:, 2] > 1e-6), "cell")
     # Without its floor, the ambient pressure presses it down.
+    np.testing.assert_allclose(half.force({"yaw": 0}, outward=(0, 0, 1)), [0, 0, -14], atol=1e-9)
+    with pytest.raises(js.InputError, match="either side"):  # wound inwards, it could be a hollow
+        half.force(AT)
+    half = fitted(box().extract_cells(centres[:, 2] > 1e-6), "cell")
     np.testing.assert_allclose(half.force({"yaw": 0}), [0, 0, -14], atol=1e-9)
     np.testing.assert_allclose(half.force({"yaw": 0}, ambient=7), 0, atol=1e-9)
 
@@ -58,6 +62,57 @@ def test_a_half_model_has_an_outside_and_a_panel_is_asked_for_one():
     np.testing.assert_allclose(base.force({"yaw": 0}, outward="file"), [7, 0, 0], atol=1e-9)
     with pytest.raises(js.InputError, match="does not face"):
         base.force(AT, outward=(0, 1, 0))
+
+
+def test_a_loose_panel_beside_a_body_is_asked_about():
+    ground = pv.Plane(center=(1, 0, -1), direction=(0, 0, -1), i_resolution=1, j_resolution=1)
+    ground.clear_data()
+    model = fitted(pv.merge([with_faces_turned(box(), 1), ground]))
+    with pytest.raises(js.InputError, match="either side"):
+        model.force(AT)
+    np.testing.assert_allclose(model.force({"yaw": 0}, outward=(0, 0, 1)), [0, 0, -7], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Wall Shear X", "Wall Shear Y", "Wall Shear Z"],
+        [f"Wall Shear Stress[{part}]" for part in "ijk"],
+        ["taux", "tauy", "tauz"],
+        ["Wall Shear-1", "Wall Shear-2", "Wall Shear-3"],
+        ["friction_drag", "friction_side", "friction_lift"],
+    ],
+)
+def test_a_shear_is_never_left_out_unasked(names):
+    drag = np.array([0.1, 0.2, 0.3])
+    parts = {n: lambda r, v=v: np.full(len(r), v) for n, v in zip(names, drag, strict=True)}
+    model = fitted(box(level=0), **parts)
+    with pytest.raises(js.InputError, match="shear"):
+        model.force(AT)
+    total = model.force(AT, shear=names, shear_on="wall")
+    np.testing.assert_allclose(total - model.force(AT, shear=False), BOX_AREA * drag)
+
+
+def test_a_vector_keeps_its_unit_and_references_take_theirs():
+    shear = {"wallShearStress [Pa]": uniform([-100, 0, 0])}
+    model = fitted(box(), name="p [kPa]", **shear)
+    expected = -2 * G * VOLUME + [1, 0, 0]
+    np.testing.assert_allclose(model.force(AT), expected, atol=1e-9)
+    np.testing.assert_allclose(model.force(AT, area=1, dynamic_pressure="500 Pa"), 2 * expected)
+    with pytest.raises(js.InputError, match="in kPa or in Pa"):
+        model.force(AT, area=1, dynamic_pressure=500)
+    with pytest.raises(js.InputError, match="asks for 'speed'"):
+        model.force(AT, area=1, dynamic_pressure=lambda at: at["speed"])
+
+
+def test_a_test_case_has_the_loads_of_its_own_shape():
+    def case(length, level=2):
+        return holding(box((0, length, 0, 1, 0, 1), level), p=lambda r: r[:, 2])
+
+    loads = js.fit_field([case(1), case(3)], {"a": [1, 3]}, steady=True).loads()
+    for test in (case(2.5), case(2.5, level=3)):
+        test["yPlus"] = test["p"] + 1
+        np.testing.assert_allclose(loads.of(pv.MultiBlock([test]), 2)[:3], [0, 0, -2.5], atol=1e-6)
 
 
 def test_a_selection_of_the_cells_keeps_its_mesh(tmp_path):

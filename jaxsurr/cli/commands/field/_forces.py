@@ -13,15 +13,15 @@ from jaxsurr.cli._exporting import Fmi, Platform, Precision, exported, shared_ou
 from jaxsurr.cli.commands.field._conditions import stated
 
 Pressure = Annotated[str | None, Option(help="Its channel, if the names leave a choice.")]
-Shear = Annotated[str | None, Option(help="The wall shear's vector, or none.")]
+Shear = Annotated[str | None, Option(help="The wall shear's vector, its components, or none.")]
 ShearOn = Annotated[str | None, Option(help="wall if it points with the flow, else fluid.")]
-About = Annotated[str | None, Option(help="The point that moments are about: 0,0,0.")]
+About = Annotated[str | None, Option(help="Of the moments, in the mesh's units: 0,0,0.")]
 Outward = Annotated[str | None, Option(help="Of an open panel: 1,0,0; or file, or reversed.")]
 Ambient = Annotated[float | None, Option(help="Subtracted from the pressure.")]
 Density = Annotated[float | None, Option(help="Multiplies a kinematic pressure and shear.")]
-Area = Annotated[float | None, Option(help="The reference area, to get coefficients.")]
-DynamicPressure = Annotated[float | None, Option(help="For coefficients, in the pressure's unit.")]
-Length = Annotated[float | None, Option(help="The reference length of the moments.")]
+Area = Annotated[str | None, Option(help="For coefficients: 2.2; or with a unit, '2.2 m^2'.")]
+DynamicPressure = Annotated[str | None, Option(help="For coefficients; likewise.")]
+Length = Annotated[str | None, Option(help="The reference length of the moments; likewise.")]
 
 
 def force(
@@ -52,7 +52,7 @@ def force(
     model = opt.load(model_path, "field")
     options: dict[str, Any] = {
         "pressure": pressure,
-        "shear": False if shear == "none" else shear,
+        "shear": False if shear == "none" else opt.names(shear) if "," in (shear or "") else shear,
         "shear_on": shear_on,
         "about": about and about.split(","),
         "outward": outward.split(",") if outward and "," in outward else outward,

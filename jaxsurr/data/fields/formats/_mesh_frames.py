@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from jaxsurr._types import Floats, Mask
-from jaxsurr.data.fields._roles import AXES, is_size
+from jaxsurr.data.fields._roles import AXES, field_unit, is_size, stem
 from jaxsurr.data.fields.formats import _frames
 from jaxsurr.data.fields.formats._frames import GHOST, VALID, Frame, is_real, masked
 from jaxsurr.data.fields.meshes._mesh import Located, Mesh, Place
@@ -108,5 +108,6 @@ def _columns(arrays: Any) -> Iterator[tuple[str, Floats]]:
             yield name, np.asarray(values)
         elif values.dtype.kind in "fiub":
             parts = AXES if values.shape[1] <= 3 else range(values.shape[1])
+            vector = stem(name) if name.endswith("]") and field_unit(name) else name
             for part, component in zip(parts, np.asarray(values).T, strict=False):
-                yield f"{name}_{part}", component
+                yield f"{vector}_{part}{name.removeprefix(vector)}", component

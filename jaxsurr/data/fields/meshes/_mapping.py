@@ -1,14 +1,16 @@
 """Cases whose shapes or meshes differ, put on the cells of one reference mesh."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from jaxsurr._errors import InputError
+from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._types import Floats
 from jaxsurr.data.fields._spool import Fields
 from jaxsurr.data.fields.meshes._mesh import MappingError, Mesh, Points
+from jaxsurr.data.fields.meshes._orientation import body_count
 from jaxsurr.data.fields.meshes._projection import Skin
 from jaxsurr.data.fields.meshes._registration import registered
 from jaxsurr.data.fields.meshes._surface import AREA, NORMAL, POSITION, TURNING
@@ -23,6 +25,8 @@ WEAKEST_INTEGRAL = 1e-3
 # Past these shares of a body's size and of its area, a mapped surface is not that body.
 MOST_GAP = 0.02
 MOST_AREA_CHANGE = 0.2
+# A field that comes back with more error than this is worth a warning.
+LARGE_ERROR = 0.25
 
 
 def check_size(mesh: Mesh, reference: Mesh, who: str) -> None:
@@ -52,6 +56,12 @@ class SurfaceMap:
 
     def __init__(self, mesh: Mesh, reference: Skin, who: str) -> None:
         self._own = own = Skin(mesh)
+        counts = [body_count(skin.surface, skin.mesh.points) for skin in (own, reference)]
+        if counts[0] != counts[1]:
+            raise InputError(
+                f"{who} has {counts[0]} separate bodies, but the finest mesh has {counts[1]}. The "
+                "cases must have the same parts."
+            )
         bent = registered(reference, own)
         feet = own.feet(bent.mesh.points, bent.point_normals)
         self.points: Points = feet.points
@@ -89,12 +99,19 @@ class SurfaceMap:
         shaped = mapped.reshape(len(mapped), len(values), *values.shape[2:])
         return np.ascontiguousarray(np.moveaxis(shaped, 0, 1), values.dtype)
 
-    def error(self, snapshot: Floats) -> MappingError:
+    def error(self, snapshot: Floats, who: str) -> MappingError:
         own = snapshot.reshape(len(snapshot), -1).astype(float)
         returned = self._back.interpolation @ self(own[None])[0]
         areas = self._own.weights[:, AREA]
         missed, size = (areas @ np.nan_to_num(each) ** 2 for each in (returned - own, own))
-        field = np.sqrt(np.max(missed / np.maximum(size, np.finfo(float).tiny)))
+        # A component that symmetry all but cancels is no measure.
+        counts = size > size.max() * np.finfo(np.float32).eps ** 2
+        field = np.sqrt(np.max(missed[counts] / size[counts], initial=0.0))
+        if field > LARGE_ERROR:
+            message = (
+                f"{who} loses {field:.0%} of a channel in being mapped onto the reference mesh."
+            )
+            warnings.warn(message, DataWarning, stacklevel=4)
         return MappingError(self._gap, self._gained, float(field))
 
     def _integrals(self, skin: Skin) -> Floats:

@@ -7,48 +7,66 @@ from scipy.sparse.csgraph import connected_components
 from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.data.fields.meshes._surface import Surface, summed
 
-# A surface wraps round a body if its vector areas add up to under this share of its area. That is
-# 0 for a closed body or an extruded section, 1/2 for half a sphere, and 1 for a flat panel.
-MOST_OPEN = 0.6
+# A surface's vector areas add up to a share of its area: 0 for a closed body or an extruded
+# section, 1/2 for half a sphere, and 1 for a flat panel. Under the first share it is a body with a
+# few holes. Up to the second it may be half a body or a hollow, so its file's winding must agree.
+NEARLY_CLOSED, MOST_OPEN = 0.15, 0.7
+# A direction tells a panel's sides apart if the panel faces it with at least this cosine.
+LEAST_FACING = 0.1
 # It must also hold a volume: this share of what it would if no face's part cancelled another's.
 LEAST_VOLUME = 0.02
+# A piece with under this share of the area may come and go with the meshing.
+SPECK = 1e-3
 # Points this close, beside the body's size, are one point that two patches both list.
 SAME_POINT = 1e-6
 
 
-def outward(surface: Surface, points: Floats) -> Surface | None:
-    """The surface with its normals out of the body, or None if it has no certain inside.
+def outward(surface: Surface, points: Floats, facing: Floats | None = None) -> Surface | None:
+    """The surface with its normals out of the body, or None if a part has no certain outside.
 
-    Each connected piece is judged alone. The panels that cannot be are judged together, or else
-    follow the convention that all the other pieces have.
+    Each connected piece is judged alone. Those that are open take the side that is `facing` a
+    direction; or without one, they are judged together.
     """
-    is_turned, piece = consistent(surface, points)
+    is_turned, piece = _consistent(surface, points)
     areas = surface.vector_areas(points) * np.where(is_turned, -1, 1)[:, None]
     centres = np.asarray(surface.centres(points))
-    signs = _volume_signs(areas, centres, piece)
-    if (is_panel := signs == 0).any():
-        panels = is_panel[piece]
-        (together,) = _volume_signs(areas[panels], centres[panels], np.zeros(panels.sum(), int))
-        others = np.unique(signs[~is_panel])
-        if not together and len(others) != 1:
-            return None
-        signs[is_panel] = together or others[0]
-    return surface.reversed(is_turned ^ (signs[piece] < 0))
+    signs, openness = _enclosed(areas, centres, piece)
+    is_open = (signs == 0) | (openness > NEARLY_CLOSED)
+    if facing is not None:
+        sizes = np.bincount(piece, np.linalg.norm(areas, axis=1)) * np.linalg.norm(facing)
+        along = np.bincount(piece, areas @ facing)
+        signs[is_open] = (np.sign(along) * (np.abs(along) > LEAST_FACING * sizes))[is_open]
+    elif is_open.any():
+        faces = is_open[piece]
+        (sign,), (share,) = _enclosed(areas[faces], centres[faces], np.zeros(faces.sum(), int))
+        is_certain = share <= NEARLY_CLOSED or (share < MOST_OPEN and sign > 0)
+        signs[is_open] = sign * is_certain
+    return surface.reversed(is_turned ^ (signs[piece] < 0)) if signs.all() else None
 
 
-def _volume_signs(areas: Floats, centres: Floats, piece: Indices) -> Floats:
-    """For each piece: 1 if its normals point out, -1 if in, and 0 if it encloses nothing."""
+def body_count(surface: Surface, points: Floats) -> int:
+    """How many of the connected pieces are closed bodies, other than specks."""
+    is_turned, piece = _consistent(surface, points)
+    areas = surface.reversed(is_turned).vector_areas(points)
+    signs, openness = _enclosed(areas, np.asarray(surface.centres(points)), piece)
+    sizes = np.bincount(piece, np.linalg.norm(areas, axis=1))
+    is_body = (signs != 0) & (openness <= NEARLY_CLOSED) & (sizes > SPECK * sizes.sum())
+    return int(np.count_nonzero(is_body))
+
+
+def _enclosed(areas: Floats, centres: Floats, piece: Indices) -> tuple[Floats, Floats]:
+    """For each piece: the sign of its volume, or 0 if it has none; and how open it is."""
     sizes = np.linalg.norm(areas, axis=1)
     area = np.bincount(piece, sizes) + np.finfo(float).tiny
     middles = summed(centres * sizes[:, None], piece, len(area), np) / area[:, None]
     cones = np.vecdot(centres - middles[piece], areas)
     volume = np.bincount(piece, cones)
-    reach = np.bincount(piece, np.abs(cones))
-    wraps = np.linalg.norm(summed(areas, piece, len(area), np), axis=1) < MOST_OPEN * area
-    return np.sign(volume) * (wraps & (np.abs(volume) > LEAST_VOLUME * reach))
+    has_volume = np.abs(volume) > LEAST_VOLUME * np.bincount(piece, np.abs(cones))
+    openness = np.linalg.norm(summed(areas, piece, len(area), np), axis=1) / area
+    return np.sign(volume) * has_volume, openness
 
 
-def consistent(surface: Surface, points: Floats) -> tuple[Mask, Indices]:
+def _consistent(surface: Surface, points: Floats) -> tuple[Mask, Indices]:
     """The fewest faces to turn so that neighbours agree, and each face's connected piece.
 
     Two faces agree if they run along their shared edge in opposite ways. Each face is two nodes of
