@@ -75,8 +75,8 @@ def test_under_jit_an_unseen_level_is_nan_and_a_category_has_no_slope():
     x = np.array([[0.5, 1, 3, 0.5], [0.5, 1.5, 3, 0.5], [0.5, 1, 3.4, 0.5]])
     found = jax.jit(lambda model, x: model(x))(model, x)
     np.testing.assert_allclose(found, [model.predict(x[0]), np.nan, np.nan], rtol=1e-6)
-    step = np.array([1e-5, 0, 0, 0])
-    by_egr = (model.predict(x[0] + step) - model.predict(x[0] - step)) / 2e-5
+    step = np.array([1e-3, 0, 0, 0])  # large weights round the mean by several times 1e-9
+    by_egr = (model.predict(x[0] + step) - model.predict(x[0] - step)) / 2e-3
     np.testing.assert_allclose(jax.grad(model)(x[0])[:2], [by_egr, 0], rtol=1e-4)
 
 
