@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from jaxsurr._types import Progress
+from jaxsurr.response.families.auto._average import central
 from jaxsurr.response.families.auto._screening import screened
 from jaxsurr.response.families.kriging._kriging import Kriging
 from jaxsurr.response.families.kriging._latent import Columns
@@ -16,9 +17,7 @@ from jaxsurr.response.fitting._validation import HeldOut, Tuned, closed_form, re
 
 # A product kernel costs an exponential per input in every prediction.
 PRODUCT_HANDICAP = 1.01
-# On few rows the evidence ranks structures less surely, and cross-validation costs less.
 FINALISTS = 3
-FINALISTS_OF_FEW_ROWS = 5
 # With this many groups for each hyperparameter, they flatter the error so little that an estimate
 # of it serves to choose. Only the winner's folds are then searched again.
 GROUPS_PER_HYPERPARAMETER = 20
@@ -27,14 +26,21 @@ GROUPS_PER_HYPERPARAMETER = 20
 def choose(sample: Sample, progress: Progress) -> Tuned:
     """The structure with the least held-out error, its hyperparameters, and that error.
 
+    A short table cannot judge that, and takes the one nearest to the average of them all.
     A long table is searched on a subset, whose error is not the final model's and is left out.
     """
     is_subset = len(sample) > Kriging.search_rows
     sample = sample[: Kriging.search_rows]
     searched = sample.for_search(Kriging.search_rows)
     optima = screened(searched, progress)
+    if len(sample) <= PILOT_ROWS:
+        progress("averaging the structures")
+        nearest = central(optima, sample)
+        optimum = optima[nearest.structure]
+        return Tuned(nearest, optimum, refitted(nearest, sample, optimum))
+
     ranked = list(optima)
-    finalists = ranked[: FINALISTS if len(sample) > PILOT_ROWS else FINALISTS_OF_FEW_ROWS]
+    finalists = ranked[:FINALISTS]
     if all(structure.transformed for structure in finalists):
         # The likelihood rewards a transform for fitting small values; errors count in real units.
         finalists[-1] = next(structure for structure in ranked if not structure.transformed)

@@ -8,6 +8,7 @@ from scipy.ndimage import median_filter
 
 from jaxsurr._types import Floats, Mask, Progress
 from jaxsurr.data import Observations
+from jaxsurr.response.families.auto._average import toward_average
 from jaxsurr.response.families.auto._bounds import piled_up_bounds
 from jaxsurr.response.families.auto._noise import with_varying_noise
 from jaxsurr.response.families.auto._outliers import MOST_SHARE, contradicted
@@ -58,6 +59,7 @@ def as_measured(
         outliers[kept] = gross
     if not is_noise_known:
         fitted = with_varying_noise(fitted, problem.unscaled_inputs, progress)
+    fitted = toward_average(fitted)
 
     bounds = piled_up_bounds(problem.observed.y, problem.in_table_order(problem.sample.site))
     model = _with_scores(problem.model("auto", fitted, bounds), scores[~outliers])
