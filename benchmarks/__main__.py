@@ -15,6 +15,7 @@ import psutil
 
 from benchmarks import (
     accuracy,
+    autoencoders,
     calibration,
     deployment,
     designs,
@@ -38,6 +39,7 @@ STUDIES = {
     study.__name__: study
     for study in (
         *(accuracy.reference, accuracy.development, accuracy.unseen, accuracy.networks),
+        *(accuracy.short_development, accuracy.short_sealed),
         *(mixed.mixed, priors.priors, priors.idle_priors, calibration.calibration),
         *(designs.designs, designs.tight_designs),
         *(dynamic.dynamic_reference, dynamic.dynamic_development, dynamic.dynamic_unseen),
@@ -46,7 +48,7 @@ STUDIES = {
         *(field_accuracy.transient, scale.large_surfaces),
         *(modal.spod, modal.false_peaks, forecasts.forecasts),
         *(deployment.latencies, deployment.exports, deployment.transients, training.training),
-        deployment.field_exports,
+        *(deployment.field_exports, autoencoders.autoencoders),
         *(scale.long_tables, scale.growth, scale.long_predictions, scale.long_records),
     )
 }

@@ -111,7 +111,7 @@ def test_an_input_error_is_one_line_and_status_2(run, line, message):
 
 def test_long_work_reports_progress(run, monkeypatch):
     monkeypatch.setattr(_console, "QUIET_SECONDS", 0)
-    assert "cross-validating finalist 1" in run(FIT).stderr
+    assert "averaging the structures" in run(FIT).stderr
 
 
 def test_demo(run):

@@ -29,7 +29,16 @@ print(json.dumps([r.tolist() for r in {results}]))
 
 
 def test_each_kind_has_a_kept_checkpoint():
-    assert {path.stem for path in KEPT} >= {"pod", "vae", "paper", "steady"}
+    assert {path.stem for path in KEPT} >= {
+        "pod",
+        "vae",
+        "paper",
+        "steady",
+        "mapped",
+        "transient",
+        "following",
+        "convolutional",
+    }
 
 
 @pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}-{path.stem}")
@@ -41,6 +50,8 @@ def test_kept_checkpoints_open_whole(path):
     if field.latents:
         results["z"] = field.encode(results["mean"] + results["rms"], at)
         results["decoded"] = field.decode(np.ones(field.latents), at)
+    if field.grid.mesh is not None:
+        results |= {"points": field.points(at), "force": field.force(at)}
     assert set(results) == set(expected)
     for name, values in results.items():
         every = values.ravel()[:: 1 + values.size // 20]

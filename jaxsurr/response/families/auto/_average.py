@@ -59,11 +59,12 @@ def toward_average(fitted: Fitted) -> Fitted:
 
     A fit that has since weighted its rows by their noise knows more than the average does.
     """
-    learner, solution = fitted.learner, fitted.solution
-    if not isinstance(learner, Central) or fitted.sample.relative_noise is not None:
+    learner, solution, sample = fitted.learner, fitted.solution, fitted.sample
+    is_exact = sample.noise is not None and not sample.noise.any()
+    if not isinstance(learner, Central) or is_exact or sample.relative_noise is not None:
         return fitted
     form, variance = solution.form, solution.variance
-    rows = len(fitted.sample)
+    rows = len(sample)
     # How the weights and the trend follow from the responses, then how the probes do.
     solver = -(variance.factor.T * variance.signs) @ variance.factor[:, :rows]
     smoother = form.basis(learner.probes, np) @ solver

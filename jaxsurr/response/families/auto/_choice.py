@@ -17,7 +17,11 @@ from jaxsurr.response.fitting._validation import HeldOut, Tuned, closed_form, re
 
 # A product kernel costs an exponential per input in every prediction.
 PRODUCT_HANDICAP = 1.01
+# With more rows than this, cross-validation chooses better than the structures' average predicts.
+MOST_AVERAGED_ROWS = 120
+# On few rows the evidence ranks structures less surely, and cross-validation costs less.
 FINALISTS = 3
+FINALISTS_OF_FEW_ROWS = 5
 # With this many groups for each hyperparameter, they flatter the error so little that an estimate
 # of it serves to choose. Only the winner's folds are then searched again.
 GROUPS_PER_HYPERPARAMETER = 20
@@ -33,14 +37,14 @@ def choose(sample: Sample, progress: Progress) -> Tuned:
     sample = sample[: Kriging.search_rows]
     searched = sample.for_search(Kriging.search_rows)
     optima = screened(searched, progress)
-    if len(sample) <= PILOT_ROWS:
+    if len(sample) <= MOST_AVERAGED_ROWS:
         progress("averaging the structures")
         nearest = central(optima, sample)
         optimum = optima[nearest.structure]
         return Tuned(nearest, optimum, refitted(nearest, sample, optimum))
 
     ranked = list(optima)
-    finalists = ranked[:FINALISTS]
+    finalists = ranked[: FINALISTS if len(sample) > PILOT_ROWS else FINALISTS_OF_FEW_ROWS]
     if all(structure.transformed for structure in finalists):
         # The likelihood rewards a transform for fitting small values; errors count in real units.
         finalists[-1] = next(structure for structure in ranked if not structure.transformed)
