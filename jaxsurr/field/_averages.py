@@ -85,7 +85,7 @@ def _pooled_steady(site: Indices, fields: Sequence[Floats]) -> Pooled:
     means = np.empty(shape, np.result_type(*fields) if is_large else float)
     between = np.zeros(shape[1])
     for place in range(len(counts)):
-        runs = np.array([fields[case] for case in np.flatnonzero(site == place)], float)
+        runs = np.array([fields[case] for case in np.flatnonzero(site == place).tolist()], float)
         means[place] = runs.mean(axis=0)
         if len(runs) > 1:
             between += runs.var(axis=0)

@@ -131,7 +131,7 @@ def _pressure(
 def _true_mean(yaw: float, y: Floats, z: Floats) -> Float[np.ndarray, "y z"]:
     """A Gaussian whose centre is normally distributed averages to a wider, shallower Gaussian."""
     wider = np.sqrt(CORE_SIZE**2 + [WANDER**2 + SWING**2, WANDER**2])
-    across = _core_place(yaw, np.array([1, -1]))
+    across = _core_place(yaw, np.array([1.0, -1.0]))
     positive, negative = _core(y - across[:, None], z[None], wider)
     share = _positive_share(yaw)
     return np.asarray(_level(yaw) + share * positive + (1 - share) * negative)

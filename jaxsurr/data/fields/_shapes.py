@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from jaxsurr.data.fields._grid import Grid, point_order, same_positions
+from jaxsurr.data.fields._grid import Coordinates, Grid, point_order, same_positions
 from jaxsurr.data.fields._roles import AXES, to_unit
 from jaxsurr.data.fields._snapshots import Snapshots
 from jaxsurr.data.fields._spool import Source
@@ -19,7 +19,9 @@ def with_mesh(case: Snapshots, mesh: Mesh) -> Snapshots:
     """A plain array's snapshots, with the positions and sizes that a mesh gives them."""
     found = located(mesh)
     named = dict(zip((*AXES, "area"), (*found.axes, found.sizes), strict=True))
-    coords = {name: (("point",), each) for name, each in named.items() if each is not None}
+    coords: Coordinates = {
+        name: (("point",), each) for name, each in named.items() if each is not None
+    }
     return replace(case, dims=("point",), coords=coords, mesh=mesh)
 
 

@@ -115,7 +115,7 @@ class Monotone(_Cubic):
     def at(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cells"]:
         if xp is not np or self.values.size <= MOST_TABULATED:
             return self._curve.at(point[0], xp)
-        following = np.count_nonzero(self.u[:, 0] < point[0])
+        following = int(np.count_nonzero(self.u[:, 0] < point[0]))
         used = _deciding(self._is_knot, np.ones_like(self._is_knot), following, MONOTONE_REACH)
         parts = bands(CACHE_DIVISOR * len(used), self.values.shape[1])
         pieces = (self._piece(used, self._is_knot[used], part) for part in parts)

@@ -163,10 +163,9 @@ def _cells(mesh: QuadMesh, panel: Panel) -> None:
 @draw.register
 def _text(text: Text, panel: Panel) -> None:
     """Above and to the right of its point."""
-    is_note = isinstance(text, Annotation) and text.xycoords == "data" and not text.arrow_patch
-    if not is_note:
+    if not isinstance(text, Annotation) or text.xycoords != "data" or text.arrow_patch:
         raise NoTranslation("text that is not a point's")
-    x, y = panel.placed(np.array([text.xy], float))  # type: ignore[attr-defined]
+    x, y = panel.placed(np.array([text.xy], float))
     trace = {"x": x.tolist(), "y": y.tolist(), "text": markup(plain(text.get_text()), 30)}
     style = {
         "mode": "text",

@@ -111,7 +111,6 @@ def _key(handle: Any) -> dict[str, Any]:
     path = shape.get_path().transformed(
         shape.get_transform() + Affine2D().scale(KEY_SIZE, -KEY_SIZE)
     )
-    outlines = [
-        " ".join(map(str, each.round(1).flat)) for each in path.to_polygons(closed_only=False)
-    ]
+    polygons = map(np.asarray, path.to_polygons(closed_only=False))
+    outlines = [" ".join(map(str, each.round(1).flat)) for each in polygons]
     return {"line": stroke(handle), "marker": marker(handle), "outlines": outlines}

@@ -42,7 +42,8 @@ def read_points(path: Path, variables: Sequence[str] | None, blocks: Wanted) -> 
     else:
         series = [read_steps(path, blocks)]
     first = series[0]
-    times = np.arange(first.count) if first.times is None and first.count > 1 else first.times
+    is_counted = first.times is None and first.count > 1
+    times = np.arange(first.count, dtype=float) if is_counted else first.times
 
     def snapshot(steps: Steps, index: int) -> tuple[Places, str]:
         return steps.read(index), str(steps.files[index]) if steps.files else path.name

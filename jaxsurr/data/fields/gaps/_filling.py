@@ -99,7 +99,8 @@ def _columns(values: Fields | Spool, cells: Indices) -> Floats:
     """A copy (time, cells) of some cells, which are given by rising flat indices."""
     if isinstance(values, Spool):
         return np.asarray(values[:, cells], float)
-    return np.asarray(values[:, *np.unravel_index(cells, values.shape[1:])], float, order="C")
+    places: tuple[Indices, ...] = np.unravel_index(cells, values.shape[1:])
+    return np.ascontiguousarray(values[:, *places], float)
 
 
 def _with_estimates(

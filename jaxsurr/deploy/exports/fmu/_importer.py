@@ -13,7 +13,8 @@ CO_SIMULATION = 1  # as fmi2Type numbers it
 
 def simulated(library: Path, fmi: int, token: str, x: Floats, outputs: int, step: float) -> Floats:
     """(steps, outputs), with a row of `x` as the inputs of each step."""
-    instance = {2: _Fmi2, 3: _Fmi3}[fmi](ctypes.CDLL(str(library)), token.encode())
+    standard = _Fmi2 if fmi == 2 else _Fmi3
+    instance = standard(ctypes.CDLL(str(library)), token.encode())
     inputs = x.shape[1]
     references = np.arange(inputs + outputs, dtype=np.uintc)
     y = np.full((len(x), outputs), np.nan)

@@ -122,7 +122,7 @@ def register(stage: Stage, first: Image, second: Image) -> Step:
         half = controls @ stage.basis / 2
         a, a_inside = domain.read(*images[0], np.arange(count), -half)
         b, b_inside = domain.read(*images[1], np.arange(count), half)
-        middle = (a + b) / 2
+        middle = np.asarray(a + b) / 2
         jacobian = domain.slopes(middle).transpose(2, 0, 1)[:, :, None] * stage.basis
         rows = [jacobian.reshape(len(jacobian), -1, count), (b - a).T[:, None], middle.T[:, None]]
         inside = a_inside * b_inside

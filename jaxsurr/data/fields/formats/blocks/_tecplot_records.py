@@ -56,7 +56,7 @@ def records(text: str) -> tuple[list[str], list[ZoneRecord]]:
     """The variables' names and the zones. Texts, drawings and auxiliary data are passed over."""
     cursor = _Cursor(COMMENT.sub("\n", "\n" + text))
     names: list[str] = []
-    zones = []
+    zones: list[ZoneRecord] = []
     while not cursor.is_done:
         record = cursor.take(RECORD)
         match record[1].upper() if record else None:
@@ -89,6 +89,8 @@ def _unquoted(text: str) -> str:
 
 class _Cursor:
     """A place in the text, which always rests at the start of a word."""
+
+    place: int
 
     def __init__(self, text: str) -> None:
         self.text = text

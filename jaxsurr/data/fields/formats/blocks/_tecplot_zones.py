@@ -122,7 +122,7 @@ def _kind(options: dict[str, str]) -> str:
 
 def _by_variable(text: str, names: list[str]) -> dict[str, str]:
     """What an option that lists variables by number says of each; "" if it only lists it."""
-    found = {}
+    found: dict[str, str] = {}
     for numbers, number, value in LISTED.findall(text):
         for first, last in re.findall(r"(\d+)(?:\s*-\s*(\d+))?", numbers or number):
             found |= dict.fromkeys(names[int(first) - 1 : int(last or first)], value)
