@@ -12,6 +12,7 @@ from scipy.special import ndtri, stdtrit
 from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._float64 import mean_in_float64, on_device
+from jaxsurr._placement import on_cpu
 from jaxsurr._types import Floats
 from jaxsurr.field._errors import COVERAGE
 from jaxsurr.field.loads._integrand import Integrand
@@ -77,7 +78,7 @@ class Loads:
     def gradient(self, condition: Any) -> Floats:
         """Each load's change per unit of each condition: (..., 6, conditions)."""
         try:
-            with jax.enable_x64(True):
+            with jax.enable_x64(True), on_cpu():
                 return self._each(lambda c: np.asarray(self._jacobian(c)), condition)
         except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as error:
             message = "A reference's function cannot be differentiated. Write it with jax.numpy."
@@ -145,7 +146,9 @@ class Loads:
     @cached_property
     def _jacobian(self) -> Any:
         jacobian = jax.jit(jax.jacfwd(mean_in_float64, 1))
-        return lambda c: jacobian(self._on_device, c)
+        with on_cpu():
+            integrand = on_device(self.integrand)
+        return lambda c: jacobian(integrand, c)
 
     @cached_property
     def _left_out(self) -> tuple[Floats, Floats]:
