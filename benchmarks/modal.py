@@ -23,7 +23,7 @@ from benchmarks.field_jobs import snapshots
 from jaxsurr.field import spod as spod_of
 from jaxsurr.field.modal._default_segment import default_segment
 from jaxsurr.field.modal._peaks import FALSE_ALARMS, significant_peaks
-from jaxsurr.field.modal._spectra import PADDING
+from jaxsurr.field.modal._spectra_result import PADDING
 from jaxsurr.field.modal._welch import segments_of
 
 DT, MODES = 0.1, 3

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from jaxtyping import Float
 from scipy.interpolate import CubicSpline
 
 from jaxsurr._types import Floats, Indices, Mask
+from jaxsurr.field.ensemble._rounding import evened
 
 # Files round their times, so those within this share of a step of a clock's ticks are on them.
 ON_TICK = 0.02
@@ -31,10 +33,10 @@ class Record:
     weight: float  # of each snapshot
     site: int  # its condition's place among the distinct ones
 
-    @property
+    @cached_property
     def clock(self) -> Floats:
         """The times, or else the snapshots' numbers."""
-        return np.arange(float(len(self.values))) if self.times is None else self.times
+        return np.arange(float(len(self.values))) if self.times is None else evened(self.times)
 
     def pieces(self) -> list[Self]:
         """The stretches between gaps in time."""
@@ -74,6 +76,7 @@ def usual_step(times: Floats) -> float:
     """The mean step if the times are even but for rounding, or else the median; 1 if none."""
     if len(times) < 2:
         return 1.0
+    times = evened(times)
     even, step = np.linspace(times[0], times[-1], len(times), retstep=True)
     is_even = np.abs(times - even).max() <= ON_TICK * step
     return float(step if is_even else np.median(np.diff(times)))

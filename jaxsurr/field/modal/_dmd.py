@@ -79,7 +79,7 @@ def dmd(
     grid = record.grid
     count = len(record.times)
     most = MOST_SNAPSHOTS // len(record.parts)
-    step = even_step(record.times)
+    step = even_step(record.times) * (record.seconds or 1.0)
     for name, value in (("rank", rank), ("delays", delays)):
         if value is not None:
             check_whole(name, value, 1, MOST_SNAPSHOTS)
@@ -120,6 +120,7 @@ def dmd(
         times=record.times,
         is_complex=record.is_complex,
         grid=grid,
+        seconds=record.seconds,
         _held_out=HeldOut(best.reduced, best.rates, rank or DEFAULT_RANK, delays),
     )
 

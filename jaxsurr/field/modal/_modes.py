@@ -30,8 +30,8 @@ class Modes(Described):
     frequency. In complex data it is one mode, whose sign is the sense in which it turns.
 
     Attributes:
-        frequency: (modes,), in cycles per unit time.
-        growth: (modes,), per unit time.
+        frequency: (modes,), in hertz if the times state a unit, or else in cycles per unit time.
+        growth: (modes,), likewise per second or per unit time.
         amplitude: (modes,), real and not negative, fitted over all the snapshots.
         shapes: (modes, *space), complex, of unit norm. They carry the phase.
         energy: (modes,), the mean square of each mode's term over the record.
@@ -40,6 +40,7 @@ class Modes(Described):
         times: of the snapshots. Dates count in seconds from the first.
         is_complex: whether the snapshots were.
         grid: their grid. `grid.labelled(fields)` gives fields its coordinates.
+        seconds: in a unit of `times`; None if they state no unit of time.
     """
 
     frequency: Floats
@@ -53,6 +54,7 @@ class Modes(Described):
     is_complex: bool
     grid: data.Grid
     _held_out: HeldOut
+    seconds: float | None = None
 
     @property
     def held_out_error(self) -> float:
@@ -90,7 +92,7 @@ class Modes(Described):
                 f"{percent(errors.max())} of the fluctuation. See expected_error."
             )
             warnings.warn(message, DataWarning, stacklevel=2)
-        rates = self.growth + 2j * np.pi * self.frequency
+        rates = (self.growth + 2j * np.pi * self.frequency) * (self.seconds or 1.0)
         shapes = self.shapes.reshape(len(rates), -1)
         with np.errstate(all="ignore"):  # a growing mode may overflow, as the warning has said
             terms = np.exp(np.outer(wanted - self.times[0], rates) + np.log(self.amplitude))
@@ -137,8 +139,9 @@ class Modes(Described):
 
     def facts(self) -> Facts:
         """The lines that printing the modes shows."""
+        hertz, rate = (" Hz", "/s") if self.seconds else ("", "")
         strongest = [
-            f"frequency {self.frequency[j]:.4g}, growth {self.growth[j]:.3g}, "
+            f"frequency {self.frequency[j]:.4g}{hertz}, growth {self.growth[j]:.3g}{rate}, "
             f"amplitude {self.amplitude[j]:.4g}"
             for j in self.distinct[:MODES_PRINTED]
         ]

@@ -12,7 +12,7 @@ from jaxtyping import Complex, Inexact
 from jaxsurr import data
 from jaxsurr._types import Floats, Indices
 from jaxsurr.field._products import Snapshots
-from jaxsurr.field.modal._time_steps import required_times
+from jaxsurr.field.modal._time_steps import in_seconds, required_times, stated_time_unit
 
 WHOLE = slice(None)
 
@@ -22,6 +22,7 @@ class Record:
     grid: data.Grid
     times: Floats
     parts: list[Snapshots]  # the real part of the unmasked cells, then any imaginary part
+    seconds: float | None = None  # in a unit of the times, if they state one
 
     @property
     def is_complex(self) -> bool:
@@ -44,7 +45,9 @@ def read_record(snapshots: Any, **options: Any) -> Record:
     """The options are those of `data.on_one_grid`, to which complex data go as two cases."""
     parts = _parts(opened(snapshots))
     grid, cases = data.on_one_grid(parts, ["The record"] * len(parts), **options)
-    return Record(grid, required_times(cases[0].times), [grid.cells(c.values) for c in cases])
+    seconds = in_seconds(stated_time_unit(cases[0], options.get("times")))
+    cells = [grid.cells(case.values) for case in cases]
+    return Record(grid, required_times(cases[0].times), cells, seconds)
 
 
 def opened(snapshots: Any, *variables: Any, **options: Any) -> Any:

@@ -80,7 +80,7 @@ def spod(
         snapshots, times=times, dt=dt, coords=coords, mesh=mesh, weights=weights, channels=channels
     )
     check_length(len(record.times))
-    step = even_step(record.times, "SPOD")
+    step = even_step(record.times, "SPOD") * (record.seconds or 1.0)
     if segment is None:
         segment = default_segment(_probed(record))
     segments = segments_of(len(record.times), segment, overlap, window)
@@ -95,6 +95,7 @@ def spod(
         is_complex=record.is_complex,
         grid=record.grid,
         _segments=segments,
+        in_hertz=bool(record.seconds),
         **segments.settings(bin_width, confidence),
     )
 

@@ -25,13 +25,14 @@ class Spod(Averaged):
     """The result of `spod`: at each frequency, the coherent structures by falling energy.
 
     Attributes:
-        frequency: (frequencies,), rising, in cycles per unit time. Complex data have both signs.
+        frequency: (frequencies,), rising. Complex data have both signs.
         energy: (frequencies, all modes), a spectral density. Its sum times `bin_width` estimates
             the variance, integrated over the cells' areas or else summed over the cells.
         shapes: (frequencies, modes, *space), complex, and orthonormal over those areas at each
             frequency. A mode whose energy is lost in rounding is zero.
         is_complex: whether the snapshots were.
         grid: their grid. `grid.labelled(fields)` gives fields its coordinates.
+        in_hertz: whether the times stated a unit. If not, frequencies are in cycles per unit time.
 
     `Averaged` describes `bin_width`, `segment`, `segments`, `freedom` and `confidence`.
     """
@@ -42,6 +43,7 @@ class Spod(Averaged):
     is_complex: bool
     grid: data.Grid
     _segments: Segments
+    in_hertz: bool = False
 
     @property
     def lower(self) -> Float[np.ndarray, "frequencies modes"]:
@@ -92,7 +94,7 @@ class Spod(Averaged):
         """The modes at the nearest of the result's frequencies.
 
         Args:
-            frequency: in cycles per unit time.
+            frequency: in the unit of the result's own.
 
         Returns:
             (modes, *space), by falling energy.
@@ -116,8 +118,9 @@ class Spod(Averaged):
         """The lines that printing the result shows."""
         # A single segment has a single mode, whose share says nothing.
         told = ", where the leading mode has {:.0%} of the energy" if self.segments > 1 else ""
+        unit = " Hz" if self.in_hertz else ""
         peaks = [
-            f"frequency {frequency:.4g}{told.format(share)}"
+            f"frequency {frequency:.4g}{unit}{told.format(share)}"
             for frequency, share in self.peaks[["frequency", "share"]].to_numpy()
         ]
         return [*listing("Peaks", peaks or ["none"]), *self.averaging()]

@@ -1,9 +1,13 @@
 """The times of snapshots, as frequencies need them."""
 
+from typing import Any
+
 import numpy as np
 
+from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices
+from jaxsurr.field.ensemble._rounding import evened
 
 # Files round their times, so a step may differ from the usual one by this share of it.
 ROUNDING = 0.02
@@ -12,12 +16,23 @@ MOST_DRIFT = 0.25
 
 
 def required_times(times: Floats | None) -> Floats:
-    """The times, or an `InputError` that asks for them."""
+    """The times without any rounding, or an `InputError` that asks for them."""
     if times is None:
         raise InputError(
             "Frequencies need the time step. Pass dt (--dt), or data that carry times."
         )
-    return times
+    return evened(times)
+
+
+def stated_time_unit(case: data.Snapshots, times: Any) -> str:
+    """That of the record's own times, or of the `times` that were given in their place."""
+    return data.units_of({"times": times}).get("times", case.time_unit)
+
+
+def in_seconds(unit: str) -> float | None:
+    """The length of a unit of time; None for anything else, such as no unit or D/U."""
+    convert = data.conversion(unit, "s") if unit else None
+    return convert.gain if convert else None
 
 
 def even_step(times: Floats, method: str = "DMD") -> float:
@@ -26,7 +41,8 @@ def even_step(times: Floats, method: str = "DMD") -> float:
         steps = np.diff(times)
         raise InputError(
             f"{method} needs even time steps, but the one after snapshot {uneven[0]} is "
-            f"{steps[uneven[0]]:.6g}, where most are {np.median(steps):.6g}. Resample the record."
+            f"{steps[uneven[0]]:.6g}, where most are {np.median(steps):.6g}. If the snapshots "
+            "were taken evenly, pass dt= (--dt). Otherwise resample the record, or take a part."
         )
     return float(np.ptp(times) / max(len(times) - 1, 1))
 

@@ -1,6 +1,7 @@
 """Welch's estimate of a spectrum: its overlapping segments, and the confidence that they give."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -60,24 +61,39 @@ class Averaged(Described):
 
 @dataclass(frozen=True, eq=False)
 class Segments:
-    """`count` stretches of a record, `hop` snapshots apart, each tapered by the `window`.
+    """Parts of a record, `hop` snapshots apart, each tapered by the `window`. None spans a gap.
 
     Frequencies here are in bins: cycles per segment.
     """
 
     window: Float[np.ndarray, " length"]  # of unit norm
     hop: int
-    count: int
+    stretches: tuple[int, ...]  # the snapshots from each gap in time to the next
 
     @property
     def length(self) -> int:
         return len(self.window)
 
+    @property
+    def counts(self) -> list[int]:
+        """The segments in each stretch."""
+        return [max(1 + (each - self.length) // self.hop, 0) for each in self.stretches]
+
+    @property
+    def count(self) -> int:
+        return sum(self.counts)
+
     def taper(
         self, series: Inexact[np.ndarray, "time series"], out: Any = None
     ) -> Inexact[np.ndarray, "length segments series"]:
         """The windowed segments."""
-        stretches = sliding_window_view(series, self.length, axis=0)[:: self.hop]
+        parts = np.split(series, np.cumsum(self.stretches[:-1], dtype=int))
+        views = [
+            sliding_window_view(part, self.length, axis=0)[:: self.hop]
+            for part in parts
+            if len(part) >= self.length
+        ]
+        stretches = views[0] if len(views) == 1 else np.concatenate(views)
         window = self.window.astype(series.real.dtype)
         # On short rows, einsum takes half the time of a product that broadcasts.
         return np.asarray(np.einsum("ksl,l->lks", stretches, window, out=out))
@@ -138,21 +154,22 @@ class Segments:
         for apart in range(min(self.count, math.ceil(self.length / self.hop))):
             shift = apart * self.hop
             common = self.window[shift:] * self.window[: self.length - shift]
-            pairs = 2 * (1 - apart / self.count) if apart else 1
+            pairs = 2 * sum(max(n - apart, 0) for n in self.counts) / self.count if apart else 1
             total += pairs * np.abs(fft.fft(common, len(total))) ** 2
         return total
 
 
 def segments_of(
-    snapshots: int, length: int, overlap: float = 0.5, window: Any = "hann"
+    snapshots: int | Sequence[int], length: int, overlap: float = 0.5, window: Any = "hann"
 ) -> Segments:
-    """As many segments as fit in a record, from the arguments of `spectra` or `spod`."""
-    check_whole("segment", length, FEWEST_SNAPSHOTS, snapshots)
+    """As many segments as fit in a record or its stretches, from the arguments of `spectra`."""
+    stretches = tuple(np.atleast_1d(snapshots).tolist())
+    check_whole("segment", length, FEWEST_SNAPSHOTS, max(stretches))
     if not (isinstance(overlap, Real) and 0 <= float(overlap) <= MOST_OVERLAP):
         raise InputError(f"overlap is a share of a segment, 0 to {MOST_OVERLAP}; not {overlap!r}.")
     taper = _taper(window, length)
     hop = int(length) - int(length * overlap)
-    return Segments(taper / np.linalg.norm(taper), hop, 1 + (snapshots - int(length)) // hop)
+    return Segments(taper / np.linalg.norm(taper), hop, stretches)
 
 
 def _taper(window: Any, length: int) -> Floats:

@@ -31,6 +31,10 @@ class EnsembleMethods(SnapshotMethods):
             raise InputError(f"Give the condition (--at): {', '.join(self.conditions)}.")
         return self.cases.u[0]
 
+    def _nearest(self, point: Floats) -> int:
+        """The case that is nearest to a scaled condition."""
+        return int(np.linalg.norm(self.cases.scaled(self.cases.values) - point, axis=1).argmin())
+
     def _ensemble(self, point: Floats) -> Ensemble:
         return self._last_ensemble(tuple(point.tolist()))
 

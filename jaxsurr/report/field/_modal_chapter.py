@@ -54,13 +54,14 @@ def dmd_chapter(modes: Modes) -> Chapter:
 def spectra_chapter(spectra: Spectra) -> Chapter:
     """The spectra, and the shapes of the DMD modes that their peaks are matched to."""
     text = "Shading is each spectrum's confidence band, and a triangle is a peak."
+    peaks = spectra.peaks.set_index("signal").rename(columns={"strouhal": spectra.quantity})
     sections = [
         Section("The estimate", facts=spectra.facts()),
         Section("Spectra", text, plot_spectra(spectra)),
-        *_peak_sections(spectra.peaks.set_index("signal")),
+        *_peak_sections(peaks),
         Section("DMD's mode shapes", SHAPES, plot_shapes(spectra.modes)),
     ]
-    verdict = _verdict(spectra, f"Strouhal numbers {span(*spectra.power.index[[0, -1]])}")
+    verdict = _verdict(spectra, f"{spectra.quantity} {span(*spectra.power.index[[0, -1]])}")
     return Chapter(f"Spectra of {spectra.modes.grid.name}", verdict, sections)
 
 

@@ -47,7 +47,7 @@ def plot_spectra(spectra: Spectra | Mapping[str, Spectra]) -> Figure:
             HARMONICS * main.median(), each.peaks["strouhal"].max() + 2 * each.bin_width
         )
         highest = np.fmin(reach, power.index[-1])
-        axis.set(title=label(title), xlim=(0, highest), ylim=POWER_LIMITS, xlabel="Strouhal number")
+        axis.set(title=label(title), xlim=(0, highest), ylim=POWER_LIMITS, xlabel=each.quantity)
     figure.supylabel("power / peak", size="medium")
     entries = axes[0].get_legend_handles_labels()
     figure.legend(*entries, loc="outside upper center", ncols=6, frameon=False)
@@ -58,16 +58,17 @@ def plot_eigenvalues(modes: Modes) -> Figure:
     """DMD's modes by frequency: their energy, and their growth over the record."""
     shown = modes.distinct
     frequency = modes.frequency[shown]
+    name = "frequency [Hz]" if modes.seconds else "frequency"
     figure, (energy, growth) = panels(2, sharex=True)
     energy.semilogy(frequency, modes.energy[shown], "o", color=BLUE)
     energy.vlines(frequency, energy.get_ylim()[0], modes.energy[shown], BLUE, linewidth=0.8)
-    energy.set(xlabel="frequency", ylabel="energy")
+    energy.set(xlabel=name, ylabel="energy")
     growth.axhline(0, color=GREY, linewidth=0.8)
-    powers = modes.growth[shown] * np.ptp(modes.times)
+    powers = modes.growth[shown] * np.ptp(modes.times) * (modes.seconds or 1.0)
     growth.plot(frequency, powers, "o", color=BLUE)
     growth.set_yscale("symlog")
     growth.update_datalim([(0, -1), (0, 1)], updatex=False)  # or rounding would look like growth
-    growth.set(xlabel="frequency", ylabel="growth × the record's duration")
+    growth.set(xlabel=name, ylabel="growth × the record's duration")
     return figure
 
 
@@ -89,7 +90,8 @@ def plot_energies(result: Spod) -> Figure:
         )
     least, most = np.multiply(POWER_LIMITS, result.energy.max())
     axis.set_ylim(max(axis.get_ylim()[0], least / 100), max(most, result.upper.max()))
-    axis.set(xlabel="frequency", ylabel="energy per unit frequency", xlim=frequency[[0, -1]])
+    name = "frequency [Hz]" if result.in_hertz else "frequency"
+    axis.set(xlabel=name, ylabel="energy per unit frequency", xlim=frequency[[0, -1]])
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
     return figure
 

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import jaxsurr as js
-from jaxsurr import data
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import progress, tell
 from jaxsurr.cli.commands.field._conditions import resolved, stated
 from jaxsurr.cli.commands.field._forces import points_of
+from jaxsurr.cli.commands.field._output import write_fields
 
 
 def fit(
@@ -104,7 +104,7 @@ def fit(
     print(fitted)
     tell(f"Saved {out}")
     if report:
-        spectra = {} if is_stack or not fitted.latents else _spectra_of(fitted, files, dt)
+        spectra = _spectra_of(fitted) if fitted.latents else {}
         opt.write_report(fitted, report, spectra=spectra, **test)
 
 
@@ -118,16 +118,16 @@ def _counts(discard: str | None) -> int | list[int] | None:
     return counts if len(counts) > 1 else counts[0]
 
 
-def _spectra_of(
-    model: "js.FieldModel", files: list[Any], dt: float | None
-) -> dict[str, "js.Spectra"]:
+def _spectra_of(model: "js.FieldModel") -> dict[str, "js.Spectra"]:
     """The spectra of the first, the middle and the last case, by their labels."""
+    from jaxsurr.field.modal._spectra import spectra_of_case
+
     found = {}
-    for case in sorted({0, len(files) // 2, len(files) - 1}):
+    count = len(model.cases.values)
+    for case in sorted({0, count // 2, count - 1}):
         label = model.cases.labels()[case]
-        condition = model.cases.values[case]
         try:
-            found[label] = js.spectra(files[case], model=model, condition=condition, dt=dt)
+            found[label] = spectra_of_case(model, case)
         except js.InputError as error:
             tell(f"The report has no spectra for {label}. {error}")
     return found
@@ -163,8 +163,7 @@ def predict(
     keys = [f"{key}_condition" if key in taken else key for key in model.conditions]
     columns = zip(keys, where.T, model.schema.units, strict=True)
     coords = {key: (along, at, {"units": unit} if unit else {}) for key, at, unit in columns}
-    space = data.instant(model.grid).dims
-    data.write_field(xr.Dataset(result | {"inside": (along, inside)}, coords), space, out)
+    write_fields(xr.Dataset(result | {"inside": (along, inside)}, coords), model.grid, out)
     if outside := np.size(inside) - np.count_nonzero(inside):
         tell(f"Warning: {outside} of {len(points)} condition(s) are outside the model's cases.")
     tell(f"Saved {out}")

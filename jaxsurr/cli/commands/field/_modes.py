@@ -9,6 +9,7 @@ import jaxsurr as js
 from jaxsurr import data
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import tell
+from jaxsurr.cli.commands.field._output import write_fields
 from jaxsurr.cli.commands.field._spectra import Confidence, Overlap, RecordPath, Segment
 
 Imaginary = Annotated[
@@ -160,5 +161,5 @@ def _write(out: Path, grid: Any, fields: Any, along: dict[str, Any], about: dict
         parts = {f"{grid.name}_real": fields.real, f"{grid.name}_imag": fields.imag}
     blank = grid.labelled(np.zeros(grid.shape))
     arrays = {name: ((*along, *blank.dims), part, blank.attrs) for name, part in parts.items()}
-    data.write_field(xr.Dataset(arrays | about, blank.coords).assign_coords(along), grid.dims, out)
+    write_fields(xr.Dataset(arrays | about, blank.coords).assign_coords(along), grid, out)
     tell(f"Saved {out}")
