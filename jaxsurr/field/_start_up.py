@@ -35,6 +35,16 @@ STAGES = 8
 LEAST_FIRST_FALL = 0.8
 # Noise may undo this share of a fall, or of the whole way, without making it a return.
 RELAPSE = 0.25
+# A record that never settles is followed through so many stages, of two snapshots or more. Their
+# means hold this share of a drift's variance, which an oscillation that beats with them does not.
+DRIFT_STAGES = 12
+DRIFT_SHARE = 0.8
+# An oscillation that never settles changes its size by this factor, and in each of so many stages
+# by at least this share of the average rate.
+SIZE_CHANGE = 3.0
+SIZE_STAGES = 6
+STEADY_RATE = 0.4
+AS_TRANSIENT = "To predict the whole history instead, fit with transient=True (--transient)."
 
 
 class Start(NamedTuple):
@@ -72,11 +82,17 @@ def _first_kept(probes: Probes, who: str, may_drop: bool) -> int:
     if is_start_up and may_drop:
         message = (
             f"{who} starts with a transient: left out the first {length} of its {len(probes)} "
-            "snapshots. To choose, pass discard (--discard)."
+            f"snapshots. To choose, pass discard (--discard). {AS_TRANSIENT}"
         )
         warnings.warn(message, DataWarning, stacklevel=4)
         return length
-    if length:
+    if never_settles(probes):
+        message = (
+            f"{who} never becomes stationary, so its time mean depends on where the record ends. "
+            f"{AS_TRANSIENT} discard=0 (--discard 0) averages it without this warning."
+        )
+        warnings.warn(message, DataWarning, stacklevel=4)
+    elif length:
         message = (
             f"{who}: the first {length} of its {len(probes)} snapshots are unlike its second half. "
             "That may be a start-up or another state of the flow, so all are kept. To drop them, "
@@ -125,6 +141,32 @@ def unusual_start(probes: Probes) -> Start:
     length = sum(map(len, blocks[: min(last + 2, BLOCKS // 2)]))
     activity = np.linalg.norm(np.diff(probes, axis=0), axis=1)
     return Start(length, _relaxes(np.sqrt(energy)) or _grows(activity))
+
+
+def never_settles(probes: Probes) -> bool:
+    """Whether a record drifts one way from end to end, or keeps growing or dying away."""
+    return len(probes) >= 2 * DRIFT_STAGES and (_drifts(probes) or _changes_size(probes))
+
+
+def _drifts(probes: Probes) -> bool:
+    """Turbulence turns back, shedding comes round, and a bistable flow dwells between switches."""
+    means = np.array([stage.mean(axis=0) for stage in np.array_split(probes, DRIFT_STAGES)])
+    moves = np.diff(means, axis=0)
+    goes_on = (np.vecdot(moves[1:], moves[:-1]) > 0).all()
+    recedes = (np.diff(np.linalg.norm(means - means[0], axis=1)) > 0).all()
+    is_slow = means.var(axis=0).sum() > DRIFT_SHARE * probes.var(axis=0).sum()
+    return bool(goes_on and recedes and is_slow)
+
+
+def _changes_size(probes: Probes) -> bool:
+    stages = np.array_split(np.diff(probes, axis=0), SIZE_STAGES)
+    sizes = np.sqrt([np.mean(stage**2) for stage in stages])
+    if not sizes.all():
+        return False
+    rates = np.diff(np.log(sizes))
+    return bool(
+        abs(rates.sum()) > np.log(SIZE_CHANGE) and (rates / rates.mean()).min() > STEADY_RATE
+    )
 
 
 def _wandering(deviations: Probes) -> float:

@@ -4,7 +4,7 @@ import pytest
 from scipy.signal import lfilter
 
 import jaxsurr as js
-from jaxsurr.field._start_up import unusual_start
+from jaxsurr.field._start_up import never_settles, unusual_start
 from tests.flows import DT, YAW, fit, labelled, mean, relative, snapshots
 
 
@@ -85,9 +85,10 @@ def test_stationary_turbulence_is_never_cut(memory, signals):
     random, unusual = np.random.default_rng(0), 0
     for count in np.repeat([100, 300, 1000], 30):
         noise = random.standard_normal((500 + count, signals))
-        start = unusual_start(lfilter([1], [1, -memory], noise, axis=0)[500:])
+        record = lfilter([1], [1, -memory], noise, axis=0)[500:]
+        start = unusual_start(record)
         assert not start.is_start_up
-        unusual += start.length > 0
+        unusual += start.length > 0 or never_settles(record)
     assert unusual <= 4
 
 
@@ -116,3 +117,16 @@ def test_float32_under_a_large_offset():
         field.predict(5), record.mean(axis=0, dtype=float), atol=1e-3, rtol=0
     )
     assert field.explained == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["warm-up", "front", "ring-down"])
+def test_a_record_that_never_settles_is_pointed_to_transient(kind):
+    t, x = np.linspace(0.02, 2, 60)[:, None], np.linspace(0, 1, 40)
+    record = {
+        "warm-up": np.exp(-(x**2) / (0.2 * t)),
+        "front": np.tanh((x - 0.1 - 0.3 * t) / 0.03),
+        "ring-down": np.exp(-t) * np.sin(19 * t) * np.sin(np.pi * x),
+    }[kind] + np.random.default_rng(0).normal(0, 0.002, (60, 40))
+    with pytest.warns(js.DataWarning, match="transient=True"):
+        mean_of(record)
+    mean_of(record, discard=0)

@@ -130,3 +130,18 @@ def test_unsteady_heat(data):
     field = js.fit_field(u[:40], pd.DataFrame(at[:40]), transient=True, coords=saved["points"])
     ezyrb = 0.0046
     assert np.mean(list(map(relative, field.predict(at[40:]), u[40:]))) < ezyrb / 2
+
+
+def test_labelled_takes_the_times_of_a_prediction():
+    t, x = np.linspace(0, 2, 9), np.linspace(0, 1, 5)
+    cases = [a * t[:, None] * x for a in (1, 2)]
+    model = js.fit_field(cases, {"a": [1, 2]}, transient=True, times=t, coords={"x": x})
+    for times in ([0.5, 1], 0.5):
+        for at in (1.5, {"a": [1.5, 2]}):
+            found = model.labelled(model.predict(at, times=times), times=times)
+            np.testing.assert_allclose(found["time"], times)
+            np.testing.assert_allclose((found / found["time"]).sel(x=1).min(), 1.5)
+    with pytest.raises(js.InputError, match="pass them as times"):
+        model.labelled(model.predict(1.5, times=[0.5, 1]))
+    with pytest.raises(js.InputError, match="transient=True has no"):
+        model.forecast(cases[0], 3, 1)

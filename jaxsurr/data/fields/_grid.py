@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from jaxtyping import Float, Real
 
+from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.data.fields._roles import AXES, field_unit
 from jaxsurr.data.fields._spool import Fields, Spool
@@ -85,6 +86,12 @@ class Grid:
         """One field, or several along `leading`, with coordinates."""
         import xarray as xr
 
+        if self.shape not in (fields.shape, fields.shape[1:]):
+            hint = " For other times than the model's, pass them as times." * self.transient
+            raise InputError(
+                f"The values have shape {fields.shape}, but a field has {self.shape}, and several "
+                f"have one axis before that.{hint}"
+            )
         dims = [leading, *self.dims] if fields.ndim > len(self.shape) else list(self.dims)
         coords: dict[str, Any] = {
             name: (along, values, {"units": self.stated[name]} if name in self.stated else {})
@@ -93,7 +100,9 @@ class Grid:
         if self.channels:
             dims.append("channel")
             coords["channel"] = list(self.channels)
-        attrs = {"units": self.units} if self.units else {}
+        units = {self.unit(channel) for channel in self.channels}
+        unit = self.units or (units.pop() if len(units) == 1 else "")
+        attrs = {"units": unit} if unit else {}
         array = xr.DataArray(fields, coords, dims, self.name, attrs)
         if self.mesh is not None:
             array["x"].encoding[MESH] = Located(self.mesh, tuple(self.coords[a][1] for a in AXES))

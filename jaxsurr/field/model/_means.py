@@ -13,7 +13,7 @@ from jaxsurr._types import Floats
 from jaxsurr.field._errors import METHODS, FieldError, field_error
 from jaxsurr.field._start_up import checked_discards, settled
 from jaxsurr.field._statistics import statistics
-from jaxsurr.field.model._histories import at_own_times, times_of
+from jaxsurr.field.model._histories import at_own_times, labelled_at, leading_name, times_of
 from jaxsurr.field.model._record import FieldParts
 from jaxsurr.field.unsteady._line import LatentLine
 
@@ -231,28 +231,42 @@ class MeanMethods(FieldParts):
         return self.grid.fields(self.blend.values), self.grid.fields(predicted)
 
     def labelled(
-        self, fields: Float[AnyArray, "..."], leading: str = "time", *, at: Any = None
+        self,
+        fields: Float[AnyArray, "..."],
+        leading: str = "time",
+        *,
+        at: Any = None,
+        times: Any = None,
     ) -> "xr.DataArray":
         """Attach the cases' coordinates, units and mesh to values on the model's grid.
 
         Args:
             fields: one field (*space), or several (n, *space).
-            leading: the name of the first axis, if there are several.
+            leading: the name of the first axis, if there are several. Several histories of a
+                transient lie along "case", unless another name is given.
             at: their condition, or one for each. It is needed if the shape changes.
+            times: of a transient, those that were given to `predict` or `std`.
 
         Returns:
             A DataArray.
+
+        Raises:
+            InputError: if the fields have another shape.
         """
         if self.shape is None:
-            return self.grid.labelled(np.asarray(fields), leading)
+            return labelled_at(np.asarray(fields), self.grid, leading, times)
         if at is None:
             raise InputError("The shape changes, so pass the fields' condition as at.")
         points = np.atleast_2d(self.cases.points(at))
         if len(points) == 1:
-            return self.grid_at(points[0]).labelled(np.asarray(fields), leading)
+            return labelled_at(np.asarray(fields), self.grid_at(points[0]), leading, times)
+        if len(fields) != len(points):
+            raise InputError(f"There are {len(fields)} fields, but {len(points)} conditions in at.")
         import xarray as xr
 
-        each = [self.labelled(field, at=c) for field, c in zip(fields, points, strict=True)]
+        pairs = zip(fields, points, strict=True)
+        each = [self.labelled(field, at=c, times=times) for field, c in pairs]
+        leading = leading_name(self.grid, leading)
         return xr.concat(each, leading, coords="different", compat="equals", join="override")
 
     def grid_at(self, condition: Any) -> data.Grid:

@@ -133,6 +133,11 @@ class SnapshotMethods(MeanMethods):
 
     @property
     def _unsteady(self) -> Fluctuation:
+        if self.grid.transient:
+            raise InputError(
+                "A model fitted with transient=True has no latents, snapshots or forecasts. "
+                "predict(condition, times=...) gives its history."
+            )
         if self.fluctuation is None:
             raise InputError("The cases were steady, so there are no latents or snapshots.")
         return self.fluctuation

@@ -19,6 +19,7 @@ from jaxsurr.data.fields.meshes._pyvista import to_pyvista
 
 # The name of a field that was given none.
 UNNAMED = "field"
+LABEL_DIGITS = 13
 # How many axes of space each kind of file can hold.
 WRITTEN = {".vtk": (1, 2, 3), ".vtu": (1, 2, 3), ".vtp": (1, 2), ".vts": (2, 3)}
 
@@ -86,7 +87,12 @@ def _arrays(field: xr.DataArray, space: tuple[str, ...]) -> Iterator[tuple[str, 
         for index in np.ndindex(values.shape[: len(leading)]):
             labels = [field[dim].values[i] for dim, i in zip(leading, index, strict=True)]
             flat = values[index].reshape(-1, *values.shape[len(leading) + len(space) :])
-            yield "_".join(map(str, [name, *labels])), flat
+            yield "_".join([name, *map(_label, labels)]), flat
+
+
+def _label(value: Any) -> str:
+    """Without the last digits of a float64, which only show the rounding of a sum."""
+    return str(float(f"{value:.{LABEL_DIGITS}g}") if isinstance(value, float) else value)
 
 
 def _mesh(dataset: xr.Dataset, space: tuple[str, ...]) -> Any:
