@@ -16,6 +16,7 @@ from jaxsurr.field.ensemble._records import Record, usual_step
 from jaxsurr.field.forecasting._choice import forecaster
 from jaxsurr.field.forecasting._forecast import Forecaster, Predictability, Relay
 from jaxsurr.field.forecasting._pace import Pace, interpolated, tone
+from jaxsurr.field.forecasting._strangeness import warn_if_strange
 from jaxsurr.field.model._ensembles import EnsembleMethods, check_step, common_step
 
 # These limits only catch mistakes: 16 GiB of float64.
@@ -59,7 +60,8 @@ class ForecastMethods(EnsembleMethods):
         """The snapshots that follow a history, at its time step.
 
         What cannot be predicted fades to the mean. If the error is expected to pass half the
-        fluctuation, a `DataWarning` says after how many steps.
+        fluctuation, a `DataWarning` says after how many steps. Another tells of a history that is
+        unlike the model's flow.
 
         Args:
             snapshots: the history (time, *space), its file, or one snapshot.
@@ -118,6 +120,8 @@ class ForecastMethods(EnsembleMethods):
         point = self._point(condition)
         ensemble = self._ensemble(point)
         cells, clock = self._history(snapshots, point, dt, times)
+        if cells is not None:
+            warn_if_strange(ensemble, cells)
         step = usual_step(clock) if clock is not None and len(clock) > 1 else dt
         if step is None and is_timed and (step := common_step(ensemble)) is None:
             raise InputError(
@@ -138,8 +142,7 @@ class ForecastMethods(EnsembleMethods):
             check_step(dt)
             return None, None
         snapshots = data.opened(snapshots)
-        nearest = np.linalg.norm(self.cases.scaled(self.cases.values) - point, axis=1).argmin()
-        examples = partial(self._examples, self.cases.values[nearest])
+        examples = partial(self._examples, self.cases.values[self._nearest(point)])
         fields, is_lone = data.as_fields(snapshots, self.grid, "The history", examples)
         timed = np.zeros((1, 1)) if is_lone else snapshots
         found = data.as_snapshots(timed, "The history", times=times, dt=dt)

@@ -109,10 +109,14 @@ class SensorMethods(EnsembleMethods):
     ) -> Floats | tuple[Floats, Floats]:
         """The field to expect, given what some taps read.
 
+        A dead tap is left out, and readings that this flow could not give get a wide `std`. A
+        `DataWarning` tells of either.
+
         Args:
             readings: (time, taps), as an array, a table or its file; or one row (taps,). NaN
-                marks a reading that failed.
-            taps: flat indices into a field, from `sensors` or of your own choosing.
+                marks a reading that failed. Columns named 83 or tap_83 are matched by name.
+            taps: flat indices into a field, from `sensors` or of your own choosing; or their
+                table from `tap_positions`.
             condition: the one that the readings belong to. A model of one case needs none. Nor
                 does a steady model, which then takes the field to be like any of its cases.
             noise: the sensors' standard deviation in the field's unit, or one for each tap. By
@@ -136,7 +140,8 @@ class SensorMethods(EnsembleMethods):
         if not history or self.fluctuation is None:
             refuse_unused("each row is taken by itself.", dt=dt)
         clock = self._clock(sensed.ensemble, dt) if history else None
-        found = Reconstruction.of(sensed, np.atleast_2d(values), noise, clock)
+        names = np.flatnonzero(self.grid.valid)[cells]
+        found = Reconstruction.of(sensed, np.atleast_2d(values), noise, clock, names)
         shape = *values.shape[:-1], -1
         fields = self.grid.fields(found.cells().reshape(shape))
         if return_std:
@@ -166,11 +171,13 @@ class SensorMethods(EnsembleMethods):
         leftover = sensed.ensemble.leftover_energy
         return float(np.sqrt((error + leftover) / (sensed.ensemble.variances.sum() + leftover)))
 
-    def tap_positions(self, taps: Any) -> "pd.DataFrame":
+    def tap_positions(self, taps: Any, condition: Any = None) -> "pd.DataFrame":
         """Where taps are.
 
         Args:
             taps: flat indices into a field.
+            condition: at which they are wanted, if the shape changes. By default on the mesh of
+                the model's `grid`.
 
         Returns:
             A row a tap: its coordinates, or else its index along each axis; and any channel.
@@ -178,7 +185,8 @@ class SensorMethods(EnsembleMethods):
         Raises:
             InputError: if a tap is off the grid or masked.
         """
-        return arguments.positions_of(arguments.tapped_cells(taps, self.grid), self.grid)
+        grid = self.grid if condition is None else self.grid_at(condition)
+        return arguments.positions_of(arguments.tapped_cells(taps, grid), grid)
 
     def _taps(self, cells: Indices, condition: Any) -> Taps:
         is_unknown = condition is None and self.fluctuation is None

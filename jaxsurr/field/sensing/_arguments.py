@@ -4,7 +4,7 @@ A tap is a flat index into a field, channels included. A cell is its place among
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.data import Grid
+from jaxsurr.field.sensing._columns import read_readings, tap_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +37,12 @@ def flat_indices(given: Any, grid: Grid, name: str) -> Indices:
 
 
 def tapped_cells(taps: Any, grid: Grid) -> Indices:
+    """From flat indices, or from the table of their positions or its file."""
+    if isinstance(taps, str | os.PathLike) or hasattr(taps, "columns"):
+        table = data.as_table(taps)
+        table = table.reset_index() if table.index.name == "tap" else table
+        numbers = data.full_numbers(table, ["tap"])[:, 0]
+        taps = numbers if (numbers % 1).any() else numbers.astype(int)
     indices = flat_indices(taps, grid, "taps")
     for index in indices[~grid.valid.ravel()[indices]]:
         raise InputError(f"Tap {index} lies in a masked cell, of which the model knows nothing.")
@@ -109,8 +116,15 @@ def as_readings(readings: Any, cells: Indices, grid: Grid) -> Float[np.ndarray, 
     wanted = [grid.unit(names[channel]) for channel in channel_of(cells, grid)]
     unit = data.units_of({"readings": readings}).get("readings", "")
     units = [unit] * len(cells)
-    if isinstance(readings, str | os.PathLike) or hasattr(readings, "columns"):
-        readings, units = _from_table(data.as_table(readings), len(cells))
+    taps = np.flatnonzero(grid.valid)[cells].tolist()
+    if isinstance(readings, str | os.PathLike):
+        readings = read_readings(readings, taps)
+    elif "tap" in getattr(readings, "indexes", ()) and readings.ndim <= 2:  # of xarray
+        readings = readings.transpose(..., "tap").to_pandas()
+    if hasattr(readings, "columns") or isinstance(readings, Mapping):
+        readings, units = _from_table(data.as_table(readings), taps, unit)
+    elif hasattr(readings, "to_frame") and len(readings) == len(taps):  # a table's row
+        (readings,), units = _from_table(readings.to_frame().T, taps, unit)
     try:
         values = np.ma.filled(
             np.ma.asarray(getattr(readings, "magnitude", readings), float), np.nan
@@ -133,13 +147,9 @@ def as_readings(readings: Any, cells: Indices, grid: Grid) -> Float[np.ndarray, 
     return np.array(columns).T
 
 
-def _from_table(table: Any, count: int) -> tuple[Floats, list[str]]:
-    clocks = data.time_columns(table)
-    names = [name for name in table.columns if name not in clocks]
-    if len(names) != count:
-        raise InputError(
-            f"{data.where(table)}the readings have {len(names)} column(s) beside any time, "
-            f"{data.listed(names)}, but there are {count} taps."
-        )
-    units = data.units_of(table)
-    return data.numbers(table, names), [data.stated_unit(name, units.get(name)) for name in names]
+def _from_table(table: Any, taps: list[int], unit: str) -> tuple[Floats, list[str]]:
+    """The taps' columns and their units, which are `unit` unless they state their own."""
+    names = tap_columns(table, taps)
+    stated = data.units_of(table)
+    units = [data.stated_unit(name, stated.get(name)) or unit for name in names]
+    return data.numbers(table, names), units

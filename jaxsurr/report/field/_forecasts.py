@@ -123,5 +123,5 @@ def _taps(model: FieldModel, at: Floats | None, subject: str) -> Section:
         f"{subject} is reconstructed to {errors[most]:.1%} of its fluctuation from these {most} "
         "taps with 5% noise, one row of readings at a time, on snapshots that were held out."
     )
-    table = model.tap_positions(placed[most])
+    table = model.tap_positions(placed[most], at)
     return Section("Taps", text, plot_taps(model, rms, placed[most], errors), table)

@@ -11,6 +11,7 @@ from jaxsurr import data
 from jaxsurr.cli import _options as opt
 from jaxsurr.cli._console import tell
 from jaxsurr.cli.commands.field._conditions import resolved, stated
+from jaxsurr.cli.commands.field._output import write_fields
 
 At = Annotated[list[str] | None, Option(help="The condition: yaw=5. Repeat for more.")]
 FieldOut = Annotated[Path, Option(help="A netCDF, HDF5, VTK, npz or npy file.")]
@@ -52,14 +53,15 @@ def sensors(
 ) -> None:
     """Write a table of the best places for taps."""
     model = opt.load(model_path, "field")
+    condition = stated(at) if at else None
     taps = model.sensors(
         count,
-        stated(at) if at else None,
-        allowed=_within(model, opt.limits(within)) if within else None,
+        condition,
+        allowed=_within(model, opt.limits(within), condition) if within else None,
         channel=opt.names(channel),
         noise=noise,
     )
-    data.write_table(model.tap_positions(taps).reset_index(), out)
+    data.write_table(model.tap_positions(taps, condition).reset_index(), out)
     if out:
         tell(f"Saved {out}")
 
@@ -80,11 +82,14 @@ def reconstruct(
     names: opt.Names = None,
 ) -> None:
     """Write the field that each row of readings gives, and its std."""
+    from jaxsurr.field.sensing._columns import read_readings
+
     model = opt.load(model_path, "field")
-    table = opt.read(path, sheet, decimal, names)
+    indices = model.tap_positions(_taps(taps)).index.tolist()
+    table = read_readings(path, indices, **opt.reading(sheet, decimal, names))
     condition = stated(at) if at else None
     fields = model.reconstruct(
-        table, _taps(taps), condition, noise=noise, dt=dt, history=history, return_std=True
+        table, indices, condition, noise=noise, dt=dt, history=history, return_std=True
     )
     clocks = [name for name in data.time_columns(table) if table[name].dtype.kind in "fiuM"]
     times = None
@@ -94,18 +99,17 @@ def reconstruct(
     _write(model, *fields, condition, times, out)
 
 
-def _taps(text: str) -> list[Any]:
+def _taps(text: str) -> Any:
     if re.fullmatch(r"[-\d, ]+", text):
         return [int(index) for index in re.findall(r"-?\d+", text)]
-    indices = data.full_numbers(js.read_table(text), ["tap"])[:, 0]
-    return [int(index) if index.is_integer() else index for index in indices]
+    return js.read_table(text)
 
 
-def _within(model: "js.FieldModel", limits: dict[str, Any]) -> Any:
+def _within(model: "js.FieldModel", limits: dict[str, Any], condition: Any) -> Any:
     """The flat indices whose positions lie within the limits."""
     import numpy as np
 
-    places = model.tap_positions(np.flatnonzero(model.grid.valid))
+    places = model.tap_positions(np.flatnonzero(model.grid.valid), condition)
     axes = list(places.select_dtypes("number"))
     is_within = np.zeros(model.grid.valid.size, bool)
     is_within[places.index] = True
@@ -142,7 +146,7 @@ def _write(
     at = model.cases.values.mean(axis=0) if condition is None else condition
     name = model.grid.name
     result = {name: model.labelled(fields, at=at), f"{name}_std": model.labelled(std, at=at)}
-    data.write_field(xr.Dataset(result, {"time": times} if times else {}), model.grid.dims, out)
+    write_fields(xr.Dataset(result, {"time": times} if times else {}), model.grid, out)
     if condition is not None and not np.all(model.inside(condition)):
         tell("Warning: the condition is outside the model's cases.")
     tell(f"Saved {out}")
