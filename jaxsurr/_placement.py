@@ -4,6 +4,7 @@ A large job puts its arrays on the `accelerator_for` it, once, and fetches only 
 programs run inside `on_cpu`, since JAX would otherwise send each of them to the accelerator too.
 """
 
+import math
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -22,6 +23,12 @@ def accelerator() -> Any:
     """This process's first GPU, or None. `JAX_PLATFORMS=cpu` hides them."""
     device = jax.local_devices()[0]
     return device if device.platform == "gpu" else None
+
+
+def free_bytes(device: Any) -> float:
+    """Unlimited on a device that keeps no count, as a CPU does not."""
+    memory = device.memory_stats() or {}
+    return float(memory.get("bytes_limit", math.inf) - memory.get("bytes_in_use", 0))
 
 
 def on_cpu() -> AbstractContextManager[Any]:

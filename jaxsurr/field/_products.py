@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats
-from jaxsurr.data import Spool
+from jaxsurr.data import Spool, runs
 
 # One case's unmasked cells over time, in memory or on disk.
 type Snapshots = Float[np.ndarray, "time cells"] | Spool
@@ -64,6 +64,22 @@ def gram_matrix(
     for _, stacked in scaled_bands(records, sqrt_weights, dtype, means, GRAM_WIDTH):
         total += stacked @ stacked.T
     return total
+
+
+def projections(
+    cells: Snapshots,
+    mean: Floats,
+    sqrt_weights: Float[np.ndarray, " cells"],
+    modes: Float[np.ndarray, "modes cells"],
+) -> tuple[Float[np.ndarray, "time modes"], Float[np.ndarray, " time"]]:
+    """Each snapshot's coefficients, and its whole squared distance from the mean."""
+    z = np.zeros((len(cells), len(modes)))
+    energies = np.zeros(len(cells))
+    for rows in runs(cells):
+        for band, part in scaled_bands([cells[rows]], sqrt_weights, modes.dtype, [mean]):
+            z[rows] += part @ modes[:, band].T
+            energies[rows] += np.vecdot(part, part)
+    return z, energies
 
 
 def combined(

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from scipy.linalg import eigh
 
-from jaxsurr._blas import serial_blas
-from jaxsurr._namespace import AnyArray
+from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr._types import Floats, Mask
-from jaxsurr.data import runs
-from jaxsurr.field._products import Snapshots, gram_matrix, scaled_bands
+from jaxsurr.field._products import Snapshots, projections
 from jaxsurr.field._traced import Traced
+from jaxsurr.field.unsteady._device_matrix import placed
+from jaxsurr.field.unsteady._matrix import Matrix
 
 # The modes are learnt from at most about this many snapshots, since the cost grows as their square.
 MOST_SNAPSHOTS = 2_000
@@ -45,14 +44,7 @@ class Pod(Traced):
 
     def project(self, cells: Snapshots, mean: Floats) -> tuple[Floats, Floats]:
         """Each snapshot's coefficients, and its whole squared distance from the mean."""
-        z = np.zeros((len(cells), len(self.modes)))
-        energies = np.zeros(len(cells))
-        for rows in runs(cells):
-            parts = scaled_bands([cells[rows]], self.sqrt_weights, self.modes.dtype, [mean])
-            for band, part in parts:
-                z[rows] += part @ self.modes[:, band].T
-                energies[rows] += np.vecdot(part, part)
-        return z, energies
+        return projections(cells, mean, self.sqrt_weights, self.modes)
 
     def decode(self, z: Latents, mean: AnyArray, point: AnyArray) -> Float[AnyArray, "time cells"]:
         cells = z.astype(self.modes.dtype) @ self.modes
@@ -162,49 +154,45 @@ def _decomposed(
     enough = max(MOST_SNAPSHOTS, 2 * most)
     is_whole = len(is_held) <= enough
     used = records if is_whole else _drawn(records, enough)
-    dtype = np.result_type(*{record.dtype for record in used})
-    gram = gram_matrix(used, sqrt_weights, dtype, means)
+    matrix = placed(Matrix(used, means, sqrt_weights), most + further)
+    eps = float(np.finfo(matrix.dtype).eps)
+    gram, energies = matrix.gram()
     uses_held = is_whole and (from_all or np.count_nonzero(~is_held) < least)
     is_learnt = ~is_held if is_whole and not uses_held else np.ones(len(gram), bool)
-    eigenvalues, vectors = _leading(gram, is_learnt, most + further)
-    total = gram.diagonal()[is_learnt].sum()
+    eigenvalues, vectors = matrix.leading(gram, is_learnt, most + further)
+    total = energies[is_learnt].sum()
     needed = 1 + np.searchsorted(np.cumsum(eigenvalues), kept * total)
-    count = min(max(needed, least), most, len(eigenvalues))
-    floor = max(TAIL_VARIANCE * total, TAIL_ROUNDINGS * np.finfo(dtype).eps * eigenvalues[0])
+    count = int(min(max(needed, least), most, len(eigenvalues)))
+    floor = max(TAIL_VARIANCE * total, TAIL_ROUNDINGS * eps * eigenvalues[0])
     end = count + np.count_nonzero(eigenvalues[count : count + further] > floor)
-    tail_vectors = vectors[:, count:end] / np.sqrt(eigenvalues[count:end])
-    eigenvalues = eigenvalues[:count]
-    vectors = vectors[:, :count]
 
-    modes = np.empty((count, len(sqrt_weights)), dtype)
-    tail_modes = np.empty((end - count, len(sqrt_weights)), np.float32)
-    for band, part in scaled_bands(used, sqrt_weights, dtype, means):
-        modes[:, band] = vectors.T.astype(dtype) @ part
-        tail_modes[:, band] = tail_vectors.T.astype(dtype) @ part
-    if is_exact := eigenvalues[-1] > np.finfo(dtype).eps ** 0.5 * eigenvalues[0]:
-        modes /= np.sqrt(eigenvalues[:, None])
-    else:  # the Gram matrix leaves weak modes inexact
-        modes = np.linalg.qr(modes.T)[0].T
-    signs = _signs(modes)
-    pod = Pod(np.ascontiguousarray(modes * signs), sqrt_weights)
-    if is_exact and is_whole:  # the Gram matrix has the projections already
-        z = gram @ vectors / np.sqrt(eigenvalues) * signs.T
-        energies = gram.diagonal()
+    squared_lengths = eigenvalues[:end].copy()
+    is_exact = bool(eigenvalues[count - 1] > eps**0.5 * eigenvalues[0])
+    if not is_exact:  # the Gram matrix leaves weak modes inexact, so QR sets their lengths
+        squared_lengths[:count] = 1
+    weights = matrix.run(_weights, vectors, squared_lengths)
+    found = matrix.run(_modes, matrix.combined(weights), count=count, is_exact=is_exact)
+    modes, tail_modes, signs = matrix.fetched(found)
+    if is_whole:  # the Gram matrix has the projections already
+        z, rest = np.hsplit(matrix.fetched(matrix.run(_product, gram, weights)), [count])
+        z, energies = (z * signs.T, energies) if is_exact else matrix.projected(found[0])
     else:
-        z, energies = map(np.concatenate, zip(*map(pod.project, records, means), strict=True))
-    tail = None
-    if len(tail_modes):
-        projections = map(Pod(tail_modes.astype(dtype), sqrt_weights).project, records, means)
-        rest = gram @ tail_vectors if is_whole else np.vstack([each[0] for each in projections])
-        tail = Tail(tail_modes, rest, _missed(energies, z, rest))
+        both, energies = matrix.streaming(records).projected(*found[:2])
+        z, rest = np.hsplit(both, [count])
+    z, rest, modes = map(np.ascontiguousarray, (z, rest, modes))
+    tail = Tail(tail_modes, rest, _missed(energies, z, rest)) if end > count else None
 
-    tested = z[is_held]
-    if uses_held:
-        eigenvalues, vectors = _leading(gram, ~is_held, len(modes))
-        is_resolved = eigenvalues > np.finfo(dtype).eps * len(gram) ** 0.5 * eigenvalues[0]
-        tested = gram[is_held] @ vectors[:, is_resolved] / np.sqrt(eigenvalues[is_resolved])
+    tested = _by_the_others(matrix, gram, is_held, count) if uses_held else z[is_held]
     explained = np.sum(tested**2) / (energies[is_held].sum() or 1.0)
-    return Decomposition(pod, z, energies, min(float(explained), 1.0)), tail
+    return Decomposition(Pod(modes, sqrt_weights), z, energies, min(float(explained), 1.0)), tail
+
+
+def _by_the_others(matrix: Matrix, gram: Any, is_held: Mask, count: int) -> Floats:
+    """The held-out snapshots' coefficients in `count` modes of the other snapshots."""
+    eigenvalues, vectors = matrix.leading(gram, ~is_held, count)
+    is_resolved = eigenvalues > np.finfo(matrix.dtype).eps * len(gram) ** 0.5 * eigenvalues[0]
+    weights = matrix.run(_weights, vectors, eigenvalues[is_resolved])
+    return np.asarray(matrix.fetched(matrix.run(_product, gram, weights))[is_held])
 
 
 def _drawn(records: Sequence[Snapshots], count: int) -> list[Snapshots]:
@@ -216,20 +204,24 @@ def _drawn(records: Sequence[Snapshots], count: int) -> list[Snapshots]:
     return [record[own] for record, own in zip(records, chosen, strict=True)]
 
 
-def _leading(gram: Floats, is_used: Mask, count: int) -> tuple[Floats, Floats]:
-    """The largest eigenvalues among some snapshots, and eigenvectors that are 0 for the rest."""
-    size = np.count_nonzero(is_used)
-    among = gram[np.ix_(is_used, is_used)].T
-    wanted = [max(size - count, 0), size - 1]
-    with serial_blas():  # SciPy has a BLAS of its own, whose threads would compete with NumPy's
-        values, found = eigh(among, subset_by_index=wanted, overwrite_a=True, check_finite=False)
-    vectors = np.zeros((len(gram), len(values)))
-    vectors[is_used] = found[:, ::-1]
-    return values[::-1], vectors
+def _weights(xp: Namespace, vectors: Any, squared_lengths: Any) -> Any:
+    """Of each snapshot in each of the first modes, such that those have unit length."""
+    return vectors[:, : len(squared_lengths)] / xp.sqrt(squared_lengths)
 
 
-def _signs(modes: Float[np.ndarray, "latents cells"]) -> Float[np.ndarray, "latents 1"]:
+def _product(xp: Namespace, gram: Any, weights: Any) -> Any:
+    return gram @ weights
+
+
+def _modes(xp: Namespace, combined: Any, count: int, is_exact: bool) -> tuple[Any, Any, Any]:
+    """The first `count` modes, the tail's, and the signs that were given to the first."""
+    modes = combined[:count] if is_exact else xp.linalg.qr(combined[:count].T)[0].T
+    signs = _signs(xp, modes)
+    return modes * signs, combined[count:].astype(xp.float32), signs
+
+
+def _signs(xp: Namespace, modes: Float[AnyArray, "latents cells"]) -> Any:
     """Not those of the peaks themselves: a symmetric flow has equal peaks of both signs."""
-    sizes = np.abs(modes)
-    first = np.argmax(sizes > NEAR_PEAK * sizes.max(axis=1, keepdims=True), axis=1, keepdims=True)
-    return np.sign(np.take_along_axis(modes, first, axis=1))
+    sizes = xp.abs(modes)
+    first = xp.argmax(sizes > NEAR_PEAK * sizes.max(axis=1, keepdims=True), axis=1, keepdims=True)
+    return xp.sign(xp.take_along_axis(modes, first, axis=1))
