@@ -93,7 +93,7 @@ class Plain:
             x = np.c_[self.at, self.low + self.span * (self.interpolation @ z.reshape(3, -1).T)]
             found = []
             for model in self.models.values():
-                value, slopes = values_and_slopes(model, x)
+                value, slopes = values_and_slopes(model.device_formula, x)
                 by_map = (slopes[:, 2:] * self.span).T * (value > 0)  # no emission is negative
                 parts = [sparse.diags_array(each) @ self.interpolation for each in by_map]
                 found.append((value.clip(0), sparse.hstack(parts, format="csr")))

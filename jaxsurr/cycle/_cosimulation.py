@@ -13,6 +13,7 @@ from jaxtyping import Array, Float, Int
 from jaxsurr import data
 from jaxsurr._compiled import jit
 from jaxsurr._errors import InputError
+from jaxsurr._placement import on_cpu
 from jaxsurr._types import Floats
 from jaxsurr.cycle import _inputs
 from jaxsurr.response import Formula
@@ -88,7 +89,7 @@ def cosimulate(
     trace: "data.Trace",
     sources: tuple[Any, ...],
 ) -> tuple[dict[str, Floats], Floats | None]:
-    """The plant's outputs at each row, and the value there of a formula with JAX's arrays.
+    """The plant's outputs at each row, and the value there of the formula.
 
     `sources` gives each of the model's inputs as a constant or a name: an output, or else a demand.
     """
@@ -107,7 +108,7 @@ def cosimulate(
         {str(name): values for name, values in held.items()},
         tuple((str(name), trace.unit(name)) for name in held),
     )
-    with jax.enable_x64(True):
+    with jax.enable_x64(True), on_cpu():  # each step is a few numbers, and waits for the last
         try:
             outputs, response = _scan(
                 plant,

@@ -101,7 +101,7 @@ def replay(
     outputs: dict[str, Floats] = {}
     simulated = None
     if plant is not None:
-        formula = getattr(model, "device_formula", None)  # a dynamic model runs afterwards
+        formula = getattr(model, "formula", None)  # a dynamic model runs afterwards
         outputs, simulated = cosimulate(plant, model.schema, formula, record, sources)
         record.table = data.joined(record.table, outputs, "_demand")
     x, feeds = _inputs.read_inputs(record, model.schema, sources, list(outputs))

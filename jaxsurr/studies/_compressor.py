@@ -16,6 +16,7 @@ from scipy.optimize import minimize
 from jaxsurr._blas import serial_blas
 from jaxsurr._compiled import jit
 from jaxsurr._neighbours import neighbour_tree
+from jaxsurr._placement import on_cpu
 from jaxsurr._types import Floats
 from jaxsurr.response import Form, ResponseSurrogate, mean_in_parts
 from jaxsurr.response.families.rbf import forward_selection
@@ -101,7 +102,7 @@ class Compressor:
         )
 
     def with_centres(self, size: int) -> Form:
-        with jax.enable_x64(True), serial_blas():
+        with jax.enable_x64(True), on_cpu(), serial_blas():
             start = self._greedy(size)
             steps = 1 / np.maximum(start.scale, LEAST_SCALE)
 

@@ -12,6 +12,8 @@ from scipy.spatial.distance import cdist
 from scipy.stats import qmc
 
 from jaxsurr._compiled import jit
+from jaxsurr._float64 import on_device
+from jaxsurr._placement import on_cpu
 from jaxsurr._types import Floats, Mask
 from jaxsurr.response import Formula, ResponseModels
 from jaxsurr.studies._limits import Domain
@@ -76,7 +78,8 @@ class Optimizer:
         limited = np.isfinite(limits)
         used = limited.any(axis=0) | (np.array(models.responses) == goal)
         self._models = ResponseModels(m for m, u in zip(models.values(), used, strict=True) if u)
-        self._formulas = [model.device_formula for model in self._models.values()]
+        with on_cpu():
+            self._formulas = on_device([model.formula for model in self._models.values()])
         spreads = [m.rows.observed.std() or 1.0 for m in self._models.values()]
 
         # Of to_values @ responses - thresholds, the first is the objective. The others, one for
@@ -218,7 +221,7 @@ class Optimizer:
             )
 
         low, high = np.where(self._has_levels, start, [[0.0], [1.0]])
-        with jax.enable_x64(True):
+        with jax.enable_x64(True), on_cpu():
             found = minimize(
                 lambda z: (at(z.tobytes())[0][0], at(z.tobytes())[1][0].copy()),
                 start,

@@ -63,8 +63,8 @@ def test_a_resonance_is_found_and_steps_as_it_filters():
     assert_allclose(features[0], memory.features(x[:50])[-1], atol=1e-6)
 
 
-@pytest.mark.parametrize("method", [_sequences.in_order, _sequences.by_doubling])
-def test_the_recurrence_of_each_device(method):
+def test_the_recurrence_in_each_direction():
+    method = _sequences._recurrence
     inflow = np.random.default_rng(0).normal(size=(16, 2)).astype(np.float32)
     rate = np.full_like(inflow, 0.3)
     both = jax.jit(lambda: [method(rate, inflow, False), method(rate, inflow[::-1], True)[::-1]])
@@ -78,7 +78,7 @@ def test_the_adjoint_of_the_lags_equals_automatic_differentiation():
     def gradients(lag):
         return jax.jit(jax.grad(lambda r, t: jnp.vdot(weights, lag(r, t)), (0, 1)))(rate, target)
 
-    plain = gradients(lambda r, t: _sequences.in_order(r, r * t, False))
+    plain = gradients(lambda r, t: _sequences._recurrence(r, r * t, False))
     assert_allclose(gradients(_sequences.lagged), plain, atol=1e-5)
 
 

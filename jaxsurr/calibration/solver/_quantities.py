@@ -11,6 +11,8 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from jaxsurr._compiled import jit
+from jaxsurr._float64 import on_device
+from jaxsurr._placement import on_cpu
 from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.response import Formula, ResponseSurrogate
 
@@ -72,15 +74,15 @@ def _values_and_slopes(
     return jax.lax.fori_loop(0, used, fill, jnp.zeros((count, points, inputs + 1)))
 
 
-def values_and_slopes(model: ResponseSurrogate, x: Floats) -> tuple[Floats, Floats]:
+def values_and_slopes(formula: Formula, x: Floats) -> tuple[Floats, Floats]:
     """The mean (points,) and its exact gradient (points, inputs)."""
     tile = BLOCK * BLOCKS_PER_TILE
     results = np.empty((len(x), x.shape[1] + 1))
-    with jax.enable_x64(True):
+    with jax.enable_x64(True), on_cpu():
         for start in range(0, len(x), tile):
             part = x[start : start + tile]
             blocks = np.resize(part, (BLOCKS_PER_TILE, BLOCK, x.shape[1]))
-            found = _values_and_slopes(model.device_formula, blocks, math.ceil(len(part) / BLOCK))
+            found = _values_and_slopes(formula, blocks, math.ceil(len(part) / BLOCK))
             results[start : start + tile] = np.asarray(found).reshape(tile, -1)[: len(part)]
     return results[:, -1], results[:, :-1]
 
@@ -91,6 +93,8 @@ class Mean:
     def __init__(self, model: ResponseSurrogate, sites: Sites) -> None:
         self.model = model
         self.sites = sites
+        with on_cpu():
+            self._formula = on_device(model.formula)
         maps = len(sites.mapped)
         self._at = np.full((len(sites), maps), np.inf)
         self._curved_at = self._at.copy()
@@ -112,7 +116,7 @@ class Mean:
         return Expansion(value, self._gradient, (self._hessian + self._hessian.mT) / 2)
 
     def _first_order(self, sites: Sites, u: Settings) -> tuple[Floats, Floats]:
-        value, slopes = values_and_slopes(self.model, sites.at(u))
+        value, slopes = values_and_slopes(self._formula, sites.at(u))
         return value, slopes[:, sites.mapped] * sites.span
 
 

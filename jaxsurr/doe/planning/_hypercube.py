@@ -175,8 +175,15 @@ def _compiled() -> Callable[..., Any]:
     import jax  # slow to import
 
     from jaxsurr._compiled import jit
+    from jaxsurr._placement import on_cpu
 
-    return jax.default_matmul_precision("highest")(jit(partial(_neighbours, jax.numpy)))
+    program = jit(partial(_neighbours, jax.numpy))
+
+    def neighbours(*arguments: Any) -> Any:
+        with on_cpu():  # the host waits for each block
+            return program(*arguments)
+
+    return neighbours
 
 
 def _neighbours(

@@ -13,6 +13,7 @@ import optax
 from jaxtyping import Array, Float
 
 from jaxsurr._compiled import jit
+from jaxsurr._placement import on_cpu
 from jaxsurr._types import Mask
 from jaxsurr.dynamic.fitting._soap import scale_by_soap, with_new_axes
 from jaxsurr.dynamic.model._network import SLOWNESS_SCALE, Weights, weight_shapes
@@ -111,7 +112,8 @@ def train(
     for rounds in np.array_split(rates, min(FREE_RUNS, len(rates))):
         for round_rates in rounds:
             batches = _batches(examples, fitted, stored, plan.window_chunks, random)
-            weights, state = _round(weights, state, batches, round_rates, plan.masks)
+            with on_cpu():  # a batch is too small, and too serial, for a GPU
+                weights, state = _round(weights, state, batches, round_rates, plan.masks)
             on_round()
         now = masked(jax.device_get(weights), plan.masks)
         output, ends = free_run(now, examples.features, examples.opens)

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float
 
 from jaxsurr._compiled import jit
 from jaxsurr._namespace import AnyArray
+from jaxsurr._placement import on_cpu
 from jaxsurr.dynamic.model._network import Weights, network
 
 CHUNK = 64  # samples. A stretch is padded to whole chunks.
@@ -55,7 +56,8 @@ def run_chunks(weights: Weights, chunks: Chunks) -> tuple[Array, Array]:
 def free_run(weights: Weights, features: Any, opens: Any) -> tuple[Any, Any]:
     """`run_chunks` for any number of chunks that follow each other, in NumPy's arrays."""
     lags = weights["slowness"].size + weights["output_slowness"].size
-    weights = jax.device_put(dict(weights))
+    with on_cpu():
+        weights = jax.device_put(dict(weights))
     outputs = np.empty(features.shape[:2], np.float32)
     ends = np.zeros((len(features), lags), np.float32)
     resumes = np.arange(BLOCK_CHUNKS) == 0
@@ -64,7 +66,8 @@ def free_run(weights: Weights, features: Any, opens: Any) -> tuple[Any, Any]:
         count = len(opens[block])
         stored = np.tile(ends[first - 1], (BLOCK_CHUNKS, 1))
         chunks = Chunks(_whole(features[block]), _whole(opens[block]), resumes, stored)
-        found = jax.device_get(_run_block(weights, chunks))
+        with on_cpu():
+            found = jax.device_get(_run_block(weights, chunks))
         outputs[block], ends[block] = (each[:count] for each in found)
     return outputs, ends
 
@@ -76,8 +79,7 @@ def _whole(block: Any) -> Any:
 
 @partial(jit, is_narrow=True)
 def _run_block(weights: Weights, chunks: Chunks) -> tuple[Array, Array]:
-    with jax.default_matmul_precision("highest"):  # a GPU would otherwise keep three digits
-        return run_chunks(weights, chunks)
+    return run_chunks(weights, chunks)
 
 
 @jax.custom_vjp
@@ -103,21 +105,10 @@ lagged.defvjp(_lagged_forward, _lagged_backward)
 
 
 def _recurrence(rate: Signals, inflow: Signals, reverse: bool = False) -> Signals:
-    """s ← s - rate s + inflow. A CPU is quickest in order, and a GPU by doubling."""
-    method = in_order if jax.default_backend() == "cpu" else by_doubling
-    return method(rate, inflow, reverse)
+    """s ← s - rate s + inflow, in order, which is quickest on the CPU that it always runs on."""
 
-
-def in_order(rate: Signals, inflow: Signals, reverse: bool) -> Signals:
     def advance(state: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
         state = state + (now[1] - now[0] * state)
         return state, state
 
     return jax.lax.scan(advance, jnp.zeros_like(inflow[0]), (rate, inflow), reverse=reverse)[1]
-
-
-def by_doubling(rate: Signals, inflow: Signals, reverse: bool) -> Signals:
-    def joined(first: tuple[Array, Array], then: tuple[Array, Array]) -> tuple[Array, Array]:
-        return first[0] + then[0] * (1 - first[0]), first[1] * (1 - then[0]) + then[1]
-
-    return jax.lax.associative_scan(joined, (rate, inflow), reverse=reverse)[1]
