@@ -2,8 +2,8 @@ from ._fit import fit_field as fit_field
 from .forecasting._forecast import Predictability as Predictability
 from .modal._dmd import dmd as dmd
 from .modal._modes import Modes as Modes
-from .modal._spectra import Spectra as Spectra
 from .modal._spectra import spectra as spectra
+from .modal._spectra_result import Spectra as Spectra
 from .modal._spod import spod as spod
 from .modal._spod_result import Spod as Spod
 from .model._loads import Loads as Loads
