@@ -36,7 +36,7 @@ def test_the_manual_lists_every_public_name_and_its_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
             content = (page.parent / (file or page.name)).read_bytes().lower().replace(b" ", b"-")
-            content = content.replace(b"'", b"")  # an anchor drops its heading's apostrophes
+            content = content.translate(None, b"',")  # an anchor drops its heading's punctuation
             assert not anchor or f"#-{anchor}\n".encode() in content, (page.name, anchor)
 
 
