@@ -15,6 +15,7 @@ import typer
 import jaxsurr as js
 from jaxsurr import data
 from jaxsurr.cli import _guards, app
+from tests.deploy.test_forces import body
 from tests.tables import fitted, table
 
 SOLVER = f"""{shlex.quote(sys.executable)} -S -c 'print("z =", open("deck.txt").read())' {{x0}}"""
@@ -37,7 +38,8 @@ LINES = {
     "info": "info m",
     "field fit": "field fit a.npy b.npy --condition k=1,2 --steady --out new.model",
     "field predict": "field predict f --at k=1.5 --out new.npy",
-    "field forecast": "field forecast w waves.npy --steps 2 --out new.npz",
+    "field force": "field force car --at a=0 --out new.csv",
+    "field forecast": "field forecast flow waves.npy --steps 2 --out new.npz",
     "field sensors": "field sensors f --count 1",
     "field reconstruct": "field reconstruct f x0.csv --taps 3 --out new.npz",
     "field spectra": "field spectra waves.npy --dt 1",
@@ -76,8 +78,9 @@ def originals(tmp_path_factory):
     np.save(folder / "b.npy", cases[1])
     t, y, x = np.ogrid[:64, :4, :5]
     np.save(folder / "waves.npy", np.sin(x + y - 0.8 * t))
-    js.save(js.fit_field([np.load(folder / "waves.npy")], {"k": [1]}), folder / "w")
+    js.save(js.fit_field([np.load(folder / "waves.npy")], {"k": [1]}), folder / "flow")
     js.save(js.fit_field(list(cases), {"k": [1, 2]}, steady=True), folder / "f")
+    js.save(body("three cases"), folder / "car")
     return folder
 
 
