@@ -19,7 +19,11 @@ SLOW_CASES = (
     "test_detail_that_a_subset_cannot_resolve_is_found[auto]",
     "test_three_active_inputs_among_thirty[auto]",
     "test_an_unstated_log_is_caught_by_its_near_copies_in_any_order[auto]",
-    "test_the_reactor_converges[coarse1",
+    "test_three_active_inputs_among_thirty[matern32]",
+    "test_the_reactor_converges",
+    "test_a_cycle_emits_grams_and_a_surrogate_agrees",
+    "test_examples_in_the_docs_run[docs/autoencoders.md]",
+    "test_the_convolutional_network_resumes_too",
 )
 
 
