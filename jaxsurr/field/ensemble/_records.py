@@ -123,7 +123,7 @@ class Rows:
 
     def splits(self, count: int, novelty: float) -> list[Split]:
         """Each stretch in turn; and as far as the condition is new, each neighbour as a whole."""
-        sites = np.unique(self.site[self.site != NO_SITE]) if novelty else []
+        sites = np.unique(self.site[self.site != NO_SITE]).tolist() if novelty else []
         novelty = novelty if len(sites) > 1 else 0.0
         stretch = self.stretches(count)
         splits = [Split(stretch == each, 1 - novelty) for each in range(count)]

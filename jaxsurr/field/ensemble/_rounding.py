@@ -30,9 +30,10 @@ def _last_digit(times: Floats, most: float) -> float:
     """Its worth in the largest times, in decimal text or in float32; at `most` so much."""
     sizes = np.sort(np.abs(times))
     decade = 10 ** np.floor(np.log10(sizes[-1]))
-    largest = sizes[-max(np.count_nonzero(sizes >= decade), FEWEST_FOR_DIGIT) :]
+    in_decade = int(np.count_nonzero(sizes >= decade))
+    largest = sizes[-max(in_decade, FEWEST_FOR_DIGIT) :]
     digits = 10 ** (np.floor(np.log10(most)) - np.arange(DECIMALS))
-    found = [d for d in digits if np.abs((largest / d + 0.5) % 1 - 0.5).max() < 1e-3]
+    found = [float(d) for d in digits if np.abs((largest / d + 0.5) % 1 - 0.5).max() < 1e-3]
     single = np.float32(largest)
     if np.array_equal(single, largest):
         found.append(min(float(np.spacing(single[-1])), most))

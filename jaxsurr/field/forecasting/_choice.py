@@ -64,8 +64,10 @@ def forecaster(
     if pace:
         expected, pace = pace, corrected(pace, records, history[:, :shared], step)
         records = _resampled(ensemble, step * pace.frequency / expected.frequency)
-    lacking = cell_variance(own_modes, np.mean(values[:, shared:] ** 2, axis=0))
-    lacking = np.maximum(leftover + lacking / ensemble.sqrt_weights**2, ensemble.leftover)
+    own_squares = values[:, shared:] ** 2
+    lacking = cell_variance(own_modes, own_squares.mean(axis=0))
+    lacking = leftover + lacking / ensemble.sqrt_weights**2
+    lacking = np.maximum(lacking, ensemble.leftover)
     narrow = [replace(piece, values=piece.values[:, :shared]) for piece in pieces]
     narrowed = replace(ensemble, leftover=lacking)
     best = _by_cases(narrowed, records, narrow, pace)
@@ -130,14 +132,18 @@ def _required(found: Forecaster | None) -> Forecaster:
 
 
 def _typical_error(found: Forecaster) -> float:
-    return float(np.exp(np.log(found.error(LEADS) + np.finfo(float).eps).mean()))
+    """The geometric mean over the leads."""
+    errors = found.error(LEADS) + np.finfo(float).eps
+    mean_log = np.log(errors).mean()
+    return float(np.exp(mean_log))
 
 
 def _is_new(history: Record, records: list[Record], ensemble: Ensemble) -> bool:
     """Copies of fitted snapshots would pass any backtest."""
-    probes = history.values[np.linspace(0, len(history.values) - 1, PROBES).astype(int)]
-    gaps = cdist(probes, Rows.of(records).values).min(axis=1)
-    return bool(np.median(gaps) > SAME * np.sqrt(ensemble.variances.sum()))
+    probed = np.linspace(0, len(history.values) - 1, PROBES).astype(int)
+    gaps = cdist(history.values[probed], Rows.of(records).values).min(axis=1)
+    size = np.sqrt(ensemble.variances.sum())
+    return bool(np.median(gaps) > SAME * size)
 
 
 def _cycles(records: list[Record]) -> list[Cycle | None]:
@@ -167,7 +173,7 @@ def _may_stand_alone(by_cases: Forecaster, records: list[Record], count: int) ->
     wandering = variance = 0.0
     for record in records:
         length = max(min(count, len(record.values) // 2), 1)
-        sums = np.cumsum(np.pad(record.values, ((1, 0), (0, 0))), axis=0)
+        sums = np.cumulative_sum(record.values, axis=0, include_initial=True)
         means = (sums[length:] - sums[:-length]) / length
         wandering += np.mean(means**2) * length / count
         variance += np.mean(record.values**2)

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.optimize import minimize_scalar
 
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Indices
 from jaxsurr.field.ensemble._records import Coefficients
 
 # A flow has come round once its squared distance from where it was is back under this share of
@@ -158,7 +158,9 @@ def _pace_error(lateness: Floats, period: float, terms: int) -> float:
     return float(np.sqrt(variance / (independent * lever)))
 
 
-def _waves(ticks: Floats, period: float, harmonics: int) -> Float[np.ndarray, "ticks terms"]:
+def _waves(
+    ticks: Floats | Indices, period: float, harmonics: int
+) -> Float[np.ndarray, "ticks terms"]:
     phases = np.outer(ticks, 2 * np.pi * np.arange(1, harmonics + 1) / period)
     return np.column_stack([np.ones(len(ticks)), np.cos(phases), np.sin(phases)])
 

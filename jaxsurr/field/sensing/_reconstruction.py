@@ -47,7 +47,8 @@ class Reconstruction:
         expected = Expected(taps, np.zeros(len(names)) if noise is None else noise)
         signals = _without_dead(readings - taps.ensemble.mean[taps.cells], expected, names)
         patterns, pattern = np.unique(np.isfinite(signals), axis=0, return_inverse=True)
-        is_usual = patterns[np.argmax(np.bincount(pattern) * patterns.sum(axis=1))]
+        live_readings = np.bincount(pattern) * patterns.sum(axis=1)
+        is_usual = patterns[live_readings.argmax()]
         expected = expected.only(is_usual)
         is_wild = wild_rows(signals[:, is_usual], expected)
         judged = np.where(is_wild[:, None], np.nan, signals[:, is_usual])

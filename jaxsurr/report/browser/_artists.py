@@ -71,17 +71,18 @@ def _endless_line(line: AxLine, panel: Panel) -> None:
 
 @draw.register
 def _scatter(dots: PathCollection, panel: Panel) -> None:
-    points = np.ma.filled(np.ma.asarray(dots.get_offsets(), float), np.nan)
+    points = _unmasked(dots.get_offsets())
     if len(points) > MOST_MARKERS:
         raise NoTranslation("too many markers")
+    sizes = PIXELS_A_POINT * np.sqrt(dots.get_sizes())
     style = {
-        "size": _one_or_each((PIXELS_A_POINT * np.sqrt(dots.get_sizes())).tolist()),
+        "size": _one_or_each(sizes.tolist()),
         "color": _colours(dots.get_facecolor()),
         "line": {"color": _colours(dots.get_edgecolor()), "width": _width(dots)},
     }
     if (values := dots.get_array()) is not None:
         panel.layout["coloraxis"] = colour_scale(dots)
-        coloured = packed(np.ma.filled(values.astype(float), np.nan))
+        coloured = packed(_unmasked(values))
         style |= {"color": coloured, "coloraxis": "coloraxis", "line": NO_LINE}
     panel.add_points(dots, points, np.arange(len(points)), {"mode": "markers", "marker": style})
 
@@ -113,9 +114,8 @@ def _bars(bars: BarContainer, panel: Panel) -> None:
         raise NoTranslation("bars on this scale")
     across, along = "yx" if bars.orientation == "horizontal" else "xy"
     boxes = np.reshape([bar.get_bbox().bounds for bar in bars], (-1, 2, 2))
-    (place, base), (width, length) = (boxes[..., ::-1] if along == "x" else boxes).transpose(
-        1, 2, 0
-    )
+    upright = boxes[..., ::-1] if along == "x" else boxes
+    (place, base), (width, length) = upright.transpose(1, 2, 0)
     trace = {
         "type": "bar",
         "orientation": str(bars.orientation)[0],
@@ -143,19 +143,21 @@ def _contours(contours: ContourSet, panel: Panel) -> None:
     if notes := notes_of(contours):
         x, y = (np.unique(notes.table.iloc[:, j]) for j in (0, 1))
         grid = {"type": "heatmap", "x": packed(x), "y": packed(y), "opacity": 0, "showscale": False}
-        grid["z"] = [packed(np.zeros(len(x)))] * len(y)
+        clear = np.zeros(len(x))
+        grid["z"] = [packed(clear)] * len(y)
         panel.add_hovered(contours, grid, np.arange(len(notes.table)))
 
 
 @draw.register
 def _cells(mesh: QuadMesh, panel: Panel) -> None:
-    corners, values = np.asarray(mesh.get_coordinates()), np.ma.asarray(mesh.get_array(), float)
+    corners, values = np.asarray(mesh.get_coordinates()), _unmasked(mesh.get_array())
     x, y = corners[0, :, 0], corners[:, 0, 1]
     is_table = values.shape == (len(y) - 1, len(x) - 1) and not mesh.get_rasterized()
-    if not is_table or panel.is_warped or (corners != np.stack(np.meshgrid(x, y), -1)).any():
+    lattice = np.stack(np.meshgrid(x, y), -1)
+    if not is_table or panel.is_warped or not np.array_equal(corners, lattice):
         raise NoTranslation("a picture of a field")
     panel.layout["coloraxis"] = colour_scale(mesh)
-    rows = [packed(row) for row in values.filled(np.nan)]
+    rows = [packed(row) for row in values]
     cells = {"type": "heatmap", "x": packed(x), "y": packed(y), "z": rows, "hoverongaps": False}
     panel.add_hovered(mesh, cells | {"coloraxis": "coloraxis"})
 
@@ -184,10 +186,18 @@ def _pieces(paths: Iterable[Path]) -> list[Floats]:
         codes = np.full(len(vertices), Path.LINETO) if path.codes is None else np.array(path.codes)
         if np.isin(codes, (Path.CURVE3, Path.CURVE4)).any():
             raise NoTranslation("curves")
-        starts = np.maximum.accumulate(np.arange(len(codes)) * (codes == Path.MOVETO))
-        vertices[codes == Path.CLOSEPOLY] = vertices[starts[codes == Path.CLOSEPOLY]]
+        opens, closes = codes == Path.MOVETO, codes == Path.CLOSEPOLY
+        openings = np.arange(len(codes)) * opens
+        starts = np.maximum.accumulate(openings)
+        vertices[closes] = vertices[starts[closes]]
         pieces += np.split(vertices, np.unique(starts)[1:])
     return [piece for piece in pieces if len(piece)]
+
+
+def _unmasked(values: Any) -> Floats:
+    """With NaN for what is masked."""
+    masked = np.ma.asarray(values, float)
+    return masked.filled(np.nan)
 
 
 def _colours(colours: Any) -> Any:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from jaxsurr._namespace import AnyArray
 from jaxsurr._types import Floats
 
 
-def padded(values: Floats, *leading: int) -> Floats:
+def padded(values: AnyArray, *leading: int) -> Floats:
     """The values in the corner of an array of zeros, whose first axes have the given lengths."""
     result = np.zeros(leading + values.shape[len(leading) :])
     result[tuple(map(slice, values.shape))] = values

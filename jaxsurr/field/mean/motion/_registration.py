@@ -75,10 +75,12 @@ def stage_in_space(cloud: Cloud) -> Stage:
     graph = graph.maximum(graph.T)
 
     centres = [int(cloud.points[0].argmin())]
-    distances = np.empty((min(FUNCTIONS, count // POINTS_PER_FUNCTION), count))
-    for row in range(len(distances)):  # each centre is the point furthest from those before
+    functions = min(FUNCTIONS, count // POINTS_PER_FUNCTION)
+    distances = np.empty((functions, count))
+    for row in range(functions):  # each centre is the point furthest from those before
         distances[row] = dijkstra(graph, indices=centres[-1])
-        centres.append(int(distances[: row + 1].min(axis=0).argmax()))
+        nearest = distances[: row + 1].min(axis=0)
+        centres.append(int(nearest.argmax()))
     diameter = distances[np.isfinite(distances)].max()
     distances = np.minimum(distances, 2 * diameter)  # between separate bodies
     basis = _partition(distances)
@@ -130,7 +132,8 @@ def register(stage: Stage, first: Image, second: Image) -> Step:
         known = np.linalg.qr(levels * inside[:, None])[0]
         explained = columns @ known
         each = columns @ columns.mT - explained @ explained.mT
-        gains = each[:, :-1, -1:] / np.sqrt(np.maximum(each[:, -1:, -1:], floor))
+        energy = np.maximum(each[:, -1:, -1:], floor)
+        gains = each[:, :-1, -1:] / np.sqrt(energy)
         return np.sum(each[:, :-1, :-1] - gains * gains.mT, axis=0)
 
     def prepared(blur: Callable[[Image], Image] | None) -> tuple[list[tuple[Image, Floats]], float]:
@@ -161,7 +164,9 @@ def register(stage: Stage, first: Image, second: Image) -> Step:
 def _partition(distances: Float[np.ndarray, "functions points"]) -> Floats:
     """Gaussians about the centres, scaled to sum to one."""
     nearest = distances.min(axis=0)
-    bells = np.exp(-(distances**2 - nearest**2) / (2 * (OVERLAP * nearest.max()) ** 2))
+    variance = (OVERLAP * nearest.max()) ** 2
+    excess = distances**2 - nearest**2
+    bells = np.exp(-excess / (2 * variance))
     return np.asarray(bells / bells.sum(axis=0))
 
 
@@ -172,7 +177,8 @@ def _best_straight_shift(times: Floats, first: Image, second: Image) -> Floats:
     mean = (a + b).mean(axis=0) / 2
     a, b = a - mean, b - mean
     # Past either end is a last row and column of zeros, which count for nothing.
-    energy = np.pad(np.sum(a * a, axis=1)[:, None] + np.sum(b * b, axis=1), (0, 1))
+    energy_a, energy_b = np.sum(a * a, axis=1), np.sum(b * b, axis=1)
+    energy = np.pad(energy_a[:, None] + energy_b, (0, 1))
     product = np.pad(2 * a @ b.T, (0, 1))
     start, end, places, squares = _straight_shifts()
     match = product.take(places).sum(axis=1) / (energy.take(places).sum(axis=1) + ROUNDING)
@@ -187,7 +193,8 @@ def _straight_shifts() -> tuple[Floats, Floats, Indices, Floats]:
     ends = np.linspace(-FURTHEST_SHIFT, FURTHEST_SHIFT, 2 * SHIFT_STEPS + 1)
     start, end = (each.ravel() for each in np.meshgrid(ends, ends))
     halves = (np.outer(start, 1 - even) + np.outer(end, even)) / 2
-    pairs = np.rint((JUDGED_TIMES - 1) * np.array([even - halves, even + halves])).astype(int)
+    shifted = np.array([even - halves, even + halves])
+    pairs = np.rint((JUDGED_TIMES - 1) * shifted).astype(int)
     pairs = np.clip(pairs, -1, JUDGED_TIMES)
     places = np.ravel_multi_index(tuple(pairs), (JUDGED_TIMES + 1,) * 2, mode="wrap")
     return start, end, places, np.mean(halves**2, axis=1)

@@ -63,9 +63,9 @@ class Coordinates:
 
     def named(self, vectors: Any) -> Parameters:
         d = self.columns.inputs
-        per_input = (vectors[..., k * d : (k + 1) * d] for k in range(3))
+        scales, bends, shares = (vectors[..., k * d : (k + 1) * d] for k in range(3))
         rest = vectors[..., 3 * d :]
-        return Parameters(*per_input, rest[..., 0], rest[..., 1], rest[..., 2:])
+        return Parameters(scales, bends, shares, rest[..., 0], rest[..., 1], rest[..., 2:])
 
     def input_map(self, theta: Parameters, xp: Namespace = np) -> tuple[Any, Any]:
         """The `bend` and the `latent` of a form."""

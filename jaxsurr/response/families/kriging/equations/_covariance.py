@@ -92,7 +92,8 @@ class TiledSystem(System):
         self._kernel = kernel
         self._share = equations.share
         self._points = equations.points
-        super().__init__(self, equations.noise, equations.trend, equations.z)
+        noise, trend, z = map(np.asarray, (equations.noise, equations.trend, equations.z))
+        super().__init__(self, noise, trend, z)
 
     def write(self, out: Floats, noise: Float[np.ndarray, " n"]) -> None:
         """Put R + diag(noise) on and below the diagonal of `out`, a column-major array."""
