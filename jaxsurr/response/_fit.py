@@ -15,6 +15,7 @@ from jaxsurr.response.families._family import Family
 from jaxsurr.response.families._registry import family_named, family_options
 from jaxsurr.response.families.polynomial._family import PolynomialFamily
 from jaxsurr.response.fitting._problem import Problem
+from jaxsurr.response.fitting._recall import Recall
 from jaxsurr.response.model._interface import ResponseSurrogate
 from jaxsurr.response.model._model import ResponseModel
 from jaxsurr.response.model._several import ResponseModels
@@ -125,6 +126,7 @@ def fit(
     if priors and inputs is None and "inputs" not in table.attrs:
         inputs = list(map(str, inputs_of(priors[0], table)))
     problems, translations = [], []
+    recall = Recall()
     for index, name in enumerate(responses):  # every column is checked before the first long fit
         observed = data.observations(
             table, name, inputs, others=responses, categorical=categorical, **checks
@@ -132,17 +134,20 @@ def fit(
         if priors:
             observed, translation = matched(observed, priors[index])
             translations.append(translation)
-        problems.append(Problem(observed, ordered, seed))
+        problems.append(Problem(observed, ordered, seed, recall))
         problems[-1].warn_of_constant_inputs()
         family.check_size(problems[-1])
         if priors:
             _transfer.check_size(problems[-1])
 
+    with on_cpu():
+        together = family.fit_together(problems, progress or silent)
     fitted: list[ResponseSurrogate] = []
     for index, problem in enumerate(problems):
         prefix = f"{problem.observed.response}: " if is_several else ""
         report = prefixed(progress or silent, prefix)
-        result: Any = fit_problem(problem, family, family.needs_refitting(problem), report)
+        refit = family.needs_refitting(problem)
+        result: Any = together.get(problem) or fit_problem(problem, family, refit, report)
         if priors:
             way = translations[index]
             result = _transfer.transferred(problem, result, priors[index], way, seed, report)

@@ -46,6 +46,8 @@ def is_code(values: Floats, codes: Sequence[float]) -> Mask:
     with np.errstate(over="ignore"):
         single = exact.astype(np.float32)
         found = np.isin(values.astype(np.float32), single)
+        if not found.any():
+            return found
         # A code that float32 holds exactly, or not at all, must match in every digit.
         is_rounded = (single != exact) & np.isfinite(single) & (single != 0)
         near = values[found]

@@ -6,6 +6,7 @@ The command line builds its options from these classes, so this module, and each
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -101,6 +102,12 @@ class Family(ABC):
                 sample = fitting.thinned(self.learner(), sample)
             tuned = self.tune(sample, refit, progress)
         return tuned.solved(sample, progress)
+
+    def fit_together(
+        self, problems: Sequence["Problem"], progress: "Progress"
+    ) -> dict["Problem", "ResponseModel"]:
+        """The models that `fit` would give, for any of these that are quicker to find together."""
+        return {}
 
     def fit(self, problem: "Problem", refit: bool, progress: "Progress") -> "ResponseModel":
         return problem.model(self.name, self.fit_rows(problem, refit, progress))

@@ -1,9 +1,9 @@
 """What a model family supplies to `fit`, in units where inputs and response span [-1, 1]."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 import numpy as np
 from jaxtyping import Float
@@ -105,13 +105,3 @@ class Learner[Settings](Protocol):
         """Choose length scales, centres or a degree. `start` comes from a similar sample."""
 
     def solve(self, sample: Sample, settings: Settings) -> Solution: ...
-
-
-@runtime_checkable
-class SearchesFolds[Settings](Protocol):
-    """A learner that is faster with all of a sample's folds at once."""
-
-    def search_folds(
-        self, sample: Sample, trainings: Sequence[Sample], start: Settings
-    ) -> list[Settings]:
-        """The settings of each part of the sample, from those of the whole."""

@@ -21,6 +21,7 @@ from jaxsurr.response.fitting._level_faces import boundary_with_levels
 from jaxsurr.response.fitting._levels import is_count, levels
 from jaxsurr.response.fitting._near_repeats import near_repeats
 from jaxsurr.response.fitting._quasi_newton import ROWS_PER_HYPERPARAMETER
+from jaxsurr.response.fitting._recall import Recall
 from jaxsurr.response.fitting._validation import Fitted, HeldOut, closed_form
 from jaxsurr.response.model._boundary import Boundary
 from jaxsurr.response.model._details import Details, Summary
@@ -42,10 +43,16 @@ type Bounds = tuple[float | None, float | None]
 
 
 class Problem:
-    """Scaled, shuffled and folded rows. `ordered` says that they are a log in time order."""
+    """Scaled, shuffled and folded rows. `ordered` says that they are a log in time order.
 
-    def __init__(self, observed: Observations, ordered: bool, seed: int) -> None:
+    The responses of one table can share a `recall`.
+    """
+
+    def __init__(
+        self, observed: Observations, ordered: bool, seed: int, recall: Recall | None = None
+    ) -> None:
         check_seed(seed)
+        self._recall = recall or Recall()
         self.observed = observed
         self.is_log = bool(ordered) and observed.groups is None
         self._seed = seed
@@ -72,11 +79,11 @@ class Problem:
         noise = None if observed.noise is None else (observed.noise / (self._gain or 1.0)) ** 2
 
         self._categories = categories = Categories(self._discrete, x, u, scaled)
-        self._levels = [levels(column) for column in u.T]
+        self._levels = self._recall(_levels_of_each, u)
         ranked = np.column_stack(
             [u, *(2 * rank / rank.max(initial=1) - 1 for rank in categories.ranks)]
         )
-        site = _folds.sites(ranked)
+        site = self._recall(_folds.sites, ranked)
         group, self._held_out_by = self._groups(ranked, site)
         u = np.hstack([u, categories.columns]) if categories.widths else u
 
@@ -102,7 +109,7 @@ class Problem:
             return _folds.blocks(site), "in blocks of consecutive rows"
         if self._has_only_one_category:  # no point but those measured can be asked for
             return np.argsort(np.lexsort((self.observed.y, site))), "one row at a time"
-        groups = near_repeats(u, site, [*self._levels, *self._categories.ranks])
+        groups = self._recall(near_repeats, u, site, [*self._levels, *self._categories.ranks])
         alike = "replicates" if groups.max() == site.max() else "near-repeats"
         return groups, f"one row and its {alike} at a time"
 
@@ -259,9 +266,8 @@ class Problem:
 
     @cached_property
     def _boundary(self) -> Boundary:
-        return boundary_with_levels(
-            self.observed.x[self._order[self.sample.distinct()]], self._discrete
-        )
+        points = self.observed.x[self._order[self.sample.distinct()]]
+        return self._recall(boundary_with_levels, points, self._discrete)
 
     def _remarks(self, form: Form, fitted: Fitted) -> list[str]:
         remarks = []
@@ -291,6 +297,10 @@ class Problem:
 
     def warn(self, message: str) -> None:
         warnings.warn(self.observed.where + message, DataWarning, stacklevel=4)
+
+
+def _levels_of_each(u: Floats) -> list[Indices | None]:
+    return [levels(column) for column in u.T]
 
 
 def _middle_and_half(values: Floats) -> tuple[Floats, Floats]:

@@ -1,8 +1,9 @@
 """Errors on rows that a model did not see, and the scale that they give its `std`."""
 
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import chex
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.special import ndtri
 
 from jaxsurr._blas import serial_blas
 from jaxsurr._types import Floats, Indices, Progress
-from jaxsurr.response.fitting._learner import Learner, Sample, SearchesFolds, Solution
+from jaxsurr.response.fitting._learner import Learner, Sample, Solution
 from jaxsurr.response.model._form import NoiseProfile
 
 # Quantiles about the 95th: their mean is steadier than that one alone.
@@ -109,22 +110,75 @@ def closed_form(
     return HeldOut(sample.y[rows] - predicted, np.maximum(stds, LEAST_STD), refitted=False)
 
 
+class Folds[Settings](NamedTuple):
+    """A sample to be refitted, from the settings that were found on the `searched` part of it."""
+
+    sample: Sample
+    searched: Sample
+    start: Settings
+    trainings: list[Sample]  # that part without each fold
+    rows: list[Indices]  # of the sample, in each fold
+
+    @classmethod
+    def of(cls, sample: Sample, search_rows: int, start: Settings) -> "Folds[Settings]":
+        searched = sample.for_search(search_rows)
+        labels = np.unique(sample.fold)
+        trainings = [searched[searched.fold != fold] for fold in labels]
+        rows = [np.flatnonzero(sample.fold == fold) for fold in labels]
+        return cls(sample, searched, start, trainings, rows)
+
+    @property
+    def can_be_searched(self) -> bool:
+        return all(len(training.distinct()) >= LEAST_FOLD_ROWS for training in self.trainings)
+
+    def held_out(self, learner: Learner[Settings], settings: Settings, fold: int) -> HeldOut:
+        """Of one fold's rows, with the settings that were found without them."""
+        solution = learner.solve(self.sample, settings)
+        return closed_form(solution, self.sample, self.sample.group, self.rows[fold])
+
+
+@runtime_checkable
+class RefitsTogether[Settings](Protocol):
+    """A learner that is faster with all the folds of some samples at once."""
+
+    def refit(self, each: Sequence[Folds[Settings]]) -> Iterable[Iterable[HeldOut]]:
+        """For each sample, the errors of each of its folds."""
+
+
 def refitted[Settings](learner: Learner[Settings], sample: Sample, settings: Settings) -> HeldOut:
     """Each row predicted by settings chosen without its fold, and weights without its group."""
-    searched = sample.for_search(learner.search_rows)
-    trainings = {fold: searched[searched.fold != fold] for fold in np.unique(sample.fold)}
-    if any(len(training.distinct()) < LEAST_FOLD_ROWS for training in trainings.values()):
-        return closed_form(learner.solve(sample, settings), sample, sample.group)
-    errors, stds = np.empty((2, len(sample)))
-    if isinstance(learner, SearchesFolds):
-        found = learner.search_folds(searched, list(trainings.values()), settings)
+    return each_refitted(learner, [sample], [settings])[0]
+
+
+def each_refitted[Settings](
+    learner: Learner[Settings], samples: Sequence[Sample], settings: Sequence[Settings]
+) -> list[HeldOut]:
+    """`refitted`, for samples with the same columns."""
+    pairs = zip(samples, settings, strict=True)
+    each = [Folds.of(sample, learner.search_rows, start) for sample, start in pairs]
+    searchable = [folds for folds in each if folds.can_be_searched]
+    if searchable and isinstance(learner, RefitsTogether):
+        found = iter(learner.refit(searchable))
     else:
-        found = [learner.search(training, settings) for training in trainings.values()]
-    for fold, own in zip(trainings, found, strict=True):
-        rows = np.flatnonzero(sample.fold == fold)
-        part = closed_form(learner.solve(sample, own), sample, sample.group, rows)
-        errors[rows], stds[rows] = part.errors, part.stds
-    return HeldOut(errors, stds, refitted=True)
+        found = (_one_fold_at_a_time(learner, folds) for folds in searchable)
+
+    def joined(folds: Folds[Settings]) -> HeldOut:
+        sample = folds.sample
+        if not folds.can_be_searched:
+            return closed_form(learner.solve(sample, folds.start), sample, sample.group)
+        errors, stds = np.empty((2, len(sample)))
+        for rows, part in zip(folds.rows, next(found), strict=True):
+            errors[rows], stds[rows] = part.errors, part.stds
+        return HeldOut(errors, stds, refitted=True)
+
+    return list(map(joined, each))
+
+
+def _one_fold_at_a_time[Settings](
+    learner: Learner[Settings], folds: Folds[Settings]
+) -> Iterable[HeldOut]:
+    for fold, training in enumerate(folds.trainings):
+        yield folds.held_out(learner, learner.search(training, folds.start), fold)
 
 
 def thinned(learner: Learner[Any], sample: Sample) -> Sample:

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array
 
 from jaxsurr._compiled import jit
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Indices
 from jaxsurr.response.families.kriging._coordinates import Coordinates
 from jaxsurr.response.families.kriging._latent import Columns
 from jaxsurr.response.families.kriging._likelihood import Likelihood, Rows
@@ -42,6 +42,11 @@ def expansion(at: Likelihood) -> tuple[Any, Any, Any]:
     return at.value(), *at.derivatives()
 
 
+def solved(at: Likelihood) -> tuple[Any, Any, Any, Any]:
+    """The weights, T⁻¹, each row's noise and the signal's variance."""
+    return at.system.weights, at.system.inverse_factor(), at.noise, at.signal_variance
+
+
 def by_stretching(at: Likelihood) -> tuple[Any, Any]:
     return at.value(), at.by_stretching()
 
@@ -49,10 +54,15 @@ def by_stretching(at: Likelihood) -> tuple[Any, Any]:
 class Evaluator:
     """For samples with the same columns. Where K cannot be factorised, the value is NaN."""
 
-    def __init__(self, structure: Structure, samples: Sequence[Sample]) -> None:
+    def __init__(
+        self,
+        structure: Structure,
+        samples: Sequence[Sample],
+        rows_of: Callable[[Sample, Indices], Rows] = Rows.of,
+    ) -> None:
         self.coordinates = Coordinates.of(structure, Columns.of(samples[0]))
         self._kernel = structure.kernel
-        self._rows = [Rows.of(s, terms_up_to(structure.trend_degree, s.u)) for s in samples]
+        self._rows = [rows_of(s, terms_up_to(structure.trend_degree, s.u)) for s in samples]
         size = max(map(len, samples))
         self._device = accelerator_for_rows(size)
         if self._device is not None:

@@ -1,5 +1,7 @@
 """Kriging's names and options, and its move to inducing points on a long table."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,7 @@ from jaxsurr.response.families._family import Family, option
 
 if TYPE_CHECKING:
     from jaxsurr._types import Progress
+    from jaxsurr.response import ResponseModel
     from jaxsurr.response.fitting import Problem, Sample, Tuned
 
 TREND_DEGREES = {"constant": 0, "linear": 1, "quadratic": 2}
@@ -18,6 +21,8 @@ EXACT_ROWS = 4_000
 MOST_EXACT_ROWS = 15_000
 INDUCING_POINTS = 2_000
 MOST_INDUCING_POINTS = 4_000
+# Up to this many rows, a step of the search is mostly Python's calls, which responses can share.
+LOCKSTEP_ROWS = 160
 
 
 @dataclass(frozen=True)
@@ -100,3 +105,33 @@ class KrigingFamily(AnyKriging):
             self.name, shared_scale=self.shared_scale, trend_degree=self.least_degree
         )
         return kriging.Kriging(structure)
+
+    def fit_together(
+        self, problems: Sequence["Problem"], progress: "Progress"
+    ) -> dict["Problem", "ResponseModel"]:
+        """Short tables of one shape advance in lockstep."""
+        alike = defaultdict(list)
+        for problem in problems:
+            sample = problem.sample
+            is_plain = not (problem.is_constant or problem.is_log)
+            if is_plain and len(sample) <= LOCKSTEP_ROWS and not self._inducing_points(len(sample)):
+                alike[sample.u.shape, sample.categories].append(problem)
+        models = {}
+        for group in (group for group in alike.values() if len(group) > 1):
+            with fitting.blas_threads(LOCKSTEP_ROWS):
+                for problem, tuned in zip(group, self._tune_each(group, progress), strict=True):
+                    fitted = tuned.solved(problem.sample, progress)
+                    models[problem] = problem.model(self.name, fitted)
+        return models
+
+    def _tune_each(self, problems: Sequence["Problem"], progress: "Progress") -> list["Tuned"]:
+        from jaxsurr.response.fitting._validation import each_refitted  # slow to import
+
+        learner = self.learner()
+        progress(f"fitting {self.name} to {len(problems)} responses together")
+        searched = [problem.sample.for_search(learner.search_rows) for problem in problems]
+        settings = dict(zip(problems, learner.search_each(searched), strict=True))
+        few = list(filter(self.needs_refitting, problems))
+        errors = each_refitted(learner, [each.sample for each in few], [settings[k] for k in few])
+        held_out = dict(zip(few, errors, strict=True))
+        return [fitting.Tuned(learner, settings[each], held_out.get(each)) for each in problems]

@@ -1,27 +1,29 @@
 """Kriging as a learner: hyperparameters by search, then the fitted form."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
 from jaxsurr._types import Floats, Indices
 from jaxsurr.response.families.kriging._coordinates import Coordinates
+from jaxsurr.response.families.kriging._evaluator import Evaluator, solved
 from jaxsurr.response.families.kriging._latent import Columns
 from jaxsurr.response.families.kriging._likelihood import NUGGET, Likelihood, Rows
 from jaxsurr.response.families.kriging._parameters import Parameters, Structure
-from jaxsurr.response.families.kriging._search import search, search_folds
+from jaxsurr.response.families.kriging._search import search, search_afresh, search_folds
 from jaxsurr.response.families.kriging.equations._accelerated import (
     AcceleratedSystem,
     accelerator_for_rows,
 )
-from jaxsurr.response.families.kriging.equations._covariance import TiledSystem
+from jaxsurr.response.families.kriging.equations._covariance import TILE, TiledSystem
 from jaxsurr.response.fitting._learner import Sample, Solution
 from jaxsurr.response.fitting._left_out import KernelSmoother
 from jaxsurr.response.fitting._quasi_newton import Optimum
+from jaxsurr.response.fitting._validation import Folds, HeldOut
 from jaxsurr.response.model._form import Form, Variance
 from jaxsurr.response.model._kernels import DISTANCE_FACTORS
 from jaxsurr.response.model._monomials import terms_up_to
@@ -45,42 +47,69 @@ class Kriging:
     def search(self, sample: Sample, start: Optimum | None = None) -> Optimum:
         return search(self.structure, sample, start)
 
-    def search_folds(
-        self, sample: Sample, trainings: Sequence[Sample], start: Optimum
-    ) -> list[Optimum]:
-        return search_folds(self.structure, sample, trainings, start)
+    def search_each(self, samples: Sequence[Sample]) -> list[Optimum]:
+        """Of short samples with the same columns."""
+        return search_afresh(self.structure, samples)
+
+    def refit(self, each: Sequence[Folds[Optimum]]) -> Iterator[list[HeldOut]]:
+        optima = iter(search_folds(self.structure, each))
+        for folds in each:
+            yield list(self._held_out(folds, [next(optima) for _ in folds.rows]))
+
+    def _held_out(self, folds: Folds[Optimum], optima: list[Optimum]) -> Iterator[HeldOut]:
+        """A short sample's equations are solved in one batch, and no form is made of them."""
+        sample = folds.sample
+        if len(sample) > TILE or self.structure.transformed:
+            yield from (folds.held_out(self, own, fold) for fold, own in enumerate(optima))
+            return
+        evaluate = Evaluator(self.structure, [sample], Rows.to_solve)
+        answers = evaluate(solved, [0] * len(optima), [own.vector for own in optima])
+        for fold, (own, answer) in enumerate(zip(optima, answers, strict=True)):
+            equations = _Smoothed(sample, Parameters.of(own.vector, sample), *answer)
+            if np.isfinite(equations.variance.level):
+                errors, variances = equations.left_out(sample.group, folds.rows[fold])
+                yield HeldOut(errors, np.sqrt(variances), refitted=False)
+            else:  # K needs a larger nugget
+                yield folds.held_out(self, own, fold)
 
     def solve(self, sample: Sample, settings: Optimum) -> Solution:
         theta = Parameters.of(settings.vector, sample)
         structure = straightened(self.structure, theta)
         terms = terms_up_to(structure.trend_degree, sample.u)
         at = _evaluate_surely(structure, theta, sample, terms)
-        factor = at.system.inverse_factor()
-        level = float(at.signal_variance)
-        signs = np.where(np.arange(len(factor)) < len(sample), -1.0, 1.0)
-        smoother = KernelSmoother(at.system.weights, factor, signs)
-        new_noise = NUGGET + np.exp(theta.log_noise) if sample.noise is None else at.noise.mean()
-
-        def left_out(labels: Indices, rows: Indices) -> tuple[Floats, Floats]:
-            errors, variances = smoother.left_out(labels, rows)
-            # The variance wanted is that of a new observation, not of a row with its own noise.
-            surplus = (at.noise - new_noise)[rows] if sample.noise is None else 0.0
-            return errors, level * np.maximum(variances - surplus, NUGGET)
-
-        solved = Weights(
+        equations = _Smoothed(sample, theta, *solved(at))
+        smoother = equations.smoother
+        weights = Weights(
             centres=at.u,
             share=at.share,
             weights=smoother.weights,
             terms=terms,
             coefficients=at.system.coefficients,
-            variance=Variance(factor, signs, prior=1.0, noise=new_noise, level=level),
+            variance=equations.variance,
             z=at.z,
             residuals=at.noise * smoother.weights,
             parameters=len(sample) - float(at.noise @ smoother.diagonal),
-            left_out=left_out,
-            noise_share=min(1.0, new_noise * np.median(smoother.diagonal)),
+            left_out=equations.left_out,
+            noise_share=min(1.0, equations.variance.noise * np.median(smoother.diagonal)),
         )
-        return solution(structure, theta, sample, solved)
+        return solution(structure, theta, sample, weights)
+
+
+class _Smoothed:
+    """What follows from a sample's `solved` equations: its variance and its left-out errors."""
+
+    def __init__(self, sample: Sample, theta: Parameters, *answer: Any) -> None:
+        weights, factor, noise, level = answer
+        signs = np.where(np.arange(len(factor)) < len(sample), -1.0, 1.0)
+        new_noise = NUGGET + np.exp(theta.log_noise) if sample.noise is None else noise.mean()
+        self.smoother = KernelSmoother(weights, factor, signs)
+        self.variance = Variance(factor, signs, prior=1.0, noise=new_noise, level=float(level))
+        # The variance wanted is that of a new observation, not of a row with its own noise.
+        self._surplus = (noise - new_noise) * (sample.noise is None)
+
+    def left_out(self, labels: Indices, rows: Indices) -> tuple[Floats, Floats]:
+        errors, variances = self.smoother.left_out(labels, rows)
+        return errors, self.variance.level * np.maximum(variances - self._surplus[rows], NUGGET)
 
 
 class Weights(NamedTuple):
@@ -152,9 +181,7 @@ def _evaluate_surely(
     structure: Structure, theta: Parameters, sample: Sample, terms: Indices
 ) -> Likelihood:
     """Rows that the search never saw can make K singular; more noise always cures that."""
-    rows = Rows.of(sample, terms)
-    # A row that is written down so many times gets that much noise.
-    rows = rows._replace(relative_noise=rows.relative_noise * sample.copies() * sample.redundancy)
+    rows = Rows.to_solve(sample, terms)
     coordinates = Coordinates.of(structure, Columns.of(sample))
     device = accelerator_for_rows(len(sample))
     system = TiledSystem if device is None else partial(AcceleratedSystem, device)

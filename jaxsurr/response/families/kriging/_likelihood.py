@@ -47,9 +47,16 @@ class Rows(NamedTuple):
         ones = np.ones(len(sample))
         relative = sample.relative_noise if sample.noise is None else sample.noise
         is_known = sample.noise is not None and sample.noise.any()
-        trend = monomials(sample.u, terms, np)
+        trend = monomials(sample.u, terms, np) if terms.size else ones[:, None]
         relative = ones if relative is None else relative
         return cls(sample.u, sample.y, trend, relative, is_known * ones, ones)
+
+    @classmethod
+    def to_solve(cls, sample: Sample, terms: Indices) -> "Rows":
+        """A row that is written down so many times gets that much noise."""
+        rows = cls.of(sample, terms)
+        repeats = sample.copies() * sample.redundancy
+        return rows._replace(relative_noise=rows.relative_noise * repeats)
 
     def padded(self, size: int) -> "Rows":
         return self if size == len(self.y) else Rows(*(padded(each, size) for each in self))

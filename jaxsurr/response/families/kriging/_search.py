@@ -1,15 +1,22 @@
 """The search for the most probable hyperparameters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache
+from itertools import batched, islice
 from typing import Any
 
 import numpy as np
 
 from jaxsurr._types import Floats
 from jaxsurr.response.families.kriging._coordinates import Coordinates
-from jaxsurr.response.families.kriging._evaluator import Evaluator, by_stretching, expansion, value
+from jaxsurr.response.families.kriging._evaluator import (
+    Answer,
+    Evaluator,
+    by_stretching,
+    expansion,
+    value,
+)
 from jaxsurr.response.families.kriging._latent import MOST_COORDINATES, Columns
 from jaxsurr.response.families.kriging._newton import Search, in_lockstep, newton
 from jaxsurr.response.families.kriging._parameters import (
@@ -20,6 +27,7 @@ from jaxsurr.response.families.kriging._parameters import (
 )
 from jaxsurr.response.fitting._learner import Sample
 from jaxsurr.response.fitting._quasi_newton import FAILED, Optimum
+from jaxsurr.response.fitting._validation import Folds
 
 # Where a search on few rows gets close at little cost: two tiles of the covariance.
 PILOT_ROWS = 320
@@ -50,18 +58,25 @@ class Posterior:
 
     def __init__(self, structure: Structure, sample: Sample, parts: Sequence[Sample] = ()) -> None:
         self._parts = parts or [sample]
-        self._evaluate = Evaluator(structure, self._parts)
         self.prior = Prior(sample)
         self._known_noise = sample.noise is not None
         self._structure = structure
         self._sample = sample
         self._columns = Columns.of(sample)
 
+    @cached_property
+    def _evaluate(self) -> Evaluator:
+        return Evaluator(self._structure, self._parts)
+
     def named(self, vector: Floats) -> Parameters:
-        return self._evaluate.coordinates.named(vector)
+        return Coordinates.of(self._structure, self._columns).named(vector)
 
     def costs(self, vectors: Sequence[Floats]) -> Floats:
-        values = [answer[0] for answer in self._evaluate(value, [0] * len(vectors), vectors)]
+        return self.with_prior(self._evaluate(value, [0] * len(vectors), vectors), vectors)
+
+    def with_prior(self, answers: Iterable[Answer], vectors: Sequence[Floats]) -> Floats:
+        """The costs, from the likelihood's `value` at each vector."""
+        values = [answer[0] for answer in answers]
         return np.fmin(np.add(values, [self.prior.penalty(each)[0] for each in vectors]), FAILED)
 
     def best_of(self, vectors: Sequence[Floats]) -> Floats:
@@ -95,15 +110,8 @@ class Posterior:
             for shorter, noisier in FRESH_STARTS
         ]
 
-    def descend(self, *starts: Floats) -> Optimum:
-        """The best of the optima that these starts lead to."""
-        searches = [self._search(start, len(self._sample)) for start in starts]
-        optima = in_lockstep(searches, lambda _, at: self._evaluate(expansion, [0] * len(at), at))
-        return min(optima, key=lambda optimum: optimum.cost)
-
-    def descend_on_each_part(self, start: Floats) -> list[Optimum]:
-        searches = [self._search(start, len(part)) for part in self._parts]
-        return in_lockstep(searches, partial(self._evaluate, expansion))
+    def descend(self, start: Floats) -> Optimum:
+        return _descend(self._evaluate, [0], [self.search(start, len(self._sample))])[0]
 
     def descend_on_all_parts(self, start: Floats) -> Optimum:
         """One optimum for them all, as if they were independent."""
@@ -113,9 +121,9 @@ class Posterior:
             answers = self._evaluate(expansion, places, at * len(places))
             return [tuple(map(sum, zip(*answers, strict=True)))]
 
-        return in_lockstep([self._search(start, sum(map(len, self._parts)))], summed)[0]
+        return in_lockstep([self.search(start, sum(map(len, self._parts)))], summed)[0]
 
-    def _search(self, start: Floats, rows: int) -> Search:
+    def search(self, start: Floats, rows: int) -> Search:
         """With whatever the structure does not free put at the prior's mean."""
         is_latent_free = tuple((self.named(start).latent != 0).tolist())
         free = _directions(self._structure, self._columns, is_latent_free)
@@ -176,22 +184,48 @@ def search_locally(structure: Structure, sample: Sample, start: Optimum) -> Opti
     )
 
 
-def search_folds(
-    structure: Structure, sample: Sample, trainings: Sequence[Sample], start: Optimum
-) -> list[Optimum]:
-    """For each part of the sample, from the optimum of the whole."""
-    return Posterior(structure, sample, trainings).descend_on_each_part(start.vector)
+def _descend(evaluate: Evaluator, samples: Sequence[int], searches: list[Search]) -> list[Optimum]:
+    """Each search on its own one of the evaluator's samples."""
+    return in_lockstep(
+        searches, lambda places, at: evaluate(expansion, [samples[k] for k in places], at)
+    )
+
+
+def search_folds(structure: Structure, each: Sequence[Folds[Optimum]]) -> list[Optimum]:
+    """For each fold of each sample in turn, from the optimum of the whole."""
+    searches = []
+    for folds in each:
+        posterior = Posterior(structure, folds.searched)
+        searches += [posterior.search(folds.start.vector, len(part)) for part in folds.trainings]
+    trainings = [part for folds in each for part in folds.trainings]
+    return _descend(Evaluator(structure, trainings), range(len(trainings)), searches)
+
+
+def search_afresh(structure: Structure, samples: Sequence[Sample]) -> list[Optimum]:
+    """For each sample, from the better of its longer fresh starts and from its short one."""
+    evaluate = Evaluator(structure, samples)
+    posteriors = [Posterior(structure, sample) for sample in samples]
+    starts = [posterior.fresh_starts() for posterior in posteriors]
+    twice = np.arange(len(samples)).repeat(2).tolist()
+    values = iter(evaluate(value, twice, [vector for own in starts for vector in own[:-1]]))
+    searches = []
+    for posterior, sample, (*longer, short) in zip(posteriors, samples, starts, strict=True):
+        best = longer[posterior.with_prior(islice(values, len(longer)), longer).argmin()]
+        searches += [posterior.search(start, len(sample)) for start in (best, short)]
+    pairs = batched(_descend(evaluate, twice, searches), 2)
+    return [
+        posterior.with_latent_coordinates(min(pair, key=lambda optimum: optimum.cost))
+        for posterior, pair in zip(posteriors, pairs, strict=True)
+    ]
 
 
 def search(structure: Structure, sample: Sample, start: Optimum | None = None) -> Optimum:
     """From `start`, or else from a search on a third of the rows."""
-    posterior = Posterior(structure, sample)
     if start is None and len(sample) > LEAST_PILOTED_ROWS:
         start = search(structure, sample[: max(PILOT_ROWS, len(sample) // GROWTH)])
     if start is None:
-        *longer, short = posterior.fresh_starts()
-        found = posterior.descend(posterior.best_of(longer), short)
-        return posterior.with_latent_coordinates(found)
+        return search_afresh(structure, [sample])[0]
+    posterior = Posterior(structure, sample)
     vector = start.vector
     if len(sample) <= start.rows:
         return posterior.descend(vector)

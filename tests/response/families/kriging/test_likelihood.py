@@ -18,6 +18,7 @@ from jaxsurr.response.families.kriging._parameters import (
 from jaxsurr.response.families.kriging._search import Optimum, Posterior, search, search_folds
 from jaxsurr.response.fitting._learner import Sample
 from jaxsurr.response.fitting._quasi_newton import FAILED
+from jaxsurr.response.fitting._validation import Folds
 from tests.tables import points, truth
 
 THETA = Parameters(np.array([0.3, -0.2]), np.array([0.8, -1.1]), np.array([0.5, -0.5]), -4.0, 0.9)
@@ -148,8 +149,8 @@ def test_the_curvature_is_the_average_information(product):
 def test_scipy_finds_nothing_better_near_the_whole_or_a_fold(structure):
     rows = sample(45)
     whole = search(structure, rows)
-    trainings = [rows[rows.fold != fold] for fold in range(5)]
-    folds = search_folds(structure, rows, trainings, whole)
+    split = Folds.of(rows, len(rows), whole)
+    trainings, folds = split.trainings, search_folds(structure, [split])
     free, prior = free_directions(structure, Columns(2)), Prior(rows)
 
     def cost(position, part, origin):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jaxtyping import Float
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from jaxsurr._namespace import AnyArray, Namespace
 from jaxsurr.response.families.kriging.equations._correlations import (
@@ -85,6 +85,10 @@ class DenseSystem:
             logit_images=None if by_logit is None else _times(by_logit, self.weights),
         )
 
+    def inverse_factor(self) -> Any:
+        """The first n columns of T⁻¹, up to a rotation of the trend's rows."""
+        return self._xp.concatenate([self.inverse, self.basis.mT @ self.inverse], axis=-2)
+
     def weighted(self, rows: Float[AnyArray, "*batch k n"]) -> Any:
         """The rows times Q - ααᵀ/σ², after `slopes`."""
         return rows @ self._precision
@@ -111,11 +115,16 @@ def _orthonormal(columns: Any, xp: Namespace) -> tuple[Any, Any]:
 
 
 def _inverse_factor(matrices: Matrix, xp: Namespace) -> Any:
-    """L⁻¹, where LLᵀ is each matrix. NumPy's are overwritten."""
+    """L⁻¹, where LLᵀ is the matrix. NumPy's come in a batch, and are overwritten."""
     if xp is not np:
         lower = jax.lax.linalg.cholesky(matrices, symmetrize_input=False)
         return jax.scipy.linalg.solve_triangular(lower, xp.eye(len(lower)), lower=True)
-    for matrix in matrices.reshape(-1, *matrices.shape[-2:]):
-        upper, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
-        matrix.T[...] = np.nan if failed else lapack.dtrtri(upper, overwrite_c=True)[0]
-    return matrices
+    # In LAPACK's order L⁻¹ is L⁻ᵀ. Solving X Lᵀ = I for it is twice as fast as OpenBLAS's `dtrtri`.
+    inverses = np.empty(matrices.shape)
+    inverses[...] = np.eye(matrices.shape[-1])
+    for matrix, inverse in zip(matrices.mT, inverses.mT, strict=True):
+        lower, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+        blas.dtrsm(1.0, lower, inverse, side=1, lower=True, trans_a=True, overwrite_b=True)
+        if failed:
+            inverse[...] = np.nan
+    return inverses

@@ -39,15 +39,16 @@ def _profile(kind: type[gpx.kernels.AbstractKernel], distances: Array) -> tuple[
 
 
 @jit
-def _in_blocks(distances: Float[Array, "blocks block"]) -> Float[Array, "2 blocks block"]:
+def _in_blocks(distances: Float[Array, "blocks block"]) -> tuple[Array, Array]:
     """A last row has the kernel's number and the count of blocks in use: each argument costs."""
     kernel, used = distances[-1, :2].astype(int)
 
-    def looped(kind: type[gpx.kernels.AbstractKernel]) -> Array:
-        def fill(block: Array, found: Array) -> Array:
-            return found.at[:, block].set(jnp.stack(_profile(kind, distances[block])))
+    def looped(kind: type[gpx.kernels.AbstractKernel]) -> Any:
+        def fill(block: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
+            values, slopes = _profile(kind, distances[block])
+            return found[0].at[block].set(values), found[1].at[block].set(slopes)
 
-        return jax.lax.fori_loop(0, used, fill, jnp.zeros((2, BLOCKS, BLOCK)))
+        return jax.lax.fori_loop(0, used, fill, (jnp.zeros((BLOCKS, BLOCK)),) * 2)
 
     return jax.lax.switch(kernel, [partial(looped, kind) for kind in GPJAX_KERNELS.values()])
 
@@ -63,8 +64,9 @@ def profile_on_host(kernel: str, distances: Float[np.ndarray, "... n n"]) -> Flo
         blocks.ravel()[: len(part)] = part
         blocks[-1, :2] = KERNEL_NUMBERS[kernel], math.ceil(len(part) / BLOCK)
         with jax.enable_x64(True):
-            result = np.asarray(_in_blocks(blocks))
-        found[:, start : start + len(part)] = result.reshape(2, -1)[:, : len(part)]
+            results = _in_blocks(blocks)
+        for row, result in zip(found, results, strict=True):
+            row[start : start + len(part)] = np.asarray(result).ravel()[: len(part)]
     return found.reshape(2, *distances.shape[:-2], -1).take(mirrored, axis=-1)
 
 
