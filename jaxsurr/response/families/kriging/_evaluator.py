@@ -104,7 +104,8 @@ class Evaluator:
             try:
                 yield question(Likelihood(self.coordinates, self._rows[sample], theta, solve))
             except np.linalg.LinAlgError:
-                yield np.nan, 0.0, 0.0
+                size = len(theta.vector())
+                yield np.nan, np.zeros(size), np.zeros((size, size))
 
     def _accelerated(
         self, question: Question, samples: Sequence[int], vectors: Sequence[Floats]

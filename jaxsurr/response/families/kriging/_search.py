@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Indices
 from jaxsurr.response.families.kriging._coordinates import Coordinates
 from jaxsurr.response.families.kriging._evaluator import (
     Answer,
@@ -18,7 +18,7 @@ from jaxsurr.response.families.kriging._evaluator import (
     value,
 )
 from jaxsurr.response.families.kriging._latent import MOST_COORDINATES, Columns
-from jaxsurr.response.families.kriging._newton import Search, in_lockstep, newton
+from jaxsurr.response.families.kriging._newton import Search, newton
 from jaxsurr.response.families.kriging._parameters import (
     Parameters,
     Prior,
@@ -117,18 +117,18 @@ class Posterior:
         """One optimum for them all, as if they were independent."""
         places = range(len(self._parts))
 
-        def summed(_: list[int], at: list[Floats]) -> list[Any]:
-            answers = self._evaluate(expansion, places, at * len(places))
+        def summed(_: Indices, at: Floats) -> list[Any]:
+            answers = self._evaluate(expansion, places, [at[0]] * len(places))
             return [tuple(map(sum, zip(*answers, strict=True)))]
 
-        return in_lockstep([self.search(start, sum(map(len, self._parts)))], summed)[0]
+        return newton([self.search(start, sum(map(len, self._parts)))], summed)[0]
 
     def search(self, start: Floats, rows: int) -> Search:
         """With whatever the structure does not free put at the prior's mean."""
         is_latent_free = tuple((self.named(start).latent != 0).tolist())
         free = _directions(self._structure, self._columns, is_latent_free)
         origin = self.prior.mean + free @ (free.T @ (start - self.prior.mean))
-        return newton(self.prior, origin, free, rows, stiffness=len(self._sample))
+        return Search(self.prior, origin, free, rows, stiffness=len(self._sample))
 
     def with_latent_coordinates(self, best: Optimum) -> Optimum:
         """One more for each category at a time, for as long as they are worth their price."""
@@ -186,8 +186,9 @@ def search_locally(structure: Structure, sample: Sample, start: Optimum) -> Opti
 
 def _descend(evaluate: Evaluator, samples: Sequence[int], searches: list[Search]) -> list[Optimum]:
     """Each search on its own one of the evaluator's samples."""
-    return in_lockstep(
-        searches, lambda places, at: evaluate(expansion, [samples[k] for k in places], at)
+    owners = np.array(samples)
+    return newton(
+        searches, lambda places, at: evaluate(expansion, owners[places].tolist(), list(at))
     )
 
 
