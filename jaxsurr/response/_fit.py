@@ -121,15 +121,15 @@ def fit(
     noise = family.known_noise
     if len(responses) > 1 and noise is not None and np.any(noise):
         raise InputError("noise is in one response's units. Fit the responses one at a time.")
+    recall = Recall()
     checks = {"groups": groups, "noise": noise, "exclude": exclude, "missing": missing}
     priors = [] if prior is None else priors_for(prior, responses)
     if priors and inputs is None and "inputs" not in table.attrs:
         inputs = list(map(str, inputs_of(priors[0], table)))
     problems, translations = [], []
-    recall = Recall()
     for index, name in enumerate(responses):  # every column is checked before the first long fit
         observed = data.observations(
-            table, name, inputs, others=responses, categorical=categorical, **checks
+            table, name, inputs, others=responses, categorical=categorical, recall=recall, **checks
         )
         if priors:
             observed, translation = matched(observed, priors[index])

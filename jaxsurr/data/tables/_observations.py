@@ -1,7 +1,8 @@
 """The rows of a table that a model can be fitted to or judged on."""
 
+import operator
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,11 +61,13 @@ def observations(
     others: Sequence[str] = (),
     categorical: Sequence[str] | str | None = None,
     with_levels: bool = True,
+    recall: Callable[..., Any] = operator.call,
 ) -> Observations:
     """Check a table, and take the rows that have every value needed.
 
     `others` are further responses, and never inputs. Unless `with_levels`, no input has any, and
-    text is refused. `fit` documents the other arguments.
+    text is refused. What does not depend on the response is called through `recall`, which may
+    remember it. `fit` documents the other arguments.
 
     Raises:
         InputError: a column is absent, a cell is not a number or looks like a code for "no value",
@@ -74,7 +77,7 @@ def observations(
     target = column(table, response).name
     keep = ~excluded(table, exclude)
     labels = None if groups is None else _labels(table, groups)[keep]
-    responses = [target, *match(others, table.columns, where(table))]
+    responses = [target, *recall(match, others, table.columns, where(table))]
     names = [*input_names(table, responses, inputs, not_inputs=[groups, noise]), target]
     if isinstance(noise, str):
         noise = spreads(table[keep], noise, of=target)
@@ -83,12 +86,13 @@ def observations(
     coded = _categorical(categorical, names[:-1], where(table))
     whole = table
     table = table if keep.all() else table[keep]
-    texts = _texts(table, names[:-1]) if with_levels else {}
+    texts = recall(_texts, table, names[:-1]) if with_levels else {}
     numeric = [name for name in names if name not in texts]
     refuse_footers(whole, numeric, keep)
 
     values = np.zeros((len(table), len(names)))
-    values[:, list(map(names.index, numeric))] = readings(table, numeric, missing)
+    values[:, list(map(names.index, numeric[:-1]))] = recall(readings, table, numeric[:-1], missing)
+    values[:, -1:] = readings(table, [target], missing)
     for name, cells in texts.items():
         values[cells.isna(), names.index(name)] = np.nan
 

@@ -24,6 +24,7 @@ FLAT = 1e-6
 # as at least this share of the widest.
 LEAST_SPREAD = 0.05
 BLOCK_VALUES = 2**22
+DIAGONALS = np.array([[1.0, 1.0], [1.0, -1.0]])
 
 
 def boundary_of(x: Floats) -> Boundary:
@@ -86,10 +87,19 @@ def _cut_corners(t: Floats) -> Floats:
     by_chance = min(0.45, 6 * np.log(len(t)) / len(t))
     normals = [np.empty((0, t.shape[1]))]
     for pair in map(list, combinations(np.flatnonzero(t.any(axis=0))[:MOST_PAIRED_INPUTS], 2)):
+        if 1 - _inscribed_area(t[:, pair]) / 4 < by_chance:
+            continue
         hull = ConvexHull(t[:, pair], qhull_options="QJ")
         if 1 - hull.volume / 4 > by_chance:
             normals.append(hull.equations[:, :2] @ np.eye(t.shape[1])[pair])
     return np.vstack(normals)
+
+
+def _inscribed_area(points: Floats) -> float:
+    """Of the four points furthest towards the corners. Their hull's is no less, and costs more."""
+    along = DIAGONALS @ points.T
+    (a, b), (c, d) = (points[along.argmax(axis=1)] - points[along.argmin(axis=1)]).tolist()
+    return float(abs(a * d - b * c) / 2)
 
 
 def _thinned(anchors: Floats, radius: float) -> Floats:

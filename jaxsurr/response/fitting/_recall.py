@@ -20,6 +20,8 @@ class Recall:
 
 
 def _is_same(a: Any, b: Any) -> bool:
+    if a is b:
+        return True
     if isinstance(a, list | tuple):
         return len(a) == len(b) and all(map(_is_same, a, b))
     return np.array_equal(a, b) if isinstance(a, np.ndarray) else bool(np.all(a == b))

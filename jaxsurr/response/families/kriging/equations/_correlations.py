@@ -27,6 +27,7 @@ class Grouping:
 
     def __init__(self, factor_of: Int[np.ndarray, " rows"]) -> None:
         self.factor_of = factor_of
+        self._is_one = not factor_of.any()
         self._place = np.tril(factor_of[:, None] == factor_of, -1).sum(axis=1)
         self._rows = np.zeros((factor_of.max() + 1, self._place.max() + 1), np.intp)
         self._rows[factor_of, self._place] = np.arange(len(factor_of))
@@ -43,10 +44,12 @@ class Grouping:
         return Grouping(factor_of)
 
     def grouped(self, rows: Float[AnyArray, "*batch rows n"]) -> Any:
-        return rows[..., self._rows, :] * self._is_used
+        return rows[..., None, :, :] if self._is_one else rows[..., self._rows, :] * self._is_used
 
     def ungrouped(self, grouped: Points) -> Any:
-        return grouped[..., self.factor_of, self._place, :]
+        return (
+            grouped[..., 0, :, :] if self._is_one else grouped[..., self.factor_of, self._place, :]
+        )
 
 
 class Motions(NamedTuple):
