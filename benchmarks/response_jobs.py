@@ -72,6 +72,33 @@ def fitting(name: str, rows: int) -> Job:
     )
 
 
+def fitting_locally(responses: int) -> Job:
+    """Local models of an engine: 50 rows of 5 inputs, with so many responses measured on them."""
+    x, _, new, _ = engine_split(50)
+
+    def exact(points: np.ndarray) -> np.ndarray:
+        variants = (np.roll(points, k, axis=1) ** (1 + k / 20) for k in range(responses))
+        return np.array([functions.engine(each) for each in variants])
+
+    ys, truth = exact(x), exact(new)
+    spread = ys.std(axis=1, keepdims=True)
+    ys += 0.03 * spread * np.random.default_rng(0).standard_normal(ys.shape)
+    columns = {f"y{k}": y for k, y in enumerate(ys)}
+    table = pd.DataFrame(x).assign(**columns)
+
+    def ours() -> list[peers.Predictor]:
+        models = js.fit(table, response=list(columns), inputs="all", model="matern52")
+        return [models[name].predict for name in columns]
+
+    def theirs() -> list[peers.Predictor]:
+        return [peers.rescaled(peers.libkriging, x, y) for y in ys]
+
+    def error(predictors: list[peers.Predictor]) -> float:
+        return rmse(([predict(new) for predict in predictors] - truth) / spread)
+
+    return Job(ours, {"libKriging": ready(theirs)}, error)
+
+
 def _predictors(points: int) -> tuple[js.ResponseModel, tables.Split]:
     """No rescaling is charged to the peers, and every predictor is given the same arrays."""
     x, y, _, _ = engine_split()
@@ -155,6 +182,7 @@ FEATURES = [
         Feature(f"fit {name}", partial(fitting, name), ROWS)
         for name in (*CANDIDATES, "polynomial", "auto")
     ),
+    Feature("fit responses of 50 rows", fitting_locally, [1, 23]),
     Feature("compare", partial(fitting, "compare"), ROWS),
     Feature("predict", predicting, POINTS),
     Feature("std", doubting, POINTS),
