@@ -32,7 +32,11 @@ def bench(rows=36):
 @pytest.mark.filterwarnings("ignore::jaxsurr.DataWarning")
 @pytest.mark.parametrize(
     "options",
-    [{"inputs": INPUTS}, {"inputs": [*INPUTS, "fuel"]}, {"inputs": INPUTS, "trend": "linear"}],
+    [
+        {"inputs": INPUTS},
+        {"inputs": [*INPUTS, "fuel"]},
+        {"inputs": INPUTS, "trend": "linear", "exclude": [5]},
+    ],
 )
 def test_each_response_gets_the_model_that_it_would_get_alone(options):
     table = bench()

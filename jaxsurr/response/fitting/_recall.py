@@ -1,6 +1,6 @@
 """Work on a table's inputs that is done once for all the responses that have the same rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,11 @@ class Recall:
 
 
 def _is_same(a: Any, b: Any) -> bool:
-    if a is b:
-        return True
+    """A table is the same only as itself."""
+    if a is b or type(a) is not type(b):
+        return a is b
     if isinstance(a, list | tuple):
         return len(a) == len(b) and all(map(_is_same, a, b))
-    return np.array_equal(a, b) if isinstance(a, np.ndarray) else bool(np.all(a == b))
+    if isinstance(a, np.ndarray):
+        return np.array_equal(a, b)
+    return isinstance(a, Hashable | dict) and a == b
