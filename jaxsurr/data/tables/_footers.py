@@ -73,18 +73,20 @@ def _statistic_in(columns: list[Floats], start: int, row: int) -> str | None:
 
 def _statistics(values: Floats) -> list[tuple[str, float]]:
     count = len(values)
+    ordered = np.sort(values)  # several times quicker than `np.median` on a short table
+    least, lower, upper, most = ordered[[0, (count - 1) // 2, count // 2, -1]].tolist()
     with np.errstate(over="ignore", invalid="ignore"):
-        total = values.sum()
-        squares = np.square(values - total / count).sum()
+        total = float(values.sum())
+        squares = float(np.square(values - total / count).sum())
     return [
         ("sum", total),
         ("mean", total / count),
         # A spreadsheet's row of totals has its own function in each column.
         ("sum or mean", total),
         ("sum or mean", total / count),
-        ("minimum", values.min()),
-        ("maximum", values.max()),
-        ("median", float(np.median(values))),
+        ("minimum", least),
+        ("maximum", most),
+        ("median", lower / 2 + upper / 2),
         ("standard deviation", np.sqrt(squares / (count - 1))),
         ("standard deviation", np.sqrt(squares / count)),
         ("variance", squares / (count - 1)),
@@ -102,8 +104,9 @@ def _tolerance(above: Floats, value: float) -> float:
     """Half of the last digit that is shown, and what storage and export can add."""
     exact_at = (digits for digits in range(MOST_DECIMALS) if round(float(value), digits) == value)
     decimals = next(exact_at, MOST_DECIMALS)
-    rounding = min(0.5 * 10.0**-decimals, MOST_ROUNDING * _scale(above, value))
-    return rounding + EXPORT_ERROR * _scale(above, value) + SINGLE_PRECISION * abs(value)
+    scale = _scale(above, value)
+    rounding = min(0.5 * 10.0**-decimals, MOST_ROUNDING * scale)
+    return rounding + EXPORT_ERROR * scale + SINGLE_PRECISION * abs(value)
 
 
 def _is_repeat(columns: list[Floats], start: int, row: int) -> bool:
