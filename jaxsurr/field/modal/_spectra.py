@@ -91,6 +91,9 @@ def spectra(
     elif condition is None:
         raise InputError(f"Give the record's condition: {', '.join(model.conditions)}.")
     else:
+        is_filled = case.lost_variance is not None and isinstance(case.values, np.ndarray)
+        if is_filled:  # so that dropouts are filled, and told of, only once
+            snapshots = grid.labelled(case.values) if case.dims else case.values
         z = model.encode(snapshots, condition)
 
     series = {f"z{j}": latent for j, latent in enumerate(z.T, 1)}

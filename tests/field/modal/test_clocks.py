@@ -80,3 +80,13 @@ def test_a_rounded_clock_is_even_unless_a_frame_is_dropped(rounded):
 def test_frame_numbers_with_one_missing_are_not_rounding():
     frames = np.delete(np.arange(50.0), 20)
     np.testing.assert_array_equal(evened(frames), frames)
+
+
+def test_dropouts_are_filled_once_for_a_model():
+    record = xr.DataArray(wave(TIMES), {"time": TIMES, "x": X})
+    model = js.fit_field([record], {"c": [1]})
+    record[7, 3] = np.nan
+    with pytest.warns(js.DataWarning, match="dropout") as told:
+        result = js.spectra(record[:, ::-1], model=model, condition=1)
+    assert len(told) == 1
+    np.testing.assert_allclose(result.peaks["strouhal"], 26, rtol=1e-3)
