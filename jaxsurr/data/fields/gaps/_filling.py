@@ -99,8 +99,9 @@ def _columns(values: Fields | Spool, cells: Indices) -> Floats:
     """A copy (time, cells) of some cells, which are given by rising flat indices."""
     if isinstance(values, Spool):
         return np.asarray(values[:, cells], float)
-    places: tuple[Indices, ...] = np.unravel_index(cells, values.shape[1:])
-    return np.ascontiguousarray(values[:, *places], float)
+    places = np.unravel_index(cells, values.shape[1:])
+    at_all_times: tuple[slice | Indices, ...] = (slice(None), *places)
+    return np.ascontiguousarray(values[at_all_times], np.float64)
 
 
 def _with_estimates(
