@@ -92,7 +92,8 @@ class Evaluator:
         solve = partial(DenseSystem, partial(profile_on_host, self._kernel), xp=np)
         for start in range(0, len(samples), self._batch):
             span = slice(start, start + self._batch)
-            rows = Rows(*(each.take(samples[span], axis=0) for each in self._stacked))
+            chosen = np.array(samples[span])
+            rows = Rows(*(each.take(chosen, axis=0) for each in self._stacked))
             theta = self.coordinates.named(np.array(vectors[span]))
             yield from zip(*question(Likelihood(self.coordinates, rows, theta, solve)), strict=True)
 

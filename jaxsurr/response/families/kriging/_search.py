@@ -80,7 +80,7 @@ class Posterior:
         return np.fmin(np.add(values, [self.prior.penalty(each)[0] for each in vectors]), FAILED)
 
     def best_of(self, vectors: Sequence[Floats]) -> Floats:
-        return vectors[self.costs(vectors).argmin()]
+        return vectors[int(self.costs(vectors).argmin())]
 
     def with_noise_raised(self, vector: Floats) -> Floats:
         """To the best of the tried levels. Past one that is clearly too high, none is better."""
@@ -211,7 +211,8 @@ def search_afresh(structure: Structure, samples: Sequence[Sample]) -> list[Optim
     values = iter(evaluate(value, twice, [vector for own in starts for vector in own[:-1]]))
     searches = []
     for posterior, sample, (*longer, short) in zip(posteriors, samples, starts, strict=True):
-        best = longer[posterior.with_prior(islice(values, len(longer)), longer).argmin()]
+        costs = posterior.with_prior(islice(values, len(longer)), longer)
+        best = longer[int(costs.argmin())]
         searches += [posterior.search(start, len(sample)) for start in (best, short)]
     pairs = batched(_descend(evaluate, twice, searches), 2)
     return [

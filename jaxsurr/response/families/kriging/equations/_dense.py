@@ -117,7 +117,7 @@ def _orthonormal(columns: Any, xp: Namespace) -> tuple[Any, Any]:
 def _inverse_factor(matrices: Matrix, xp: Namespace) -> Any:
     """L⁻¹, where LLᵀ is the matrix. NumPy's come in a batch, and are overwritten."""
     if xp is not np:
-        lower = jax.lax.linalg.cholesky(matrices, symmetrize_input=False)
+        lower = jax.lax.linalg.cholesky(xp.asarray(matrices), symmetrize_input=False)
         return jax.scipy.linalg.solve_triangular(lower, xp.eye(len(lower)), lower=True)
     # In LAPACK's order L⁻¹ is L⁻ᵀ. Solving X Lᵀ = I for it is twice as fast as OpenBLAS's `dtrtri`.
     inverses = np.empty(matrices.shape)

@@ -26,7 +26,9 @@ BLOCKS, BLOCK = 384, 16
 type Profile = Callable[[Any], Any]  # from distances r to k(r) and k'(r) / r
 
 
-def profile(kernel: Int[Array, ""], distances: Float[Array, "..."]) -> tuple[Array, Array]:
+def profile(
+    kernel: np.int32 | Int[Array, ""], distances: Float[Array, "..."]
+) -> tuple[Array, Array]:
     """k(r) and k'(r) / r, in JAX."""
     branches = [partial(_profile, kind) for kind in GPJAX_KERNELS.values()]
     return jax.lax.switch(kernel, branches, distances)
