@@ -24,6 +24,11 @@ SLOW_CASES = (
     "test_a_cycle_emits_grams_and_a_surrogate_agrees",
     "test_examples_in_the_docs_run[docs/autoencoders.md]",
     "test_the_convolutional_network_resumes_too",
+    "test_a_fresh_process_predicts_bit_for_bit[vae]",
+    "test_jax_and_a_restored_model_agree_with_numpy[outline]",
+    "test_the_evidence_compiles_and_its_gradient_is_that_of_autodiff[multiquadric]",
+    "test_a_cylinder_sheds_at_its_known_strouhal_number",
+    "jaxsurr.dynamic._fit.fit_dynamic",
 )
 
 
