@@ -22,7 +22,7 @@ FURTHEST = 1.5
 DELAYED_SHARE = 1 / 4
 # The history's squared errors may be so many times the cases' by chance.
 CHANCE = 3.0
-TINY = np.finfo(float).tiny
+TINY = float(np.finfo(float).tiny)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +51,10 @@ class Predictor:
         variances, axes = principal_axes(rows.values - centre, rows.weights)
         rows = replace(rows, values=(rows.values - centre) @ axes)
         # Half of a history is left to test on, unless it is very short.
-        delays = min(
-            max(DELAYS), max(known // 2, min(known, LONE_DELAYS)), DELAYED_SHARE * rows.before.max()
-        )
-        test = Backtest.of(rows, max(int(delays), 1), novelty)
+        by_history = max(known // 2, min(known, LONE_DELAYS))
+        by_records = int(DELAYED_SHARE * rows.before.max())
+        delays = min(max(DELAYS), by_history, by_records)
+        test = Backtest.of(rows, max(delays, 1), novelty)
         if test is None:
             return None
 
@@ -67,25 +67,33 @@ class Predictor:
             return np.einsum("ls,lsk->lk", test.shares, products)
 
         energies = mean(forecasts**2)
-        gains = mean(forecasts * test.truth).sum(axis=1) / (energies.sum(axis=1) + TINY)
+        agreement = mean(forecasts * test.truth)
+        gains = agreement.sum(axis=1) / (energies.sum(axis=1) + TINY)
         gains = np.clip(gains, 0, 1)
         misses = test.truth - gains[:, None, None] * forecasts
         errors = mean(misses**2)
         growth = np.hstack(growths)[len(errors) - 1 :]
-        later = np.minimum(errors[-1] + growth[1:] - growth[0], np.maximum(variances, errors[-1]))
+        grown = errors[-1] + growth[1:] - growth[0]
+        largest = np.maximum(variances, errors[-1])
+        later = np.minimum(grown, largest)
+        squared_changes = mean(changes**2)
+        squared_frequencies = squared_changes[-1] / (energies[-1] + TINY)
+        frequencies = np.sqrt(squared_frequencies).clip(max=np.pi)
+        sizes = np.linalg.norm(rows.values, axis=1)
+        squared_misses = np.sum(misses**2, axis=-1)
         return cls(
             centre=centre,
             axes=axes,
             variances=variances,
-            furthest=FURTHEST * float(np.linalg.norm(rows.values, axis=1).max()),
+            furthest=FURTHEST * float(sizes.max()),
             models=list(models),
             gains=gains,
             errors=np.vstack([errors, later]),
             slip=_slip(test, misses[-1], changes[-1]),
             pace_error=0.0,
-            frequencies=np.sqrt(np.minimum(mean(changes**2)[-1] / (energies[-1] + TINY), np.pi**2)),
+            frequencies=frequencies,
             energies=gains[-1] ** 2 * energies[-1],
-            surprise=_surprise(test, np.sum(misses**2, axis=-1)),
+            surprise=_surprise(test, squared_misses),
         )
 
     @classmethod
@@ -111,7 +119,7 @@ class Predictor:
         """The coefficients after the history, faded to the centre as far as they are unknown."""
         known = (history - self.centre) @ self.axes
         values = np.hstack([model.run(known, steps) for model in self.models])
-        values *= self.outlook(np.arange(1, steps + 1))[0]
+        values *= self.outlook(np.arange(1.0, steps + 1))[0]
         sizes = np.linalg.norm(values, axis=1, keepdims=True)
         values *= np.minimum(sizes, self.furthest) / (sizes + TINY)
         return np.asarray(self.centre + values @ self.axes.T)
@@ -127,7 +135,8 @@ class Predictor:
         # A phase with a normal error of variance s is best forecast at exp(-s / 2) of its size.
         untested = np.maximum(leads**2.0 - tested[-1] ** 2, 0)
         delay = self.slip**2 * untested + (self.pace_error * leads) ** 2
-        coherence = np.exp(-np.outer(delay, self.frequencies**2))
+        phase_variances = np.outer(delay, self.frequencies**2)
+        coherence = np.exp(-phase_variances)
         errors += (1 - coherence) * np.minimum(self.energies, largest - errors)
 
         raised = np.minimum(errors * max(self.surprise / CHANCE, 1), largest)
@@ -141,9 +150,12 @@ def _slip(test: Backtest, misses: Coefficients, changes: Coefficients) -> float:
     The final model has all the stretches, so its own error is that of their mean.
     """
     ends = np.cumsum([0, *map(len, test.starts[:-1])])
-    along = np.add.reduceat(test.shares[-1] * np.vecdot(misses, changes), ends)
-    speeds = np.add.reduceat(test.shares[-1] * np.vecdot(changes, changes), ends)
-    lateness = np.sqrt(np.sum(along**2 / (speeds + TINY)) / (STRETCHES * speeds.sum() + TINY))
+    weighted = test.shares[-1][:, None] * changes
+    along = np.add.reduceat(np.vecdot(weighted, misses), ends)
+    speeds = np.add.reduceat(np.vecdot(weighted, changes), ends)
+    explained = along**2 / (speeds + TINY)
+    squared = explained.sum() / (STRETCHES * speeds.sum() + TINY)
+    lateness = np.sqrt(squared)
     return min(float(lateness) / 2 ** (len(test.shares) - 1), 1.0)
 
 
@@ -154,4 +166,5 @@ def _surprise(test: Backtest, errors: Float[np.ndarray, "leads starts"]) -> floa
     if not shared.any():
         return 1.0
     found, expected = (np.average(errors[shared], 1, each[shared]) + TINY for each in (own, cases))
-    return float(np.exp(np.mean(np.log(found) - np.log(expected))))
+    log_ratios = np.log(found) - np.log(expected)
+    return float(np.exp(log_ratios.mean()))
