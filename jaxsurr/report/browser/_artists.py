@@ -14,7 +14,7 @@ from matplotlib.path import Path
 from matplotlib.quiver import Barbs, Quiver
 from matplotlib.text import Annotation, Text
 
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Indices
 from jaxsurr.report._figures import MOST_DOTS, notes_of
 from jaxsurr.report.browser._arrays import outline, packed
 from jaxsurr.report.browser._panel import Panel
@@ -188,9 +188,11 @@ def _pieces(paths: Iterable[Path]) -> list[Floats]:
             raise NoTranslation("curves")
         opens, closes = codes == Path.MOVETO, codes == Path.CLOSEPOLY
         openings = np.arange(len(codes)) * opens
-        starts = np.maximum.accumulate(openings)
-        vertices[closes] = vertices[starts[closes]]
-        pieces += np.split(vertices, np.unique(starts)[1:])
+        starts: Indices = np.maximum.accumulate(openings)
+        firsts = starts[closes]
+        vertices[closes] = vertices[firsts]
+        cuts = np.unique(starts)[1:]
+        pieces += np.split(vertices, cuts)
     return [piece for piece in pieces if len(piece)]
 
 

@@ -67,11 +67,14 @@ def stage_in_space(cloud: Cloud) -> Stage:
     They are counted in the local spacing, which gives a refined region more functions.
     """
     count = cloud.points.shape[1]
-    ends = np.tile(np.arange(count), STENCIL - 1), cloud.stencils[1:].ravel()
-    gaps = np.linalg.norm(cloud.points[:, ends[0]] - cloud.points[:, ends[1]], axis=0)
+    tails: Indices = np.tile(np.arange(count), STENCIL - 1)
+    heads: Indices = cloud.stencils[1:].ravel()
+    edges = cloud.points[:, tails] - cloud.points[:, heads]
+    gaps = np.linalg.norm(edges, axis=0)
     spacings = cloud.spacings[cloud.stencils].mean(axis=0)
-    lengths = gaps / np.maximum(spacings[ends[0]], spacings[ends[1]]) + ROUNDING
-    graph = sparse.csr_array((lengths, ends), (count, count))
+    units = np.maximum(spacings[tails], spacings[heads])
+    lengths = gaps / units + ROUNDING
+    graph = sparse.csr_array((lengths, (tails, heads)), (count, count))
     graph = graph.maximum(graph.T)
 
     centres = [int(cloud.points[0].argmin())]
