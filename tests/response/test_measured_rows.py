@@ -85,6 +85,10 @@ def test_real_extremes_stay_in(feature, noise):
     assert fit(table(60, noise, function=FEATURES[feature]), "auto").outliers == {}
 
 
+def test_rows_that_crowd_both_sides_of_a_step_stay_in():
+    assert fit(table(60, 0, function=FEATURES["step"], seed=4), "auto").outliers == {}
+
+
 def test_a_lag_in_a_log_stays_in_but_a_spike_goes():
     random = np.random.default_rng(0)
     x = np.repeat(points(12), 25, axis=0) + random.normal(0, 0.002, (300, 2))

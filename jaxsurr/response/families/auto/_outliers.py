@@ -49,6 +49,10 @@ NEIGHBOURS = 12  # that set the local size of errors
 NEAREST = 3  # of those, that can bear a row out
 # A neighbour whose error is this many standard deviations the same way leans as the row does.
 LEANING = 2.0
+# Neighbours lie on both sides of a step if one gap is this share of their responses' range, with so
+# many of them on each side.
+STEP = 0.5
+LEAST_BESIDE_STEP = 2
 # A row is borne out if the other doubtful rows take away this share of its error.
 BORNE_OUT = 0.6
 # In a response that spans 2, smaller errors are rounding.
@@ -101,13 +105,15 @@ def contradicted(fitted: Fitted, found_before: int, progress: Progress) -> Float
     is_alone = among_all.errors * np.sign(judged.errors) > (1 - BORNE_OUT) * np.abs(judged.errors)
     form = fitted.solution.form
     points = form.coordinates(sample.u, np) * form.scale
-    likely = is_alone & _isolated(
-        doubtful & (np.abs(scores) > GROSS), scores, points, LOCALLY_GROSS
-    )
+
+    def isolated(least: float, factor: float) -> Mask:
+        return _isolated(doubtful & (np.abs(scores) > least), scores, points, sample.y, factor)
+
+    likely = is_alone & isolated(GROSS, LOCALLY_GROSS)
     gross = likely & _is_beyond_doubt(judged, scores, sample.y, ~doubtful)
     # Once a table is known to have outliers, a further one is likelier than a real extreme.
     if found_before + gross.sum() >= ENOUGH_CLEAR or likely.sum() >= ENOUGH_LIKELY:
-        gross = _isolated(doubtful & (np.abs(scores) > LOCALLY_GROSS), scores, points, SUSPECT)
+        gross = isolated(LOCALLY_GROSS, SUSPECT)
     if is_long and np.sum(judged.errors[gross] ** 2) <= LEAST_INFLUENCE * np.sum(judged.errors**2):
         return nothing  # too little harm to be worth a second fit; they are named as suspects
     return np.where(gross, scores, 0.0)
@@ -191,7 +197,7 @@ def _judged_without(
     return _Errors(half * found[0], found[1], found[2]), settings
 
 
-def _isolated(candidates: Mask, scores: Floats, points: Floats, factor: float) -> Mask:
+def _isolated(candidates: Mask, scores: Floats, points: Floats, y: Floats, factor: float) -> Mask:
     """The candidates `factor` times further off than their neighbours, and on no real feature."""
     (rows,) = np.nonzero(candidates)
     count = min(NEIGHBOURS, len(points) // 3)
@@ -206,8 +212,27 @@ def _isolated(candidates: Mask, scores: Floats, points: Floats, factor: float) -
     while (more := (is_real[near[:, :NEAREST]] & leans_alike).any(axis=1) & ~is_real[rows]).any():
         is_real[rows[more]] = True
 
+    for row, others in zip(rows, near, strict=True):
+        trusted = others[~candidates[others]]
+        is_real[row] |= _is_on_a_step(y[row], y[trusted])
+
     isolated = candidates & ~is_real
     squares = np.where(isolated[near], 0.0, scores[near] ** 2)
     local = np.sqrt(squares.sum(axis=1) / np.maximum(np.sum(~isolated[near], axis=1), 1))
     isolated[rows] &= np.abs(scores[rows]) > factor * local
     return isolated
+
+
+def _is_on_a_step(value: float, neighbours: Floats) -> bool:
+    """Whether the neighbours' responses fall into two groups, and the value belongs to one.
+
+    A fit puts a step in slightly the wrong place, and so is far off at the rows closest to it.
+    """
+    if len(neighbours) < 2 * LEAST_BESIDE_STEP:
+        return False
+    values = np.sort(np.append(neighbours, value))
+    gaps = np.diff(values)
+    lower_edge = values[gaps.argmax()]
+    below = int(np.count_nonzero(neighbours <= lower_edge))
+    fewest = min(below, len(neighbours) - below)
+    return fewest >= LEAST_BESIDE_STEP and bool(gaps.max() > STEP * gaps.sum())
