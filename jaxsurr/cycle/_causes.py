@@ -93,7 +93,7 @@ class Domain:
         return _leading(away) * (distances > boundary.radius)[:, None]
 
     def _worded(self, kind: int, signs: Indices) -> str:
-        named = [(self.schema.names[j], j, signs[j]) for j in np.flatnonzero(signs)]
+        named = [(self.schema.names[j], j, signs[j]) for j in np.flatnonzero(signs).tolist()]
         if kind == RANGE:
             return " and ".join(f"{name} {self._past_end(j, sign)}" for name, j, sign in named)
         if kind == HISTORY:

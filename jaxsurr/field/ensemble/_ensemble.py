@@ -136,7 +136,8 @@ def on_own_axes(modes: Sequence[Modes], records: list[Record], sqrt_weights: Flo
     variances, axes = principal_axes(rows.values, rows.weights)
     turned = np.empty((len(variances), len(sqrt_weights)), modes[0].dtype)
     for band in bands(len(axes), len(sqrt_weights)):
-        turned[:, band] = axes.T.astype(turned.dtype) @ np.vstack([m[:, band] for m in modes])
+        stacked = np.vstack([m[:, band] for m in modes])
+        turned[:, band] = axes.T.astype(turned.dtype) @ stacked
     records = [replace(record, values=record.values @ axes) for record in records]
     zero = np.zeros_like(sqrt_weights)
     return Ensemble(zero, turned, sqrt_weights, variances, records, zero, 0.0)

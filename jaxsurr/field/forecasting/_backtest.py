@@ -1,5 +1,6 @@
 """Choosing an autoregression by its forecasts of stretches that it was not fitted to."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -138,10 +139,11 @@ class Backtest:
 
     def _sizes(self) -> list[tuple[int, int]]:
         """Widths and delays, by the rising size of their state."""
-        largest = min(LARGEST_STATE, min(map(np.count_nonzero, self.is_learnt)) // ROWS_A_STATE)
+        fewest_rows = min(int(np.count_nonzero(each)) for each in self.is_learnt)
+        largest = min(LARGEST_STATE, fewest_rows // ROWS_A_STATE)
         widths = sorted({min(width, self.rows.values.shape[1], largest) for width in WIDTHS})
         pairs = [(width, delays) for width in widths for delays in DELAYS if delays <= self.delays]
-        return sorted((pair for pair in pairs if np.prod(pair) <= largest), key=np.prod)
+        return sorted((pair for pair in pairs if math.prod(pair) <= largest), key=math.prod)
 
     def _regression(self, groups: Groups, delays: int) -> tuple[Floats, Floats, Floats]:
         now = states(self.rows.values, self.learnt, groups, delays)

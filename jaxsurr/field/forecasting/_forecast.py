@@ -57,7 +57,7 @@ class Forecaster:
         return cells
 
     def std(self, steps: int) -> Float[np.ndarray, "steps cells"]:
-        errors = self.predictor.outlook(np.arange(1, steps + 1))[1]
+        errors = self.predictor.outlook(np.arange(1.0, steps + 1))[1]
         weights = self.ensemble.sqrt_weights
         cells = np.empty((steps, len(weights)), self.ensemble.modes.dtype)
         for band in bands(max(errors.shape), len(weights)):

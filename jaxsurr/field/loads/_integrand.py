@@ -44,7 +44,7 @@ class Integrand(Traced):
 
     def unscaled(self, point: Float[AnyArray, " d"], xp: Namespace = np) -> Six:
         """In the surface's own units, at scaled conditions."""
-        points = self.shape and self.shape.at(point, xp)
+        points = self.shape.at(point, xp) if self.shape else None
         cells = self.regression.at(point, xp)
         return self.of(cells, self.weights(points, xp), xp)
 

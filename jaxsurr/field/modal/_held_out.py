@@ -40,7 +40,8 @@ class HeldOut:
             return np.nan
         series, outside, _ = self.reduced
         steps = np.arange(len(self._early.residual), len(series))
-        missed = squared_norm(series[steps] - _sums(self._early, steps)) + outside[steps].sum()
+        predicted = _sums(self._early, steps.astype(float))
+        missed = squared_norm(series[steps] - predicted) + outside[steps].sum()
         return float(np.fmin(np.sqrt(missed / len(steps)) / self._rms, np.inf))
 
     @np.errstate(all="ignore")

@@ -114,7 +114,8 @@ def _probed(record: Record) -> Inexact[np.ndarray, "time series"]:
         return np.zeros((len(record.times), 1))
     drawn = np.searchsorted(energy, energy[-1] * (np.arange(PROBES) + 0.5) / PROBES)
     cells, repeats = np.unique(drawn, return_counts=True)
-    probes = record.columns(cells) * np.sqrt(repeats / variance[cells])
+    scales = np.sqrt(repeats / variance[cells])
+    probes = record.columns(cells) * scales
     probes -= probes.mean(axis=0)
     vectors = np.linalg.eigh(probes.conj().T @ probes).eigenvectors
     return np.asarray(probes @ vectors[:, -PROBE_MODES:])

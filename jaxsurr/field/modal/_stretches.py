@@ -57,7 +57,8 @@ class Stretches:
         times = self.times[rows]
         if len(times) < 2:
             return True
-        return not len(uneven_steps(times)) and abs(np.diff(times).mean() / self.step - 1) < ON_TICK
+        mean_step = float(np.diff(times).mean())
+        return not len(uneven_steps(times)) and abs(mean_step / self.step - 1) < ON_TICK
 
     def _ticks(self, rows: slice) -> Floats:
         times = self.times[rows]

@@ -82,7 +82,7 @@ class ForecastMethods(EnsembleMethods):
         if snapshots is None:
             raise InputError("A forecast needs a history of one snapshot or more.")
         found, step = self._forecaster(snapshots, condition, dt, times)
-        _warn_of_horizon(Predictability(found.error(np.arange(1, steps + 1)), step))
+        _warn_of_horizon(Predictability(found.error(np.arange(1.0, steps + 1)), step))
         fields = self.grid.fields(found.cells(steps))
         return (fields, self._std_fields(found.std(steps), condition)) if return_std else fields
 
@@ -110,7 +110,7 @@ class ForecastMethods(EnsembleMethods):
         """
         check_whole("steps", steps, 1, MOST_STEPS)
         found, step = self._forecaster(snapshots, condition, dt, times)
-        return Predictability(found.error(np.arange(1, steps + 1)), step)
+        return Predictability(found.error(np.arange(1.0, steps + 1)), step)
 
     def _forecaster(
         self, snapshots: Any, condition: Any, dt: float | None, times: Any

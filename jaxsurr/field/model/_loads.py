@@ -93,7 +93,7 @@ class Loads:
         values, is_lone, points = data.as_shaped_fields(fields, grid, "The field")
         point = self.model.cases.one(condition)
         if points is None:
-            weights = integrand.weights(integrand.shape and integrand.shape.at(point))
+            weights = integrand.weights(integrand.shape.at(point) if integrand.shape else None)
         else:
             weights = self.surface.weights(points)
         cells = grid.cells(values)
@@ -167,7 +167,7 @@ class Loads:
     def _variances(self) -> tuple[Floats, Any]:
         """What is left even at a case; and the signal variance, which Kriging's is a share of."""
         integrand, shape = self.integrand, self.integrand.shape
-        weights = integrand.weights(shape and shape.values.mean(axis=0))
+        weights = integrand.weights(shape.values.mean(axis=0) if shape else None)
         floor = np.asarray(integrand.bound(np.sqrt(self.model.uncertainty.floor), weights)) ** 2
         true, predicted = self._left_out
         if not len(predicted):

@@ -55,9 +55,8 @@ def allowed_cells(grid: Grid, allowed: Any, channel: str | Sequence[str] | None)
         if not grid.channels:
             raise InputError(f"The field has no channels, so drop channel ({channel!r}).")
         wanted = [channel] if isinstance(channel, str) else list(channel)
-        is_allowed = is_allowed & np.isin(
-            grid.channels, data.match(wanted, grid.channels, "", noun="channel")
-        )
+        chosen = data.match(wanted, grid.channels, "", noun="channel")
+        is_allowed = is_allowed & np.array([name in chosen for name in grid.channels])
     return np.flatnonzero(is_allowed[grid.valid])
 
 
@@ -141,9 +140,10 @@ def as_readings(readings: Any, cells: Indices, grid: Grid) -> Float[np.ndarray, 
         )
     columns = []
     for column, unit, own in zip(values.T, units, wanted, strict=True):
-        if unit and own and (convert := data.conversion(unit, own)) is None:
+        convert = data.conversion(unit, own) if unit and own else np.asarray
+        if convert is None:
             raise InputError(f"The readings are in {unit!r}, which does not convert to {own!r}.")
-        columns.append(convert(column) if unit and own else column)
+        columns.append(convert(column))
     return np.array(columns).T
 
 

@@ -23,7 +23,7 @@ def dead_readings(signals: Signals, expected: Expected) -> Mask:
     is_dead = np.zeros(signals.shape, bool)
     if len(signals) < SHORTEST_STUCK or not expected.is_unsteady:
         return is_dead
-    for tap in np.flatnonzero(expected.is_lively):
+    for tap in np.flatnonzero(expected.is_lively).tolist():
         is_dead[:, tap] = _stuck(signals, tap, expected)
     is_live = ~is_dead.any(axis=0) & np.isfinite(signals).any(axis=0)
     is_dead[:, is_live] = _silent(signals[:, is_live], expected.only(is_live))

@@ -61,7 +61,8 @@ def _symptom(signals: Signals, expected: Expected, names: Sequence[int]) -> str:
     offset = _level(signals)
     precision = expected.precision_of_level(signals)
     if offset @ precision @ offset > _limit(signals, expected):
-        tap = np.argmax((precision @ offset) ** 2 / precision.diagonal())
+        blame = (precision @ offset) ** 2 / precision.diagonal()
+        tap = int(blame.argmax())
         mean = expected.taps.ensemble.mean[expected.taps.cells[tap]]
         return (
             f"tap {names[tap]} reads about {mean + offset[tap]:.3g}, where the model has "
@@ -172,7 +173,7 @@ def _orders(names: Sequence[int]) -> dict[str, Indices]:
         "the last column first": np.roll(places, 1),
         "the first column last": np.roll(places, -1),
     }
-    for one, other in combinations(places if len(names) <= MOST_SWAPPED else (), 2):
+    for one, other in combinations(range(len(names)) if len(names) <= MOST_SWAPPED else (), 2):
         order = orders[f"taps {names[one]} and {names[other]} swapped"] = places.copy()
         order[[one, other]] = other, one
     return orders

@@ -161,8 +161,8 @@ def _decomposed(
     is_learnt = ~is_held if is_whole and not uses_held else np.ones(len(gram), bool)
     eigenvalues, vectors = matrix.leading(gram, is_learnt, most + further)
     total = energies[is_learnt].sum()
-    needed = 1 + np.searchsorted(np.cumsum(eigenvalues), kept * total)
-    count = int(min(max(needed, least), most, len(eigenvalues)))
+    needed = 1 + int(np.cumsum(eigenvalues).searchsorted(kept * total))
+    count = min(max(needed, least), most, len(eigenvalues))
     floor = max(TAIL_VARIANCE * total, TAIL_ROUNDINGS * eps * eigenvalues[0])
     end = count + np.count_nonzero(eigenvalues[count : count + further] > floor)
 

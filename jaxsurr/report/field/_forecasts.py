@@ -73,7 +73,7 @@ def plot_taps(model: FieldModel, rms: Floats, taps: Indices, errors: dict[int, f
     if axes:
         along = np.unravel_index(taps // (len(grid.channels) or 1), grid.space)
         columns = dict(zip(grid.dims, along, strict=True))
-        columns |= {key: places[name] for name in places for key in (data.axis_of(name), name)}
+        columns |= {key: places[n] for n in places for key in (data.axis_of(n), n) if key}
         marks = [columns[axis] for axis in axes]
         if view.is_line:
             marks.append(values[along])

@@ -136,7 +136,8 @@ def _surface(mesh: data.Mesh) -> Filled:
         raster = rasterised(np.vstack([upper, lower]))
         camera, triangle = np.divmod(raster.triangles, len(upper))
         raster = raster._replace(triangles=triangle)
-        shadow = SHADOW * (1 - np.abs(np.vecdot(skin.normals[triangle], frames[camera, 2])))
+        facing = np.vecdot(skin.normals[triangle], frames[camera, 2])
+        shadow = SHADOW * (1 - np.abs(facing))
         names = []
     if mesh.place == "point":
         return Filled(raster, skin.triangles[raster.triangles], raster.shares, names, shadow)

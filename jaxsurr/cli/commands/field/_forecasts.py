@@ -36,8 +36,8 @@ def forecast(
     condition = None
     if at or len(model.cases.u) > 1:
         condition = resolved(stated(at or model.conditions), [path], [history])
-    fields = model.forecast(history, steps, condition, dt=dt, return_std=True)
-    _write(model, *fields, condition, _later_times(history, steps, dt), out)
+    fields, std = model.forecast(history, steps, condition, dt=dt, return_std=True)
+    _write(model, fields, std, condition, _later_times(history, steps, dt), out)
 
 
 def sensors(
@@ -88,7 +88,7 @@ def reconstruct(
     indices = model.tap_positions(_taps(taps)).index.tolist()
     table = read_readings(path, indices, **opt.reading(sheet, decimal, names))
     condition = stated(at) if at else None
-    fields = model.reconstruct(
+    fields, std = model.reconstruct(
         table, indices, condition, noise=noise, dt=dt, history=history, return_std=True
     )
     clocks = [name for name in data.time_columns(table) if table[name].dtype.kind in "fiuM"]
@@ -96,7 +96,7 @@ def reconstruct(
     if clocks:
         unit = data.stated_unit(clocks[0], data.units_of(table).get(clocks[0]))
         times = "time", table[clocks[0]].to_numpy(), {"units": unit} if unit else {}
-    _write(model, *fields, condition, times, out)
+    _write(model, fields, std, condition, times, out)
 
 
 def _taps(text: str) -> Any:

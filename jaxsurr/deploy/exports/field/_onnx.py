@@ -59,7 +59,7 @@ def export_loads_onnx(loads: Loads, path: Path) -> Export:
     model: Any = loads.model
     integrand = self_contained(loads.integrand)
     on_device = jax.jit(lambda part, x: {"y": part.mean(x, jnp)})
-    about = _about(model) | {"responses": loads.names}
+    about: dict[str, Any] = _about(model) | {"responses": loads.names}
     about["units"] |= {
         name: unit for name, unit in zip(loads.names, loads.units, strict=True) if unit
     }
@@ -113,7 +113,7 @@ def _decoder(model: FieldModel) -> Network:
         "z and x to y, snapshots",
         translated(outputs, shapes, _about(model) | _about_grid(model)),
         trials,
-        lambda z, x: {"y": model.decode(z, x)},
+        lambda z, x: {"y": np.asarray(model.decode(z, x))},
         NETWORK_TOLERANCE,
         len(model.grid.channels),
     )

@@ -86,7 +86,7 @@ def _kinks(model: FieldModel) -> Simplices | None:
 
 
 def _cubics(remainder: Remainder, breaks: Floats, goals: Floats) -> Cubics:
-    sample = cache(lambda u: remainder(np.array([[u]]))[0])
+    sample = cache(lambda u: remainder(np.full((1, 1), float(u)))[0])
 
     def sampled(points: Floats) -> Table:
         return np.array([sample(u) for u in points.ravel().round(SAME_DECIMALS)])

@@ -75,7 +75,8 @@ def _evaluated(b: Builder, closed: Any, operands: Sequence[Value]) -> list[Value
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *operands], strict=True))
 
     def value(var: Any) -> Value:
-        return np.asarray(var.val, var.aval.dtype) if isinstance(var, Literal) else values[var]
+        is_literal = isinstance(var, Literal)
+        return np.asarray(var.val, var.aval.dtype) if is_literal else values[var]
 
     for eqn in _needed(jaxpr):
         values.update(zip(eqn.outvars, _applied(b, eqn, list(map(value, eqn.invars))), strict=True))
@@ -140,8 +141,8 @@ def _loop(b: Builder, eqn: Any, operands: list[Value]) -> Sequence[Value]:
             b("Where", b.reshape(each, (*rows, *[1] * (kind.ndim - len(rows)))), after, before)
             for kind, after, before in zip(types, new, old, strict=True)
         ]
-        each, is_any = going_on(state)
-        return list(map(b.name, [is_any, each, *state]))
+        still, is_any = going_on(state)
+        return list(map(b.name, [is_any, still, *state]))
 
     each, is_any = going_on(first)
     carried = [(np.dtype(bool), len(rows)), *((kind.dtype, kind.ndim) for kind in types)]

@@ -88,6 +88,8 @@ class Following(Interpolator):
             table = self._tables[case], self._slopes[case]
             return self._domain.read(*table, self._active, shifts[case] @ self._basis, xp)
 
+        fields: AnyArray
+        inside: AnyArray
         if xp is np:
             fields, inside = map(np.array, zip(*map(read, cases), strict=True))
         else:
@@ -112,7 +114,8 @@ def layout(name: str, grid: Grid) -> Layout:
     if name == IN_TIME:
         return Layout(grid.coords[grid.dims[0]][1][None], cells[:, (cells >= 0).all(axis=0)])
     points = positions(instant(grid))
-    cells = np.hstack(cells.reshape(len(cells), points.shape[1], -1))
+    by_time = cells.reshape(len(cells), points.shape[1], -1)
+    cells = np.hstack(list(by_time))
     is_whole = (cells >= 0).all(axis=1) & np.isfinite(points).all(axis=0)
     return Layout(points[:, is_whole], cells[is_whole])
 
@@ -124,7 +127,7 @@ def positions(grid: Grid) -> Float[np.ndarray, "axes points"]:
         for name, (dims, values) in grid.coords.items()
         if dims == grid.dims[:1] == grid.dims
         and np.nanmax(values) > np.nanmin(values)
-        and not np.array_equal(values, grid.areas)
+        and (grid.areas is None or not np.array_equal(values, grid.areas))
     }
     axes = [each for name, each in varying.items() if split_unit(name)[0].lower() in set("xyz")]
     found = axes if len(axes) > 1 else list(varying.values())[:3]
