@@ -45,7 +45,7 @@ STUDIES = {
         *(dynamic.dynamic_reference, dynamic.dynamic_development, dynamic.dynamic_unseen),
         dynamic.dynamic_speed,
         *(field_accuracy.steady, field_accuracy.wake, field_accuracy.lattice_wake),
-        *(field_accuracy.transient, scale.large_surfaces),
+        *(field_accuracy.transient, scale.large_surfaces, scale.large_mesh_files),
         *(modal.spod, modal.false_peaks, forecasts.forecasts),
         *(deployment.latencies, deployment.exports, deployment.transients, training.training),
         *(deployment.field_exports, autoencoders.autoencoders),

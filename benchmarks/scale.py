@@ -152,6 +152,34 @@ def _surface(cells: int, channels: int, conditions: int) -> tuple[float, float, 
     return took, predicting, model.error(predicted, flow(*new)).relative_l2, peak_gib()
 
 
+def _write_surfaces(folder: Path, cells: int) -> None:
+    import pyvista as pv
+
+    side = round((cells / 2) ** 0.5) + 2
+    body = pv.Sphere(theta_resolution=side, phi_resolution=side)
+    body.clear_data()
+    x, y, z = body.cell_centers().points.T
+    for case, yaw in enumerate(np.linspace(0, 1, 100)):
+        body.cell_data["p"] = np.float32(np.tanh(30 * (x - yaw + 0.5)) + np.sin(3 * yaw * y + z))
+        body.save(folder / f"{case}.vtp", compression=None)
+
+
+def _from_files(folder: Path) -> tuple[float, float, float, float]:
+    files = [folder / f"{case}.vtp" for case in range(100)]
+    took, model = timed(partial(js.fit_field, files, {"yaw": np.linspace(0, 1, 100)}, steady=True))
+    peak = peak_gib()
+    return took, peak, timed(lambda: model.loads().table(0.4))[0], peak_gib()
+
+
+def large_mesh_files() -> None:
+    heading("A hundred VTK files of a million cells: peak GiB")
+    with tempfile.TemporaryDirectory() as folder:
+        in_fresh_process(_write_surfaces, Path(folder), 10**6)
+        took, peak, of_loads, later_peak = in_fresh_process(_from_files, Path(folder))
+    verdict(f"Read and fitted in {took:.0f} s", peak, most=4)
+    verdict(f"The first loads, with their uncertainty, in {of_loads:.0f} s", later_peak, most=4)
+
+
 def large_surfaces() -> None:
     heading("A surface of a million cells, 100 steady cases in float32: peak GiB")
     for channels, conditions in ((1, 1), (1, 2), (4, 2)):
