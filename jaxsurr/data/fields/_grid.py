@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 type Coordinates = dict[str, tuple[tuple[str, ...], Real[np.ndarray, "*along"]]]
 # Positions may differ by float32's rounding, and by what a text file's digits lose.
 OF_VALUE, OF_SPAN = 1e-6, 1e-4
+# The key, in the `encoding` of the coordinate of channels, of each one's unit.
+CHANNEL_UNITS = "channel_units"
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +106,8 @@ class Grid:
         unit = self.units or (units.pop() if len(units) == 1 else "")
         attrs = {"units": unit} if unit else {}
         array = xr.DataArray(fields, coords, dims, self.name, attrs)
+        if self.channels:
+            array["channel"].encoding[CHANNEL_UNITS] = {c: self.unit(c) for c in self.channels}
         if self.mesh is not None:
             array["x"].encoding[MESH] = Located(self.mesh, tuple(self.coords[a][1] for a in AXES))
         return array

@@ -105,6 +105,19 @@ def test_a_vector_keeps_its_unit_and_references_take_theirs():
         model.force(AT, area=1, dynamic_pressure=lambda at: at["speed"])
 
 
+@pytest.mark.parametrize("suffix", [".vtp", ".vtk"])
+def test_a_written_prediction_keeps_its_units(tmp_path, suffix):
+    shear = {"wallShearStress [Pa]": uniform([-100, 0, 0])}
+    holding(box(), **{"p [kPa]": lambda r: r @ G}, **shear).save(tmp_path / "case.vtp")
+    case = js.read_field(tmp_path / "case.vtp")
+    for axis in "xyz":
+        case[axis].attrs["units"] = "mm"
+    model = js.fit_field([case], {"yaw": [2]}, steady=True)
+    model.mesh(AT).save(tmp_path / f"out{suffix}")
+    again = js.fit_field([tmp_path / f"out{suffix}"], {"yaw": [2]}, steady=True)
+    np.testing.assert_allclose(again.force(AT), 1e-3 * (-G * VOLUME + [1, 0, 0]), atol=1e-9)
+
+
 def test_a_test_case_has_the_loads_of_its_own_shape():
     def case(length, level=2):
         return holding(box((0, length, 0, 1, 0, 1), level), p=lambda r: r[:, 2])

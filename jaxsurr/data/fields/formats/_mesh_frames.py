@@ -1,6 +1,7 @@
 """The values on a PyVista mesh, whichever file it came from."""
 
 import hashlib
+import json
 from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
@@ -17,6 +18,8 @@ from jaxsurr.data.fields.meshes._pyvista import from_pyvista, sizes_of, to_pyvis
 
 # The arrays that VTK's own filters add to describe a mesh.
 GEOMETRY = {"Normals", "TCoords", "TextureCoordinates", "Length", "VertexCount"}
+# VTK has no place for units, so ours are JSON among the field data, by array and by axis.
+UNITS = "jaxsurr_units"
 TIMES = ("TimeValue", "TIME")
 # The geometry of the files in use, by its digest. A hundred cases on one mesh then hold it once.
 _known: WeakValueDictionary[bytes, Located] = WeakValueDictionary()
@@ -47,6 +50,7 @@ def mesh_frames(dataset: Any) -> dict[str, Frame]:
             AXES,
             masked(values),
             frozenset(extras),
+            units=_units(dataset, list(values)),
             locate=locate,
             time=_time(dataset),
             cell_dimension=dataset.max_cell_dimensionality if dataset.n_cells else 0,
@@ -96,6 +100,13 @@ def _time(mesh: Any) -> float | None:
     """The time that a mesh states, by way of its digits so that a float32's 0.05 stays 0.05."""
     stated = (mesh.field_data[name] for name in TIMES if name in mesh.field_data)
     return next((float(str(np.ravel(time)[0])) for time in stated if np.size(time) == 1), None)
+
+
+def _units(dataset: Any, names: list[str]) -> dict[str, str]:
+    """Of the axes and the values, in a file that jaxsurr wrote. A component has its vector's."""
+    stated = json.loads(dataset.field_data[UNITS][0]) if UNITS in dataset.field_data else {}
+    found = {n: stated.get(n) or stated.get(n.rpartition("_")[0]) for n in (*AXES, *names)}
+    return {name: unit for name, unit in found.items() if unit}
 
 
 def _describes_mesh(name: str) -> bool:

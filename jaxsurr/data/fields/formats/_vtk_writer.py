@@ -1,6 +1,7 @@
 """Writing VTK files, through PyVista."""
 
 import html
+import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,11 @@ import xarray as xr
 from jaxsurr._errors import InputError
 from jaxsurr._extras import needed
 from jaxsurr._types import Floats
-from jaxsurr.data.fields._roles import AXES, DISTANCE, axis_of
+from jaxsurr.data.fields._grid import CHANNEL_UNITS
+from jaxsurr.data.fields._roles import AXES, DISTANCE, axis_of, field_unit
 from jaxsurr.data.fields._triangles import Triangles, extent, spans
 from jaxsurr.data.fields._vectors import vectors_among
+from jaxsurr.data.fields.formats._mesh_frames import UNITS
 from jaxsurr.data.fields.meshes._mesh import mesh_of
 from jaxsurr.data.fields.meshes._pyvista import to_pyvista
 
@@ -53,19 +56,29 @@ def as_pyvista(
     own = mesh_of(dataset)
     mesh = _mesh(dataset, space) if own is None else to_pyvista(own)
     arrays = mesh.cell_data if own is not None and own.place == "cell" else mesh.point_data
+    units = {
+        axis: field_unit(name, dataset[name].attrs.get("units"))
+        for name in dataset.coords
+        if (axis := axis_of(name))
+    }
     for name, item in dataset.variables.items():
         if name in dataset.data_vars and set(space) <= set(item.dims):
-            for label, values in _arrays(dataset[name], space):
+            for label, values, unit in _arrays(dataset[name], space):
                 arrays.set_array(values, escaped(label))
+                units[label] = unit
         elif not set(space) & set(item.dims) and item.dtype.kind in "fiub":
             mesh.field_data[escaped(str(name))] = np.ravel(item.values).astype(float)
+    if stated := {name: unit for name, unit in units.items() if unit}:
+        mesh.field_data[UNITS] = [json.dumps(stated)]
     return mesh
 
 
-def _arrays(field: xr.DataArray, space: tuple[str, ...]) -> Iterator[tuple[str, Floats]]:
-    """By name: `field_std` with the channels p, U_x and U_y gives `p_std` and `U_std`."""
+def _arrays(field: xr.DataArray, space: tuple[str, ...]) -> Iterator[tuple[str, Floats, str]]:
+    """Names, values and units. `field_std` of p, U_x and U_y gives `p_std` and `U_std`."""
     groups: dict[str, Any] = {str(field.name): None}
+    by_channel = {}
     if "channel" in field.dims:
+        by_channel = field["channel"].encoding.get(CHANNEL_UNITS, {})
         channels = list(map(str, field["channel"].values))
         field = field.assign_coords(channel=channels)
         vectors = {
@@ -82,12 +95,13 @@ def _arrays(field: xr.DataArray, space: tuple[str, ...]) -> Iterator[tuple[str, 
     leading = [dim for dim in field.dims if dim not in (*space, "channel")]
     for name, chosen in groups.items():
         part = field if chosen is None else field.sel(channel=chosen)
+        unit = by_channel.get(np.ravel(chosen)[0]) or field.attrs.get("units", "")
         # VTK's first axis runs fastest.
         values = part.transpose(*leading, *space[::-1], ...).values
         for index in np.ndindex(values.shape[: len(leading)]):
             labels = [field[dim].values[i] for dim, i in zip(leading, index, strict=True)]
             flat = values[index].reshape(-1, *values.shape[len(leading) + len(space) :])
-            yield "_".join([name, *map(_label, labels)]), flat
+            yield "_".join([name, *map(_label, labels)]), flat, unit
 
 
 def _label(value: Any) -> str:
