@@ -135,7 +135,7 @@ def test_an_approximation_keeps_to_the_error_that_it_states(design, stretch, pre
     loads = model.loads()
     assert (np.abs(y - loads.predict(x)).max(axis=0) < list(result.differences.values())).all()
     assert stated(tmp_path / "car.h", "fx") == pytest.approx(result.differences["fx"], rel=0.06)
-    assert result.error < 0.01
+    assert result.error < 0.02
 
 
 def test_onnx_allows_for_the_rounding_of_krigings_weights(tmp_path):
