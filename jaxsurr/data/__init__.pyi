@@ -27,6 +27,7 @@ from .fields._histories import instant as instant
 from .fields._resample import resample as resample
 from .fields._roles import axis_of as axis_of
 from .fields._roles import in_one_unit as in_one_unit
+from .fields._roles import stem as stem
 from .fields._shapes import with_points as with_points
 from .fields._snapshots import Snapshots as Snapshots
 from .fields._snapshots import as_snapshots as as_snapshots

@@ -51,8 +51,8 @@ def stresses(grid: data.Grid, pressure: str | None, shear: Shear, shear_on: str 
     unit = grid.unit(name)
     if unit not in NO_UNITS and not (in_pascals(unit) or data.conversion(unit, KINEMATIC)):
         raise InputError(f"{name!r} is in {unit!r}, which is no pressure. Name one (pressure).")
-    is_coefficient = bool(COEFFICIENT.fullmatch(_stem(name))) or unit in NO_UNITS[1:]
-    is_named = is_coefficient or bool(PRESSURE.fullmatch(_stem(name)))
+    is_coefficient = bool(COEFFICIENT.fullmatch(data.stem(name))) or unit in NO_UNITS[1:]
+    is_named = is_coefficient or bool(PRESSURE.fullmatch(data.stem(name)))
     vectors = data.vectors_among(names)
     if isinstance(shear, Sequence) and not isinstance(shear, str):
         if len(shear) not in (2, 3):
@@ -86,18 +86,14 @@ def in_pascals(unit: str) -> float | None:
     return gauge.gain * 1e5 if gauge else None
 
 
-def _stem(name: str) -> str:
-    return data.split_unit(name)[0].strip()
-
-
 def _pressure(names: list[str], stated: str | None) -> str:
     if stated is not None:
-        by_stem = {_stem(name): name for name in names}
+        by_stem = {data.stem(name): name for name in names}
         return str(data.match([by_stem.get(stated, stated)], names, noun="channel")[0])
     if len(names) == 1:
         return names[0]
-    found = [name for name in names if PRESSURE.fullmatch(_stem(name))]
-    found = found or [name for name in names if COEFFICIENT.fullmatch(_stem(name))]
+    found = [name for name in names if PRESSURE.fullmatch(data.stem(name))]
+    found = found or [name for name in names if COEFFICIENT.fullmatch(data.stem(name))]
     if len(found) != 1:
         raise InputError(
             f"Which of {data.listed(found or names)} is the pressure? Pass pressure (--pressure)."
@@ -111,9 +107,8 @@ def _shear(
     if stated is False:
         return None
     if isinstance(stated, str):
-        return str(
-            data.match([stated if stated in vectors else _stem(stated)], vectors, noun="vector")[0]
-        )
+        name = stated if stated in vectors else data.stem(stated)
+        return str(data.match([name], vectors, noun="vector")[0])
     fitting = FRICTION if is_coefficient else SHEAR
     found = list(filter(fitting.fullmatch, vectors))
     if len(found) == 1:

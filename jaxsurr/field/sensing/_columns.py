@@ -65,5 +65,5 @@ def tap_columns(table: Any, taps: Sequence[int]) -> list[Hashable]:
 
 
 def _number(name: Hashable) -> int | None:
-    found = LABEL.fullmatch(data.split_unit(name)[0].strip())
+    found = LABEL.fullmatch(data.stem(name))
     return int(found[1]) if found else None

@@ -10,6 +10,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxsurr._errors import InputError
+from jaxsurr._placement import free_bytes
 from jaxsurr._types import Indices
 
 # Examples may take this share of an accelerator's free memory. The rest is for the network.
@@ -57,11 +58,9 @@ class Devices:
     def room(self) -> int:
         """How many bytes of examples may stay on each device."""
         devices = jax.local_devices()
-        room = HOST_ROOM // len(devices)
-        reports = [device.memory_stats() or {} for device in devices]
-        if all("bytes_limit" in report for report in reports):
-            free = min(report["bytes_limit"] - report["bytes_in_use"] for report in reports)
-            room = int(DEVICE_SHARE * free)
+        free = [free_bytes(device) for device in devices]
+        is_counted = np.isfinite(free).all()
+        room = int(DEVICE_SHARE * min(free)) if is_counted else HOST_ROOM // len(devices)
         # In mebibytes, since hosts exchange 32-bit numbers.
         return MEBIBYTE * int(self.agreed(np.int32(room // MEBIBYTE)))
 
