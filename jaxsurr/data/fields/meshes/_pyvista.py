@@ -14,14 +14,13 @@ POLYHEDRA = {"locations": "GetPolyhedronFaceLocations", "faces": "GetPolyhedronF
 
 
 def from_pyvista(dataset: Any, place: Place) -> Mesh:
-    from vtkmodules.util.numpy_support import vtk_to_numpy
-
+    convert = needed("pyvista", "vtk").convert_array
     cells = dataset.cast_to_unstructured_grid()
     polyhedra = {}
     for name, getter in POLYHEDRA.items() if POLYHEDRON in cells.celltypes else ():
         array = getattr(cells, getter)()
-        polyhedra[f"{name}_offsets"] = np.array(vtk_to_numpy(array.GetOffsetsArray()))
-        polyhedra[name] = np.array(vtk_to_numpy(array.GetConnectivityArray()))
+        polyhedra[f"{name}_offsets"] = np.array(convert(array.GetOffsetsArray()))
+        polyhedra[name] = np.array(convert(array.GetConnectivityArray()))
     arrays = cells.cell_connectivity, cells.cell_offsets, cells.celltypes
     corners, offsets, types = map(np.array, arrays)
     return Mesh(np.array(cells.points, float), corners, offsets, types, place, polyhedra)
