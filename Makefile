@@ -29,7 +29,7 @@ $(BIN)/pip:
 
 # libKriging, the fastest peer, needs PYTHON=python3.12, so here jaxsurr's own floor is waived.
 $(VENV)/has-peers: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --ignore-requires-python --editable '.[peers,onnx]'
+	$(BIN)/pip install --quiet --ignore-requires-python --editable '.[peers,onnx,vtk]'
 	$(BIN)/pip install --quiet --no-deps sysidentpy  # it would hold NumPy back
 	touch $@
 

@@ -20,21 +20,18 @@ from benchmarks import (
     deployment,
     designs,
     field_accuracy,
-    field_jobs,
     forecasts,
-    interface_jobs,
     mixed,
     modal,
     priors,
     report,
-    response_jobs,
     scale,
     timing,
     training,
 )
 from benchmarks.dynamic import studies as dynamic
+from benchmarks.jobs import FEATURES
 
-FEATURES = [*response_jobs.FEATURES, *field_jobs.FEATURES, *interface_jobs.FEATURES]
 STUDIES = {
     study.__name__: study
     for study in (

@@ -13,9 +13,9 @@ import pandas as pd
 import jaxsurr as js
 from benchmarks import peers, tables
 from benchmarks.accuracy import fit, rmse
-from benchmarks.field_jobs import snapshots
+from benchmarks.jobs.responses import engine_split
+from benchmarks.jobs.snapshots import snapshots
 from benchmarks.report import heading, verdict
-from benchmarks.response_jobs import engine_split
 from benchmarks.timing import first_and_steady, timed
 from jaxsurr.studies import CANDIDATES
 

@@ -30,7 +30,7 @@ def _timed(call: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[A
     return call(*arguments, **options), time.perf_counter() - start
 
 
-def _error(found: Floats, true: Floats, mean: Floats) -> float:
+def error(found: Floats, true: Floats, mean: Floats) -> float:
     """Relative L2, of the fluctuation."""
     return float(np.linalg.norm(found - true) / np.linalg.norm(true - mean))
 
@@ -45,7 +45,7 @@ def _wake() -> tuple[Floats, Floats] | None:
     return cells[:KNOWN], cells[KNOWN:]
 
 
-def _bopdmd(known: Floats, steps: int, rank: int, start: str) -> Floats:
+def bopdmd(known: Floats, steps: int, rank: int, start: str) -> Floats:
     """With one more mode for the mean. Its own start finds the higher harmonics poorly."""
     from pydmd import BOPDMD, DMD
 
@@ -59,7 +59,7 @@ def _bopdmd(known: Floats, steps: int, rank: int, start: str) -> Floats:
     return np.asarray(model.forecast(times[len(known) :]).real.T)
 
 
-def _linear(known: Floats, true: Floats, count: int, noise: Floats) -> tuple[Floats, Floats]:
+def linear(known: Floats, true: Floats, count: int, noise: Floats) -> tuple[Floats, Floats]:
     """From sensors by pivoted QR: as many POD modes, and a ridge regression on the readings.
 
     The ridge is the one that is best on the test snapshots, which flatters it.
@@ -90,19 +90,19 @@ def wake_forecast() -> None:
     mean = known.mean(axis=0)
     model, fitting = _timed(js.fit_field, [known], {"yaw": [5]})
     found, seconds = _timed(model.forecast, known, len(true), {"yaw": 5})
-    ours = _error(found, true, mean)
+    ours = error(found, true, mean)
     print(f"jaxsurr: {ours:.3%}, in {fitting:.2f} s to fit and {seconds:.2f} s to forecast")
     verdict("Error, % of the fluctuation", 100 * ours, most=10)
     for count in (40, 1):
-        error = _error(model.forecast(known[-count:], len(true), {"yaw": 5}), true, mean)
-        print(f"From a history of {count}: {error:.3%}")
+        found = model.forecast(known[-count:], len(true), {"yaw": 5})
+        print(f"From a history of {count}: {error(found, true, mean):.3%}")
     if not find_spec("pydmd"):
         print("Skipping PyDMD: it is not installed.")
         return
     peers = []
     for start, rank in product(STARTS, RANKS):
-        found, taken = _timed(_bopdmd, known, len(true), rank, start)
-        peers.append((np.nan_to_num(_error(found, true, mean), nan=np.inf), taken))
+        found, taken = _timed(bopdmd, known, len(true), rank, start)
+        peers.append((np.nan_to_num(error(found, true, mean), nan=np.inf), taken))
         print(f"BOPDMD of rank {rank + 1}, {start}: {peers[-1][0]:.3%}, in {taken:.2f} s")
     verdict("Error over BOPDMD's best", ours / min(peers)[0], most=1)
     verdict("Its time over ours, with the fit", min(peers)[1] / (fitting + seconds))
@@ -121,9 +121,9 @@ def wake_sensors() -> None:
         taps, placing = _timed(model.sensors, count)
         readings = true[:, taps] + noise
         found, seconds = _timed(model.reconstruct, readings, taps, {"yaw": 5})
-        alone = _error(model.reconstruct(readings, taps, {"yaw": 5}, history=False), true, mean)
-        linear, taken = _timed(_linear, known, true, count, noise)
-        ours, by_modes, by_ridge = (_error(each, true, mean) for each in (found, *linear))
+        alone = error(model.reconstruct(readings, taps, {"yaw": 5}, history=False), true, mean)
+        theirs, taken = _timed(linear, known, true, count, noise)
+        ours, by_modes, by_ridge = (error(each, true, mean) for each in (found, *theirs))
         print(
             f"{count} sensors: {ours:.3f} in {placing + seconds:.2f} s, or {alone:.3f} row by row; "
             f"POD modes {by_modes:.3f} and ridge regression {by_ridge:.3f} in {taken:.2f} s"
@@ -155,14 +155,14 @@ def _against_ridge(flow: Callable[..., Floats], count: int, seed: int) -> list[f
     model = js.fit_field([known], {"c": [1]}, discard=0)
     taps = model.sensors(count)
     ours, alone = (
-        _error(model.reconstruct(true[:, taps] + noise, taps, history=history), true, mean)
+        error(model.reconstruct(true[:, taps] + noise, taps, history=history), true, mean)
         for history in (True, False)
     )
-    ridge = _error(_linear(known, true, count, noise)[1], true, mean)
+    ridge = error(linear(known, true, count, noise)[1], true, mean)
     return [
         ours / ridge,
         alone / ridge,
-        alone / _error(_ridge(known, true, taps, noise), true, mean),
+        alone / error(_ridge(known, true, taps, noise), true, mean),
     ]
 
 

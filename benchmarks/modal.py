@@ -19,7 +19,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from benchmarks import report, timing
-from benchmarks.field_jobs import snapshots
+from benchmarks.jobs.snapshots import snapshots
 from jaxsurr.field import spod as spod_of
 from jaxsurr.field.modal._default_segment import default_segment
 from jaxsurr.field.modal._peaks import FALSE_ALARMS, significant_peaks

@@ -18,12 +18,16 @@ Predictor = Callable[[Floats], Any]
 Fitter = Callable[[Floats, Floats], Predictor]
 
 
-def scikit_learn(x: Floats, y: Floats) -> Predictor:
+def matern_regressor(inputs: int) -> Any:
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-    matern = kernels.Matern(np.ones(x.shape[1]), nu=2.5)
+    matern = kernels.Matern(np.ones(inputs), nu=2.5)
     kernel = kernels.ConstantKernel() * matern + kernels.WhiteKernel(1e-2, (1e-10, 1e1))
-    return GaussianProcessRegressor(kernel).fit(x, y).predict
+    return GaussianProcessRegressor(kernel)
+
+
+def scikit_learn(x: Floats, y: Floats) -> Predictor:
+    return matern_regressor(x.shape[1]).fit(x, y).predict
 
 
 def libkriging(x: Floats, y: Floats) -> Predictor:

@@ -14,8 +14,8 @@ import numpy as np
 import jaxsurr as js
 from benchmarks import functions, peers, tables
 from benchmarks.accuracy import rmse
-from benchmarks.field_jobs import snapshots
-from benchmarks.interface_jobs import saved, table_of
+from benchmarks.jobs.interfaces import saved, table_of
+from benchmarks.jobs.snapshots import snapshots
 from benchmarks.report import heading, verdict
 from benchmarks.timing import in_fresh_process, peak_gib, timed
 from jaxsurr import data

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pandas as pd
 import jaxsurr as js
 from benchmarks import peers
 from benchmarks.accuracy import fit
-from benchmarks.response_jobs import ROWS, engine_split, ready
+from benchmarks.jobs.responses import ROWS, engine_split, ready
 from benchmarks.timing import Call, Feature, Job
 from jaxsurr import plants
 
@@ -92,6 +93,10 @@ def exporting(suffix: str, rows: int) -> Job:
     return Job(partial(js.export, saved(rows), f"m.{suffix}"))
 
 
+def exporting_as(path: str, rows: int, **options: Any) -> Job:
+    return Job(partial(js.export, js.compress(saved(rows), centres=30).model, path, **options))
+
+
 def reporting(rows: int) -> Job:
     return Job(partial(js.write_report, saved(rows), "m.html"))
 
@@ -143,6 +148,8 @@ FEATURES = [
     Feature("replay", replaying, [1.0, 0.1, 0.01]),
     Feature("replay with the air path", cosimulating, [1.0, 0.1, 0.01]),
     *(Feature(f"export {s}", partial(exporting, s), ROWS[:2]) for s in ("c", "fmu", "onnx")),
+    Feature("export c, float32", partial(exporting_as, "m.c", precision="float32"), ROWS[1:2]),
+    Feature("export fmu, FMI 3", partial(exporting_as, "m.fmu", fmi=3), ROWS[1:2]),
     Feature("write_report", reporting, ROWS),
     Feature("process: import", importing, ["jax", "gpjax"]),
     Feature("process: load and predict", restoring, ROWS[:2]),

@@ -99,6 +99,20 @@ def fitting_locally(responses: int) -> Job:
     return Job(ours, {"libKriging": ready(theirs)}, error)
 
 
+def cross_validating(rows: int) -> Job:
+    from sklearn.model_selection import cross_val_predict
+
+    from jaxsurr.sklearn import Regressor
+
+    x, y, _, _ = engine_split(rows)
+    y = (y - y.mean()) / y.std()
+    return Job(
+        partial(cross_val_predict, Regressor(model="matern52"), x, y),
+        {"scikit-learn": ready(cross_val_predict, peers.matern_regressor(x.shape[1]), x, y)},
+        lambda found: rmse(found - y),
+    )
+
+
 def _predictors(points: int) -> tuple[js.ResponseModel, tables.Split]:
     """No rescaling is charged to the peers, and every predictor is given the same arrays."""
     x, y, _, _ = engine_split()
@@ -183,6 +197,7 @@ FEATURES = [
         for name in (*CANDIDATES, "polynomial", "auto")
     ),
     Feature("fit responses of 50 rows", fitting_locally, [1, 23]),
+    Feature("Regressor in five folds", cross_validating, ROWS[:2]),
     Feature("compare", partial(fitting, "compare"), ROWS),
     Feature("predict", predicting, POINTS),
     Feature("std", doubting, POINTS),
