@@ -5,7 +5,7 @@ kind of function of the conditions, with a table of six columns in place of its 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from jaxsurr.field._products import bands
 from jaxsurr.field.loads._integrand import Integrand
 from jaxsurr.field.mean import Blend, Linear, Nearest
 from jaxsurr.field.mean._curves import Monotone, Spline
-from jaxsurr.field.mean._interpolators import Interpolator
+from jaxsurr.field.mean._interpolators import Interpolator, Weighted
 from jaxsurr.field.mean._kriging import Kriging, ThinPlate
 from jaxsurr.response import Form
 
@@ -98,6 +98,16 @@ class Collapse:
 
     integrand: Integrand
     blend: Blend
+    # By method, and for a monotone curve by piece. Each is summed when it is first needed.
+    _tables: dict[str, Table] = field(default_factory=dict)
+    _pieces: dict[tuple[str, int], Cubics] = field(default_factory=dict)
+
+    def at(self, point: Float[np.ndarray, " d"]) -> Floats:
+        """The unscaled loads without approximation, and where possible without visiting a cell."""
+        if self.integrand.shape is not None or self.integrand.regression is not self.blend:
+            return np.asarray(self.integrand.unscaled(point))
+        total = sum((self._term(name, point) for name in self.blend.methods), self.constant)
+        return total.reshape(*self.integrand.places.shape[:-2], -1)
 
     @cached_property
     def constant(self) -> Floats:
@@ -127,6 +137,22 @@ class Collapse:
         if (shape := self.integrand.shape) is not None:
             parts += _collapsed(shape, self._changes_of_shape)
         return parts
+
+    def _term(self, name: str, point: Float[np.ndarray, " d"]) -> Floats:
+        """What one method adds to the constant."""
+        method = self.blend.methods[name]
+        changes = partial(self._changes, share=self.blend.shares[name])
+        if isinstance(method, Weighted):
+            if name not in self._tables:
+                self._tables[name] = changes(method.values)
+            return np.asarray(method.weights(point) @ self._tables[name])
+        if not isinstance(method, Monotone):
+            return changes(np.asarray(method.at(point))[None])[0]
+        breaks = breaks_at(method.u)
+        piece = int(np.searchsorted(breaks[1:-1], point[0]))
+        if (name, piece) not in self._pieces:
+            self._pieces[name, piece] = _sampled(method, changes, breaks[piece : piece + 2])
+        return self._pieces[name, piece].at(point[None])[0]
 
     def _changes(self, fields: Float[np.ndarray, "n cells"], share: Floats) -> Table:
         """The loads of each field's share of its difference from the mean field."""
@@ -166,10 +192,9 @@ class Collapse:
 
 
 def _collapsed(blend: Blend, changes: Callable[..., Table]) -> list[Part | None]:
-    methods = {name: blend.method(name) for name in blend.shares}
     return [
         _part(method, partial(changes, share=blend.shares[name]))
-        for name, method in methods.items()
+        for name, method in blend.methods.items()
         if not isinstance(method, Nearest)  # of a single case, which is the constant
     ]
 
@@ -177,7 +202,7 @@ def _collapsed(blend: Blend, changes: Callable[..., Table]) -> list[Part | None]
 def _part(method: Interpolator, changes: Callable[[Floats], Table]) -> Part | None:
     u = method.u
     if isinstance(method, Monotone):
-        return Cubics.through(breaks_at(u), lambda at: changes(np.array(list(map(method.at, at)))))
+        return _sampled(method, changes, breaks_at(u))
     if not isinstance(method, Spline | Linear | Kriging | ThinPlate):
         return None
     table = changes(method.values)
@@ -186,3 +211,7 @@ def _part(method: Interpolator, changes: Callable[[Floats], Table]) -> Part | No
             breaks_at(u), lambda at: np.array(list(map(method.weights, at))) @ table
         )
     return Simplices(u, table) if isinstance(method, Linear) else Kernels.of(method, table)
+
+
+def _sampled(method: Monotone, changes: Callable[[Floats], Table], breaks: Floats) -> Cubics:
+    return Cubics.through(breaks, lambda at: changes(np.array(list(map(method.at, at)))))

@@ -40,18 +40,18 @@ class Blend(Traced):
     settings: dict[str, Any]  # what each method fitted, and the "knots" of thinned curves
     shares: dict[str, Floats]  # by method, for each cell
 
-    traced = ("shares", "_methods")
+    traced = ("shares", "methods")
 
     def at(self, point: Point, xp: Namespace = np) -> Float[AnyArray, " cells"]:
         # The weighted sums share one pass over the cases, which is most of a large field's time.
-        sums = {name: m for name, m in self._methods.items() if isinstance(m, Weighted)}
-        fields = {name: m.at(point, xp) for name, m in self._methods.items() if name not in sums}
+        sums = {name: m for name, m in self.methods.items() if isinstance(m, Weighted)}
+        fields = {name: m.at(point, xp) for name, m in self.methods.items() if name not in sums}
         if sums:
             weights = xp.stack([method.weights(point, xp) for method in sums.values()])
             fields.update(
                 zip(sums, combined(weights, next(iter(sums.values())).values, xp), strict=True)
             )
-        first, *rest = (self.shares[name] * fields[name] for name in self._methods)
+        first, *rest = (self.shares[name] * fields[name] for name in self.methods)
         return sum(rest, first)
 
     def baselines(self, point: Floats) -> dict[str, AnyArray]:
@@ -63,7 +63,7 @@ class Blend(Traced):
         if len(self.u) == 1:
             return self.values[:0]
         if KERNELS[0] not in self.settings:
-            return next(iter(self._methods.values())).left_out()
+            return next(iter(self.methods.values())).left_out()
         methods = list(map(self.method, self.candidates()))
         weighing = Weighing(methods, self.values, sqrt_weights, interior_cases(self.u))
         return np.asarray(Banded(weighing.left_out, self.values.shape))
@@ -111,6 +111,6 @@ class Blend(Traced):
         return {"nearest": Nearest, "linear": Linear, **CURVES}[name](*cases)
 
     @cached_property
-    def _methods(self) -> dict[str, Interpolator]:
-        # In one order, so that a loaded model sums them to the same last bit.
+    def methods(self) -> dict[str, Interpolator]:
+        """Those with a share. In one order, so that a loaded model sums them to the same bit."""
         return {name: self.method(name) for name in sorted(self.shares)}

@@ -15,6 +15,7 @@ from jaxsurr._float64 import mean_in_float64, on_device
 from jaxsurr._placement import on_cpu
 from jaxsurr._types import Floats
 from jaxsurr.field._errors import COVERAGE
+from jaxsurr.field.loads._collapse import Collapse
 from jaxsurr.field.loads._integrand import Integrand
 from jaxsurr.field.model._means import MeanMethods
 
@@ -51,13 +52,18 @@ class Loads:
     def schema(self) -> data.Schema:
         return self.model.schema
 
+    @cached_property
+    def collapse(self) -> Collapse:
+        return Collapse(self.integrand, self.model.blend)
+
     def __call__(self, c: Any) -> Float[Array, "*n 6"]:
         """The loads as a pure JAX function of conditions (..., c), computed in float64."""
         return mean_in_float64(self._on_device, self.model.cases.jax_points(c))
 
     def predict(self, condition: Any) -> Floats:
         """The loads of the predicted mean field, on the predicted shape."""
-        return self._each(self.integrand.at, condition)
+        scaled, scales = self.model.cases.scaled, self.integrand.scales
+        return self._each(lambda c: self.collapse.at(scaled(c)) * scales.at(c, np), condition)
 
     def inside(self, condition: Any) -> Any:
         """False where the model would extrapolate."""

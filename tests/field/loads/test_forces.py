@@ -1,5 +1,7 @@
 """Forces against Archimedes: a pressure g·r pushes a body by -g V, through its centroid."""
 
+import pickle
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -223,3 +225,23 @@ def test_a_transient_has_a_force_at_each_time_and_masked_cells_are_refused():
     holed = np.where(np.arange(mesh.n_points) == 3, np.nan, 1.0)
     with pytest.raises(js.InputError, match="masked"):
         js.fit_field([holed], {"yaw": [0]}, steady=True, mesh=mesh).force(AT)
+
+
+@pytest.mark.parametrize(("conditions", "sharpness"), [(1, 2), (1, 30), (2, 2), (2, 30)])
+def test_the_force_is_the_sum_over_the_predicted_cells_in_any_order_of_calls(conditions, sharpness):
+    body = ellipsoid()
+    plan = js.design(dict.fromkeys("ab"[:conditions], (0, 1)), 12)
+
+    def pressure(c):
+        return lambda r: 101325 + (1 + c[-1]) * np.tanh(sharpness * (r[:, 0] + r[:, 1] - c[0] / 2))
+
+    cases = [holding(body, "cell", p=pressure(c)) for c in plan.to_numpy()]
+    model = js.fit_field(cases, plan, steady=True)
+    at = np.random.default_rng(0).uniform(-0.1, 1.1, (9, conditions))
+    corners = np.array(body.points, float)[body.regular_faces]
+    outward = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
+    expected = (101325 - model.predict(at)) @ outward
+    forces = model.force(at)
+    np.testing.assert_allclose(forces, expected, atol=1e-5 * np.abs(expected).max())
+    np.testing.assert_array_equal(model.loads().predict(at[::-1])[::-1, :3], forces)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).force(at), forces)

@@ -17,7 +17,7 @@ from jaxsurr.deploy.exports.field._points import checked_points, inner_points
 from jaxsurr.deploy.exports.field._remainder import Kriged, approximated
 from jaxsurr.deploy.exports.fmu import Interface
 from jaxsurr.field import FieldModel, Loads
-from jaxsurr.field.loads._collapse import Collapse, Kernels, Part
+from jaxsurr.field.loads._collapse import Kernels, Part
 
 # Of the largest force, or of the largest moment.
 TOLERANCE = 1e-6
@@ -48,7 +48,7 @@ class Forces(Subject):
         self.loads = loads
         self.model: FieldModel = loads.model  # type: ignore[assignment]
         self._language = language
-        self._collapse = Collapse(loads.integrand, self.model.blend)
+        self._collapse = loads.collapse
         self._exact = [part for part in self._collapse.parts if not self._cancels(part)]
         self.is_exact = self._collapse.is_exact and len(self._exact) == len(self._collapse.parts)
         if self.is_exact:
@@ -166,9 +166,11 @@ class Forces(Subject):
         return np.c_[conditions, np.random.default_rng(0).choice(times, len(conditions))]
 
     def _predicted(self, x: Floats) -> Floats:
+        """Summed over the cells, since `loads.predict` shares its tables with the export."""
+        loads = np.array([self.loads.integrand.at(c) for c in x[:, : len(self.model.conditions)]])
         if (times := self.model.times) is None:
-            return self.loads.predict(x)
-        return self.loads.predict(x[:, :-1])[np.arange(len(x)), np.searchsorted(times, x[:, -1])]
+            return loads
+        return loads[np.arange(len(x)), np.searchsorted(times, x[:, -1])]
 
     @cached_property
     def _expected(self) -> Floats:
