@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 
 from jaxsurr._types import Floats, Indices
 from jaxsurr.field._products import bands
@@ -22,6 +22,8 @@ LINEAR = 1.0
 MOST_CENTRES = 1_200
 # The odds that a row lies where the flow has not been seen, and is better left to the regression.
 UNSEEN_ODDS = 0.01
+# A smaller share is lost in rounding anyway, and one that underflows is many times slower.
+LEAST_EXPONENT = -100.0
 
 type Signals = Float[np.ndarray, "rows signals"]
 
@@ -88,13 +90,11 @@ class Mixture:
         sizes = np.vecdot(self._offsets, self._offsets)
         density = self._central_log_density(signals)
         for rows in bands(len(sizes), len(signals)):
-            shares = self._exponents(signals[rows])
-            peaks = shares.max(axis=1, keepdims=True)
-            totals = np.exp(shares - peaks, out=shares).sum(axis=1, keepdims=True)
-            shift = shares @ self._offsets / totals
+            shares, log_totals = self._shares(signals[rows])
+            shift = shares @ self._offsets
             values[rows] += shift
-            spread[rows] = np.maximum(shares @ sizes / totals[:, 0] - np.vecdot(shift, shift), 0)
-            density[rows] += (peaks + np.log(totals))[:, 0]
+            spread[rows] = np.maximum(shares @ sizes - np.vecdot(shift, shift), 0)
+            density[rows] += log_totals
 
         broad = replace(self, thickness=LINEAR)
         unseen = expit(np.log(UNSEEN_ODDS) + broad.log_density(signals) - density)
@@ -107,7 +107,7 @@ class Mixture:
         density = self._central_log_density(signals)
         if self.thickness == LINEAR:
             return density
-        return np.asarray(density + logsumexp(self._exponents(signals), axis=1))
+        return np.asarray(density + self._shares(signals)[1])
 
     def _central_log_density(self, signals: Signals) -> Floats:
         """Under a single Gaussian at the mean."""
@@ -115,13 +115,20 @@ class Mixture:
         height = np.log(self._whitening.diagonal()).sum()
         return np.asarray(height - np.vecdot(whitened, whitened) / 2)
 
-    def _exponents(self, signals: Signals) -> Float[np.ndarray, "rows centres"]:
-        """Less the row's own square, which all centres share."""
+    def _shares(self, signals: Signals) -> tuple[Float[np.ndarray, "rows centres"], Floats]:
+        """Each centre's share in each row; and the row's log density over the central one."""
         centres = self.examples.centres
         places = self._shrinkage * centres.signals @ self._whitening
         whitened = (signals - self.examples.signal_mean) @ self._whitening
         levels = np.log(centres.weights) - np.vecdot(places, places) / 2
-        return np.asarray(whitened @ places.T + levels)
+        shares = whitened @ places.T
+        shares += levels
+        peaks = shares.max(axis=1, keepdims=True)
+        shares -= peaks
+        np.maximum(shares, LEAST_EXPONENT, out=shares)
+        totals = np.exp(shares, out=shares).sum(axis=1, keepdims=True)
+        shares /= totals
+        return shares, (peaks + np.log(totals))[:, 0]
 
     @property
     def _shrinkage(self) -> float:
