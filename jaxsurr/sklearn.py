@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from jaxsurr import response
+from jaxsurr import data, response
 from jaxsurr._errors import InputError
 from jaxsurr._extras import needed
 
@@ -17,7 +17,7 @@ validation = needed("sklearn.utils.validation", "sklearn")
 class Regressor(base.RegressorMixin, base.BaseEstimator):  # type: ignore[name-defined]
     """`jaxsurr.fit` behind scikit-learn's interface.
 
-    The parameters are the options of `fit`, and None leaves one at its default. As elsewhere in
+    The parameters are options of `fit`, and None leaves one at its default. As elsewhere in
     scikit-learn, NaN is refused and columns must keep their order.
 
     Attributes:
@@ -39,6 +39,7 @@ class Regressor(base.RegressorMixin, base.BaseEstimator):  # type: ignore[name-d
         *,
         categorical: Sequence[str | int] | None = None,
         missing: Sequence[float] | None = None,
+        ordered: bool = False,
         seed: int = 0,
         noise: float | None = None,
         centres: int | None = None,
@@ -52,6 +53,7 @@ class Regressor(base.RegressorMixin, base.BaseEstimator):  # type: ignore[name-d
         self.model = model
         self.categorical = categorical
         self.missing = missing
+        self.ordered = ordered
         self.seed = seed
         self.noise = noise
         self.centres = centres
@@ -91,9 +93,16 @@ class Regressor(base.RegressorMixin, base.BaseEstimator):  # type: ignore[name-d
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The mean (n,); and with `return_std`, the `std` of a new observation too."""
+        """The mean (n,); and with `return_std`, the `std` of a new observation too.
+
+        Both are NaN in a row that has one of the `missing` codes.
+        """
         validation.check_is_fitted(self, "model_")
         table = self._table(X, reset=False)
+        if self.missing is not None:
+            table = table.copy()
+            numeric = list(table.select_dtypes("number"))
+            table[numeric] = data.readings(table, numeric, self.missing)
         mean = np.array(self.model_.predict(table))
         return (mean, np.array(self.model_.std(table))) if return_std else mean
 

@@ -48,3 +48,12 @@ def test_an_input_named_like_the_response_and_a_category_by_position():
     target = (X.y + (X.batch == 5)).rename("y")
     regressor = Regressor("polynomial", categorical=[1]).fit(X, target)
     np.testing.assert_allclose(regressor.predict(X), target, atol=1e-6)
+
+
+def test_a_code_for_no_value_is_not_predicted_as_a_value():
+    rows = table()
+    x = rows.drop(columns="y")
+    regressor = Regressor("polynomial", missing=[-999]).fit(x, rows.y)
+    x.iloc[1, 0] = -999
+    assert np.isnan(regressor.predict(x[:3], return_std=True)).tolist() == [[0, 1, 0]] * 2
+    assert x.iloc[1, 0] == -999

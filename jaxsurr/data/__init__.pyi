@@ -10,6 +10,7 @@ from ._output import check_writable as check_writable
 from ._output import replacing as replacing
 from ._output import writing as writing
 from ._points import as_points as as_points
+from ._rows import Row as Row
 from ._schema import Schema as Schema
 from .fields._areas import trapezoid_weights as trapezoid_weights
 from .fields._cases import as_fields as as_fields
@@ -56,8 +57,9 @@ from .tables._columns import joined as joined
 from .tables._columns import numbers as numbers
 from .tables._columns import row_numbers as row_numbers
 from .tables._columns import where as where
+from .tables._excluded import table_and_excluded as table_and_excluded
+from .tables._missing import readings as readings
 from .tables._observations import Observations as Observations
-from .tables._observations import excluded as excluded
 from .tables._observations import input_names as input_names
 from .tables._observations import observations as observations
 from .tables._observations import spreads as spreads

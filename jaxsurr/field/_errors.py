@@ -18,19 +18,26 @@ COVERAGE = 0.95
 CALIBRATED_CELLS = 5_000
 # A squared error under this share of the largest is rounding.
 ROUNDING = 1e-30
+# Cases that vary by less than this share of their level are one constant.
+UNIFORM = 1e-12
+# A field's level hides an error that is this many times larger beside the variation alone.
+HIDDEN = 2.0
 
 
 @dataclass(frozen=True)
 class FieldError:
-    """Two measures of a field's error. Both weigh each cell by its area.
+    """Measures of a field's error. All weigh each cell by its area.
 
     Attributes:
         relative_l2: ‖predicted - true‖ / ‖true‖.
         pointwise: the mean of |predicted - true| / |true|. It is huge if the field crosses zero.
+        of_variation: ‖predicted - true‖ over the `variation` of the model's cases.
+            Unlike the others, it does not shrink when a constant is added to a pressure.
     """
 
     relative_l2: float
     pointwise: float
+    of_variation: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +49,24 @@ class Uncertainty:
         return np.sqrt(self.floor + self.level * kriging_variance)
 
 
-def field_error(predicted: Floats, true: Floats, grid: Grid, sqrt_weights: Floats) -> FieldError:
+def variation(values: Float[np.ndarray, "cases cells"], grid: Grid, sqrt_weights: Floats) -> float:
+    """The RMS norm of the cases about each channel's mean over all of them. NaN if it is zero."""
+    level = grid.channel_means(values.mean(axis=0, dtype=float))
+    parts = bands(*values.shape)
+    squares = sum(np.sum((values[:, b] - level[b]) ** 2 @ sqrt_weights[b] ** 2) for b in parts)
+    is_rounding = squares <= UNIFORM**2 * len(values) * np.sum((level * sqrt_weights) ** 2)
+    return np.nan if is_rounding else float(np.sqrt(squares / len(values)))
+
+
+def field_error(
+    predicted: Floats, true: Floats, grid: Grid, sqrt_weights: Floats, variation: float
+) -> FieldError:
     areas = grid.cell_areas * (true != 0)
     ratios = np.abs((predicted - true) / np.where(true != 0, true, 1.0))
     pointwise = areas @ ratios / areas.sum() if areas.any() else np.nan
-    return FieldError(relative_l2(predicted, true, sqrt_weights), float(pointwise))
+    distance = float(np.linalg.norm((predicted - true) * sqrt_weights))
+    whole = relative_l2(predicted, true, sqrt_weights)
+    return FieldError(whole, float(pointwise), distance / variation)
 
 
 def relative_l2(predicted: Floats, true: Floats, sqrt_weights: Floats) -> float:

@@ -82,7 +82,8 @@ def fit(
             point, is held out as a whole.
         ordered: whether the rows are a log in time order, to be held out in blocks. Otherwise
             their order changes nothing.
-        exclude: rows to leave out, as a Boolean mask or as labels of the table's index.
+        exclude: rows to leave out, as a mask, a model's `suspects`, or labels of the index. If the
+            table is a path, numbers are the file's own rows.
         missing: values that mean "no value", such as [-999]. By default a likely one is an error.
         prior: a model of a similar system, such as a sibling engine or a coarser simulation; or
             one for each response. It is corrected to these rows, and used as far as they bear it
@@ -115,7 +116,7 @@ def fit(
         (56, 1.0)
     """
     family = family_named(model, options)
-    table = data.as_table(table)
+    table, exclude = data.table_and_excluded(table, exclude)
     is_several = isinstance(response, Iterable) and not isinstance(response, str)
     responses: list[Any] = list(response) if is_several else [response]
     noise = family.known_noise

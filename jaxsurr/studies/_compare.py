@@ -135,11 +135,10 @@ def compare(
     if not names:
         raise InputError("models names no candidate.")
     families = [family_named(name, {}) for name in names]
-    table = data.as_table(table)
+    table, exclude = data.table_and_excluded(table, exclude)
     if isinstance(validation, str) and validation in table:
         held_out = data.flags(table, validation)
         table = table.drop(columns=validation)
-        exclude = data.excluded(table, exclude)
         validation = table[held_out & ~exclude]
         exclude = held_out | exclude
     observed = data.observations(

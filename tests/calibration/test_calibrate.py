@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 
 import jaxsurr as js
 from jaxsurr.calibration._calibrator import Calibrator
+from jaxsurr.calibration.reading._roles import _spread
 from tests.calibration.engine import (
     AXES,
     FUEL,
@@ -316,3 +317,11 @@ def test_a_category_is_held_at_a_level_or_given_by_the_points():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(js.InputError, match=message):
         calibrated(**options)
+
+
+@pytest.mark.parametrize(("low", "high"), [(1017.4738, 3991.27), (-0.03127, 0.41119), (800, 2600)])
+def test_breakpoints_that_are_counted_are_round_even_and_within_the_data(low, high):
+    spread = _spread(low, high, 7)
+    np.testing.assert_allclose(spread, np.linspace(low, high, 7), atol=0.04 * (high - low) / 6)
+    assert low <= spread[0] < spread[-1] <= high
+    assert [float(f"{each:.4g}") for each in spread] == spread.tolist()

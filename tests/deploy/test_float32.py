@@ -80,3 +80,31 @@ def test_a_dynamic_model(tmp_path):
 def test_a_steady_state_is_one_loop_over_its_networks(tmp_path):
     assert js.export(js.load(KEPT).steady["wall_K"], tmp_path / "m.c").error < 1e-12
     assert (tmp_path / "m.c").read_text().count("sqrt(") < 30  # 24 a network, of which there are 15
+
+
+def test_the_stated_error_holds_where_a_response_spans_decades(tmp_path):
+    random = np.random.default_rng(2)
+    x = random.random((100, 6))
+    y = np.exp(x @ [4, 3, 2, 2, 1, 0] + random.normal(0, 0.05, 100))
+    model = js.fit({**dict(enumerate(x.T)), "y": y}, response="y", inputs="all")
+    model = js.compress(model, centres=25).model
+    result = js.export(model, tmp_path / "m.c", precision="float32")
+    new = random.uniform(x.min(axis=0), x.max(axis=0), (30_000, 6)).astype("f")
+    new = new[model.inside(new)]
+    found = called(library(tmp_path / "m.c").m_predict, new, ctypes.c_float)
+    assert np.abs(found - model.predict(new.astype(float))).max() < result.differences["y"]
+
+
+def test_a_large_offset_excuses_no_error(tmp_path):
+    a, b, c, noise = np.random.default_rng(0).random((4, 100))
+    y = 101_325 + 0.5 * (np.sin(3 * a) + b * c) + 0.005 * noise
+    model = js.fit({"a": a, "b": b, "c": c, "y": y}, response="y", inputs="all", model="matern52")
+    with pytest.raises(js.InputError, match="not small beside"):
+        js.export(model, tmp_path / "m.c", precision="float32")
+
+
+def test_levels_that_float32_cannot_tell_apart_are_named(tmp_path):
+    rows = table().assign(batch=lambda t: 20_240_103 + t.index % 3)
+    model = js.fit(rows, response="y", inputs="all", categorical="batch", model="polynomial")
+    with pytest.raises(js.InputError, match="levels of 'batch' are the same"):
+        js.export(model, tmp_path / "m.c", precision="float32")

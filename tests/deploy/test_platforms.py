@@ -246,3 +246,14 @@ def test_a_windows_binary(fmi, folders, tmp_path):
     wine = os.environ | {"WINEPREFIX": str(tmp_path.parent / "wine")}
     printed = subprocess.check_output(command, cwd=tmp_path, env=wine)
     assert float(printed) == pytest.approx(model.predict(model.typical), 1e-9)
+
+
+def test_units_at_the_end_of_a_name_are_declared_unless_their_meaning_is_open(tmp_path):
+    units = {"speed_rpm": "rpm", "p / bar": "bar", "T_K": "K", "T_diff_oil [°C]": None}
+    rows = js.design(dict.fromkeys(units, (1, 2)), 20)
+    rows["nox_g_h"] = rows.sum(axis=1)
+    model = js.fit(rows, response="nox_g_h", inputs="all", model="polynomial", degree=1)
+    js.export(model, tmp_path / "m.fmu")
+    variables = fmpy.read_model_description(tmp_path / "m.fmu").modelVariables
+    assert {v.name: v.unit for v in variables} == units | {"nox_g_h": "g/h", "inside": None}
+    assert in_si("Nm³/h") is None

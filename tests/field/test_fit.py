@@ -312,3 +312,31 @@ def test_the_openfoam_wake(data):
         peaks = js.spectra(case, model=field, condition=yaw, signals={"cs": case["cs"]}).peaks
         highest = peaks[peaks["height"] == 1]
         np.testing.assert_allclose(highest[["strouhal", "dmd"]], strouhal, atol=0.001)
+
+
+def test_no_constant_level_hides_an_error(tmp_path):
+    def case(yaw, level):
+        wave = np.linspace(0, 7, 40) + yaw / 2
+        return np.stack([np.sin(wave), level + 200 * np.cos(wave)], axis=-1)
+
+    def fitted_at(level):
+        yaws = [0, 5, 10, 15, 20]
+        options = {"steady": True, "channels": ["u", "p"], "follow_motion": False}
+        return js.fit_field([case(yaw, level) for yaw in yaws], {"yaw": yaws}, **options)
+
+    gauge, absolute = fitted_at(0), fitted_at(101_325)
+    predicted, true = absolute.predict(2.5), case(2.5, 101_325)
+    error = absolute.error(predicted, true)
+    assert error.relative_l2 < 0.01
+    assert error.of_variation == pytest.approx(relative(predicted[:, 0], true[:, 0]), rel=0.2)
+    pd.testing.assert_frame_equal(
+        absolute.errors_of_variation, gauge.errors_of_variation, rtol=1e-3
+    )
+    assert "of the field's variation" in str(absolute)
+    assert "of the field's variation" not in str(gauge)
+    assert "is large" in js.write_report(absolute, tmp_path / "m.html").read_text()
+
+
+def test_encoding_another_flow_is_warned_of():
+    with pytest.warns(js.DataWarning, match="times as large as any"):
+        fitted("pod").encode(1000 * snapshots(5), 5)

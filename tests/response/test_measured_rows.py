@@ -160,3 +160,36 @@ def test_a_long_table_loses_its_outliers_too():
     with pytest.warns(js.DataWarning, match="gross outlier"):
         model = fit(rows, "auto")
     assert sorted(model.outliers) == list(range(0, 4500, 30))
+
+
+def test_the_rows_that_a_model_names_are_those_that_exclude_leaves_out(tmp_path):
+    rows = table()
+    rows.loc[20, "y"] += 3
+    path = tmp_path / "t.csv"
+    path.write_text("A title\n" + rows.to_csv(index=False))
+    read = js.read_table(path)
+
+    def fitted(source, exclude=None):
+        return js.fit(source, response="y", inputs="all", model="polynomial", exclude=exclude)
+
+    for source in (path, read, rows, rows.rename(index="run {}".format)):
+        model = fitted(source)
+        (worst,) = named = list(model.suspects)
+        by_residual = model.residuals.query("studentized > 6").index
+        for exclude in (model.suspects, named, by_residual):
+            assert set(model.residuals.index) - set(fitted(source, exclude).residuals.index) == {
+                worst
+            }
+    assert 23 not in fitted(path, [23]).residuals.index
+    assert 23 not in fitted(read, read.index[[20]]).residuals.index
+    with pytest.warns(js.DataWarning, match="left out row.*23.* of the file"):
+        assert 23 not in fitted(read, [20]).residuals.index
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_that_grows_with_the_response_makes_no_row_unconfirmed(seed):
+    random = np.random.default_rng(seed)
+    speed, load, egr = random.uniform([1000, 20, 0], [4000, 250, 0.4], (100, 3)).T
+    y = (20 + 4 * load) * np.exp(-9 * egr - speed / 3000 + random.normal(0, 0.05, 100))
+    model = js.fit({"speed": speed, "load": load, "egr": egr, "y": y}, response="y", inputs="all")
+    assert not model.unconfirmed

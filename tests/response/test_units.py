@@ -47,3 +47,21 @@ def test_files_that_are_concatenated_keep_their_units(tmp_path):
         (tmp_path / f"{name}.csv").write_text("speed,p,T\n1/min,kPa,K\n2000,150,323.15\n")
     table = pd.concat([js.read_table(tmp_path / f"{name}.csv") for name in "ab"])
     assert np.allclose(fitted("row").predict(table), fitted("row").predict([2000, 1.5, 50]))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        *((name, 20) for name in ("T_rise", "delta T", "T_diff", "temperature difference", "dT")),
+        *((name, 293.15) for name in ("T_oil", "T_sunrise", "T_diffuser")),
+        *((name, None) for name in ("T_diff_oil", "superheat", "T_drop")),
+    ],
+)
+def test_a_temperature_is_a_difference_only_if_its_name_leaves_no_doubt(name, expected):
+    rows = {f"{name} [K]": np.linspace(0, 400, 9), "y": np.linspace(0, 400, 9)}
+    model = js.fit(rows, response="y", inputs="all", model="polynomial", degree=1)
+    if expected is None:
+        with pytest.raises(js.InputError, match="temperature or a difference"):
+            model.predict({f"{name} [°C]": 20})
+    else:
+        assert model.predict({f"{name} [°C]": 20}) == pytest.approx(expected)

@@ -1,5 +1,6 @@
 """What each of the models' inputs is: an axis, a map, held at a value, or given by the cycle."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,7 +54,7 @@ def read_axes(axes: Any, models: ResponseModels) -> Axes:
         if isinstance(given, Integral):
             data.check_range(f"The number of {key!r}", given, Integral, 2, MOST_BREAKPOINTS)
             low, high = (data_box(models)[:, position] - convert.offset) / convert.gain
-            given = np.linspace(low, high, int(given))
+            given = _spread(low, high, int(given))
         own_unit = data.stated_unit(key, units.get(key))
         if convert != data.Conversion():
             name = data.split_unit(name)[0]
@@ -61,6 +62,18 @@ def read_axes(axes: Any, models: ResponseModels) -> Axes:
         stated.append(Axis(name, own_unit or unit, values))
     positions, conversions = zip(*places, strict=True)
     return Axes((stated[0], stated[1]), list(positions), list(conversions))
+
+
+def _spread(low: float, high: float, count: int) -> Floats:
+    """Evenly, at numbers as round as keeps each within about a hundredth of a step."""
+    even = np.linspace(low, high, count)
+    if not high > low:
+        return even
+    digits = 2 - math.floor(math.log10(2 * (even[1] - even[0])))
+    rounded = even.round(digits)
+    # The ends move inwards, since beyond them the models would extrapolate.
+    is_outside = (rounded < low).astype(int) - (rounded > high)
+    return np.asarray((rounded + is_outside * 10.0**-digits).round(digits))
 
 
 def _breakpoints(name: str, given: Any) -> Floats:

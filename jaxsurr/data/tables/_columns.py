@@ -76,6 +76,16 @@ def refuse_empty(table: pd.DataFrame, name: Hashable, values: Floats) -> None:
         raise cell_error(table, column(table, name), empty, "no value", remedy)
 
 
+def per_row(table: pd.DataFrame, values: Any, argument: str, dtype: type) -> Any:
+    """An argument that has a value for each row, in the table's order."""
+    try:
+        if isinstance(values, pd.Series) and not values.index.equals(table.index):
+            values = values.loc[table.index]
+        return np.broadcast_to(np.asarray(values, dtype=dtype), len(table))
+    except (ValueError, TypeError, KeyError):
+        raise InputError(f"{argument} needs one value for each of the {len(table)} rows.") from None
+
+
 def joined(table: pd.DataFrame, columns: Mapping[str, Any], suffix: str) -> pd.DataFrame:
     """The table with more columns. One of its own that is in the way gets the suffix."""
     for name in columns:

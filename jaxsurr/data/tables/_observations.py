@@ -14,10 +14,10 @@ from jaxsurr._types import Floats, Indices, Mask
 from jaxsurr.data._levels import Levels
 from jaxsurr.data._names import listed, match
 from jaxsurr.data.tables._categories import found_levels, text_of
-from jaxsurr.data.tables._columns import column, numbers, row_numbers, where
+from jaxsurr.data.tables._columns import column, numbers, per_row, row_numbers, where
+from jaxsurr.data.tables._excluded import table_and_excluded
 from jaxsurr.data.tables._footers import refuse_footers
 from jaxsurr.data.tables._missing import readings
-from jaxsurr.data.tables._read import as_table
 from jaxsurr.data.units._conversion import column_conversion
 from jaxsurr.data.units._spellings import is_same_unit
 from jaxsurr.data.units._stated import column_unit
@@ -73,16 +73,16 @@ def observations(
         InputError: a column is absent, a cell is not a number or looks like a code for "no value",
             a row is a statistic of those above it, or no row is complete.
     """
-    table = as_table(table)
+    table, is_excluded = table_and_excluded(table, exclude)
     target = column(table, response).name
-    keep = ~excluded(table, exclude)
+    keep = ~is_excluded
     labels = None if groups is None else _labels(table, groups)[keep]
     responses = [target, *recall(match, others, table.columns, where(table))]
     names = [*input_names(table, responses, inputs, not_inputs=[groups, noise]), target]
     if isinstance(noise, str):
         noise = spreads(table[keep], noise, of=target)
     elif noise is not None:
-        noise = _per_row(table, noise, "noise", float)[keep]
+        noise = per_row(table, noise, "noise", float)[keep]
     coded = _categorical(categorical, names[:-1], where(table))
     whole = table
     table = table if keep.all() else table[keep]
@@ -118,7 +118,7 @@ def observations(
         response=str(target),
         x=x,
         y=values[complete, -1],
-        rows=row_numbers(table)[complete],
+        rows=row_numbers(whole)[keep][complete],
         noise=None if noise is None else noise[complete],
         groups=None if labels is None else np.unique(labels[complete], return_inverse=True)[1],
         where=where(table),
@@ -166,18 +166,6 @@ def input_names(
     return names
 
 
-def excluded(table: pd.DataFrame, exclude: Any) -> Mask:
-    """Which rows `exclude` names, as labels of the index or as a mask."""
-    if exclude is None:
-        return np.zeros(len(table), dtype=bool)
-    labels = pd.Index(np.ravel(list(exclude) if isinstance(exclude, set) else exclude))
-    if labels.inferred_type == "boolean":
-        return _per_row(table, exclude, "exclude", bool)
-    if len(unknown := labels.difference(table.index)):
-        raise InputError(f"{where(table)}exclude names {listed(unknown[:5])}, not in the index.")
-    return np.asarray(table.index.isin(labels))
-
-
 def _labels(table: pd.DataFrame, groups: Any) -> Indices:
     """A number for each row's group, or -1 where it is empty."""
     if isinstance(groups, str):
@@ -185,16 +173,7 @@ def _labels(table: pd.DataFrame, groups: Any) -> Indices:
     if isinstance(groups, list | tuple) and len(groups) < len(table):
         keys = [column(table, name) for name in groups]
         return np.asarray(table.groupby(keys, observed=True).ngroup().fillna(-1), dtype=np.intp)
-    return np.asarray(pd.factorize(_per_row(table, groups, "groups", object), sort=True)[0])
-
-
-def _per_row(table: pd.DataFrame, values: Any, argument: str, dtype: type) -> Any:
-    try:
-        if isinstance(values, pd.Series) and not values.index.equals(table.index):
-            values = values.loc[table.index]
-        return np.broadcast_to(np.asarray(values, dtype=dtype), len(table))
-    except (ValueError, TypeError, KeyError):
-        raise InputError(f"{argument} needs one value for each of the {len(table)} rows.") from None
+    return np.asarray(pd.factorize(per_row(table, groups, "groups", object), sort=True)[0])
 
 
 def _complete_rows(table: pd.DataFrame, empty: dict[Hashable, Mask]) -> Mask:

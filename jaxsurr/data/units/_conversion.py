@@ -8,9 +8,19 @@ from typing import Any, NamedTuple
 
 from jaxsurr._errors import InputError
 from jaxsurr.data.units._spellings import DEFINITIONS, LOGARITHMIC, Powers, is_same_unit, powers
+from jaxsurr.data.units._stated import split_unit
 
 # A rise of 10 K is one of 10 °C, so a name that says it is a difference converts without offset.
-DIFFERENCE = re.compile(r"[Δ∆]|(?i:(?<![a-z])(delta|diff(erence)?(?![a-z])))|^d_?T(?![a-z])")
+DIFFERENCE = re.compile(
+    r"[Δ∆]|^d_?T(?![a-z])|(?i:(?<![a-z])(delta|(difference|rise)(?![a-z]))|"
+    r"^(t|temp|temperature)[ _]?diff$|^diff[ _]?(t|temp|temperature)$)"
+)
+# These may name a difference, or a place: the oil in a differential, or superheated steam.
+MAY_BE_DIFFERENCE = re.compile(
+    r"(?<![a-z])(diff|differential|superheat|subcool|subcooling|drop|spread|offset|error|deviation|"
+    r"margin|approach)(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 class Conversion(NamedTuple):
@@ -100,7 +110,8 @@ def column_conversion(key: Hashable, unit: str, name: str, wanted: str, where: s
     Values are left as they are unless both sides state a unit.
 
     Raises:
-        InputError: if the two units measure different things.
+        InputError: if the two units measure different things, or the names leave open whether a
+            temperature is a difference.
     """
     found = conversion(unit, wanted) if unit and wanted else UNCHANGED
     if found is None:
@@ -109,5 +120,22 @@ def column_conversion(key: Hashable, unit: str, name: str, wanted: str, where: s
             f"{name!r}. Give the values in {wanted}, or correct the unit in the name, in the "
             "file's row of units, or in the DataFrame's attrs['units']."
         )
-    is_difference = found.offset and (DIFFERENCE.search(name) or DIFFERENCE.search(str(key)))
-    return Conversion(found.gain) if is_difference else found
+    if not found.offset:
+        return found
+    readings = {is_difference(name), is_difference(str(key))}
+    if True in readings:
+        return Conversion(found.gain)
+    if None in readings:
+        raise InputError(
+            f"{where}{str(key)!r} is in {unit}, and its name leaves open whether it is a "
+            f"temperature or a difference of two, which convert differently. Give it in {wanted}."
+        )
+    return found
+
+
+def is_difference(name: str) -> bool | None:
+    """Whether a temperature's name says that it converts without an offset. None if it may."""
+    stem = split_unit(name)[0]
+    if DIFFERENCE.search(stem):
+        return True
+    return None if MAY_BE_DIFFERENCE.search(stem) else False

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from jaxsurr.data.units._conversion import DIFFERENCE, _pint_unit, _registry
+from jaxsurr.data.units._conversion import _pint_unit, _registry
 from jaxsurr.data.units._spellings import KINDS, LOGARITHMIC, powers
 
 SYMBOLS = {
@@ -50,8 +50,3 @@ def in_si(unit: str) -> InSI | None:
     exponents = {symbol: int(bases[name]) for name, symbol in SYMBOLS.items() if name in bases}
     # Without the rounding of Pint's chain of definitions.
     return InSI(exponents, *(float(f"{each.magnitude:.15g}") for each in (step, origin)))
-
-
-def is_difference(name: str) -> bool:
-    """Whether a name says that its quantity converts without a unit's offset, as ΔT does."""
-    return bool(DIFFERENCE.search(name))

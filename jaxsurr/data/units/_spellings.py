@@ -65,12 +65,13 @@ WORDS = {
         "megavolt": "MV", "milliampere": "mA", "ampere": "A", "ohm": "Ω", "mole": "mol",
         "kilomole": "kmol", "knot": "knots", "decibel": "dB", "dBA": "", "FSN": "",
         "relative_humidity": "%RH", "centistokes": "cSt", "slpm": "", "scfm": "",
+        "normal_cubic_meter": "Nm3 Nm^3",
     },
 }  # fmt: skip
 # Units that are written as one word, in terms of those above.
 COMPOUNDS = {
     "": "1 - # abs wet",
-    "turn/minute": "rpm revolutions_per_minute", "turn/second": "rps",
+    "turn/minute": "rpm Upm revolutions_per_minute", "turn/second": "rps",
     "km/h": "kmh kph kmph", "mile/h": "mph", "m/s": "mps", "kg/h": "kgh kgph", "g/s": "gps",
     "newton*meter": "Nm NM", "kilonewton*meter": "kNm", "kgf*meter": "kgfm",
     "millinewton*meter": "mNm", "decanewton*meter": "daNm", "meganewton*meter": "MNm",
@@ -86,6 +87,7 @@ COMPOUNDS = {
 # What Pint lacks, in its own syntax.
 DEFINITIONS = [
     "hundred_kilometers = 100 * kilometer",
+    "normal_cubic_meter = [normal_volume]",
     "ppb = 1e-9",
     "ppm_propane = 3 * ppm",
     "ppm_hexane = 6 * ppm",

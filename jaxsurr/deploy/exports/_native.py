@@ -20,8 +20,10 @@ from jaxsurr.deploy.exports.fmu import Interface, Unit
 
 # An approximation may be off by this share of the model's own error, which then grows by under 2%.
 SMALL_BESIDE_ERROR = 0.2
-# An all but exact model may be off by this share of its largest value: 80 of float32's steps.
-SMALL_BESIDE_VALUE = 1e-5
+# An all but exact model may be off by this share of its range,
+SMALL_BESIDE_RANGE = 1e-5
+# and by a few of float32's steps at its largest value.
+SMALL_BESIDE_VALUE = 4 * float(np.finfo(np.float32).eps)
 # What is stated is this many times the largest difference that was found at the trial points.
 MARGIN = 2.0
 
@@ -38,6 +40,7 @@ class Trial(NamedTuple):
     @classmethod
     def of(cls, x: Floats, expected: Floats, own_errors: dict[str, float]) -> "Trial":
         rounding = SMALL_BESIDE_VALUE * np.abs(expected).max(axis=0)
+        rounding += SMALL_BESIDE_RANGE * np.ptp(expected, axis=0)
         allowed = np.maximum(SMALL_BESIDE_ERROR * np.array([*own_errors.values()]), rounding)
         ranges = np.maximum(np.ptp(expected, axis=0), rounding)
         return cls(x, expected, own_errors, allowed, np.where(ranges > 0, ranges, 1.0))

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from jaxsurr._display import printable
+from jaxsurr._errors import InputError
 from jaxsurr._types import Floats
 from jaxsurr.deploy.exports import _compiler, _onnx
 from jaxsurr.deploy.exports._c import Style, distinct, identifier
@@ -21,6 +23,9 @@ TOLERANCE = 1e-7  # of the response's range
 ROUNDING = 16 * np.finfo(float).eps
 CHECKED_POINTS = 256
 MEASURED_POINTS = 4000
+# An approximation is also tried where the response is furthest from its middle, among so many.
+SEARCHED_POINTS = 40_000
+EXTREME_POINTS = 500
 
 
 def export_response(
@@ -36,8 +41,8 @@ def export_response(
 
 class Responses(Subject):
     remedy = (
-        "Its weights cancel. Make it smaller with `compress`, fit a polynomial, or export it in "
-        "float64."
+        "Its weights cancel. Make it smaller with `compress` (--centres), fit a polynomial, or "
+        "export it in float64."
     )
 
     def __init__(self, models: ResponseModels, is_array: bool) -> None:
@@ -53,6 +58,7 @@ class Responses(Subject):
 
     def sources(self, style: Style) -> dict[str, str]:
         models, prefix = self.models, style.prefix
+        self._check_levels(style.language.dtype)
         names = [f"{prefix}_{identifier(y)}" if style.is_array else prefix for y in models]
         functions = [
             {
@@ -85,11 +91,12 @@ class Responses(Subject):
         return worst
 
     def trial(self) -> Trial:
-        """At rows, and on the way from one to another."""
+        """At rows, on the way from one to another, and out to the boundary."""
         random = np.random.default_rng(0)
         one, other = random.choice(self._first.points, (2, MEASURED_POINTS))
         shares = np.maximum(random.uniform(-0.25, 1, (MEASURED_POINTS, 1)), 0)
         x = self.models.schema.on_levels(one + shares * (other - one))
+        x = np.vstack([x, self._extremes(random)])
         own_errors = {name: model.metrics.held_out_rmse for name, model in self.models.items()}
         return Trial.of(x, self.models.predict(x).reshape(len(x), -1), own_errors)
 
@@ -105,6 +112,27 @@ class Responses(Subject):
             start=models.schema.on_levels(self._first.typical).tolist(),
             has_levels=bool(models.schema.discrete),
         )
+
+    def _extremes(self, random: np.random.Generator) -> Floats:
+        """The rounding of a transformed response grows with it, and is largest past the rows."""
+        one, other, third = random.choice(self._first.points, (3, SEARCHED_POINTS // 2))
+        stepped = np.clip(one + random.random(one.shape) * (other - third), *self.models.box)
+        scattered = random.uniform(*self.models.box, one.shape)
+        x = self.models.schema.on_levels(np.vstack([stepped, scattered]))
+        x = x[self._first.inside(x)]
+        if not len(x):
+            return x
+        ranked = np.argsort(self.models.predict(x).reshape(len(x), -1), axis=0)
+        ends = ranked[: EXTREME_POINTS // 2], ranked[-EXTREME_POINTS // 2 :]
+        return x[np.unique(ends)]
+
+    def _check_levels(self, dtype: Any) -> None:
+        for j, levels in self.models.schema.discrete.items():
+            if len(np.unique(np.asarray(levels.values, dtype))) < len(levels.values):
+                raise InputError(
+                    f"In {np.dtype(dtype)}, some levels of {self.models.inputs[j]!r} are the same "
+                    "number. Fit them as text or as smaller numbers, or export in float64."
+                )
 
     def _extents(self) -> list[str]:
         """Each input's range, or its levels with the numbers that stand for them."""

@@ -6,7 +6,11 @@ import numpy as np
 
 from jaxsurr import data
 from jaxsurr._errors import InputError
-from jaxsurr._types import Floats
+from jaxsurr._types import Floats, Indices
+
+# An opening matters if the pressure's level pushes on it with this share of the largest force
+# that the pressure's range could give.
+SMALL_OPENING = 1e-4
 
 
 def surface_mesh(grid: data.Grid) -> data.Mesh:
@@ -47,6 +51,24 @@ def oriented(mesh: data.Mesh, outward: Any) -> data.Surface:
         "direction that it faces, as outward=(1, 0, 0) (--outward 1,0,0); or 'file' or 'reversed' "
         "to go by its winding. If it is no part of the body, leave it out with blocks (--blocks)."
     )
+
+
+def refuse_absolute(cases: Floats, pressures: Indices, weights: Floats) -> None:
+    """On an open surface, an absolute pressure would be balanced by a vacuum behind it.
+
+    `pressures` are its places among the cases' cells, and `weights` the surface's.
+    """
+    total = weights.sum(axis=0)
+    opening = np.linalg.norm(total[data.NORMAL]) / total[data.AREA]
+    if opening < np.finfo(np.float32).eps:
+        return
+    least, most = cases.min(axis=0)[pressures].min(), cases.max(axis=0)[pressures].max()
+    if least * opening > SMALL_OPENING * (most - least):
+        raise InputError(
+            f"The surface is open, and its pressure is nowhere below {least:.6g}, so it may be "
+            "absolute. Pass the pressure on its other side as ambient (--ambient), or 0 if the "
+            "values are relative to that already."
+        )
 
 
 def three_numbers(name: str, given: Any) -> Floats:

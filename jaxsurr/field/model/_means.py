@@ -1,6 +1,7 @@
 """What a field model says of the time mean, and how well it knows that."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._namespace import AnyArray
 from jaxsurr._types import Floats
-from jaxsurr.field._errors import METHODS, FieldError, field_error
+from jaxsurr.field._errors import METHODS, FieldError, field_error, variation
 from jaxsurr.field._start_up import checked_discards, settled
 from jaxsurr.field._statistics import statistics
 from jaxsurr.field.model._histories import at_own_times, labelled_at, leading_name, times_of
@@ -45,6 +46,18 @@ class MeanMethods(FieldParts):
         `interior` is false where that extrapolates. Beside the model stand plain interpolations.
         """
         return self._by_condition(self.left_out, ["interior", *METHODS]).astype({"interior": bool})
+
+    @property
+    def errors_of_variation(self) -> "pd.DataFrame":
+        """As `errors`, but over how much the cases vary, which no constant level can hide."""
+        errors = self.errors
+        sizes = [np.linalg.norm(case * self.sqrt_weights) for case in self.blend.values]
+        errors[list(METHODS)] *= np.c_[sizes[: len(errors)]] / self._variation
+        return errors
+
+    @cached_property
+    def _variation(self) -> float:
+        return variation(self.blend.values, self.grid, self.sqrt_weights)
 
     @property
     def encoded_means(self) -> "pd.DataFrame":
@@ -167,7 +180,7 @@ class MeanMethods(FieldParts):
             true: another.
 
         Returns:
-            The `relative_l2` and the `pointwise` relative error.
+            The `relative_l2`, the `pointwise` relative error, and the share `of_variation`.
 
         Raises:
             InputError: if either is not one field on the model's grid.
@@ -178,7 +191,7 @@ class MeanMethods(FieldParts):
             if not is_lone:
                 raise InputError(f"{who} is {len(values)} snapshots, not one field.")
             cells.append(self.grid.cells(values[0]).astype(float))
-        return field_error(cells[0], cells[1], self.grid, self.sqrt_weights)
+        return field_error(cells[0], cells[1], self.grid, self.sqrt_weights, self._variation)
 
     def mean_of(self, case: Any, *, discard: int | None = None, times: Any = None) -> Floats:
         """The time mean of snapshots, found as a fit finds it.

@@ -5,6 +5,7 @@ import numpy as np
 
 from jaxsurr._display import Facts, span
 from jaxsurr._surrogate import TrialCalls
+from jaxsurr.field._errors import HIDDEN
 from jaxsurr.field.model._forecasts import ForecastMethods
 from jaxsurr.field.model._sensors import SensorMethods
 from jaxsurr.field.model._surfaces import SurfaceMethods
@@ -66,9 +67,13 @@ class FieldModel(ForecastMethods, SensorMethods, SurfaceMethods, kind="field"):
         if len(errors := self.errors):
             meaning = "relative L2 error of a case's mean, as the others predict it"
             facts.append(("Left out", meaning))
+        varied = self.errors_of_variation["model"]
         for interior, label in ((True, "  interior"), (False, "  extrapolated")):
             if len(folds := errors[errors["interior"] == interior].drop(columns="interior")):
                 means = ", ".join(f"{name} {100 * e:.3g}%" for name, e in folds.mean().items())
+                share = varied[errors["interior"] == interior].mean()
+                if share > HIDDEN * folds["model"].mean():
+                    means += f"; but the model's is {100 * share:.3g}% of the field's variation"
                 facts.append((label, f"{len(folds)} case(s): {means}"))
         return facts
 

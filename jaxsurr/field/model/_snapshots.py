@@ -1,13 +1,14 @@
 """What a field model says of single snapshots, through its latents."""
 
-from functools import partial
+import warnings
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxtyping import Float
 
 from jaxsurr import data
-from jaxsurr._errors import InputError
+from jaxsurr._errors import DataWarning, InputError
 from jaxsurr._namespace import AnyArray, holds_jax, jax_floats
 from jaxsurr._types import Floats
 from jaxsurr.field._conditions import only_point
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 # A VAE's snapshots span more modes than it has latents.
 SPARE_EXAMPLES = 16
+# Latents this many times beyond all the fitted ones are of another flow, or in another unit.
+STRANGE = 20.0
 
 
 class SnapshotMethods(MeanMethods):
@@ -61,7 +64,18 @@ class SnapshotMethods(MeanMethods):
         examples = partial(self._examples, condition)
         fields, is_lone = data.as_fields(snapshots, self.grid, "The record", examples)
         z = coder.encode(self.grid.cells(fields), self._centre(point), point)
+        if (beyond := np.median(np.abs(z).max(axis=1)) / self._largest_latent) > STRANGE:
+            warnings.warn(
+                f"These latents are {beyond:.3g} times as large as any that the model was fitted "
+                "to. Check the condition, the unit, and the order of the channels and axes.",
+                DataWarning,
+                stacklevel=2,
+            )
         return z[0] if is_lone else z
+
+    @cached_property
+    def _largest_latent(self) -> float:
+        return float(np.abs(self._unsteady.latents).max()) or np.inf
 
     def _examples(self, condition: Any) -> Floats:
         """Enough decoded snapshots to span the modes at a condition, for filling dropouts."""

@@ -11,7 +11,7 @@ from jaxsurr import data
 from jaxsurr._errors import InputError
 from jaxsurr._namespace import AnyArray, holds_jax
 from jaxsurr._types import Floats
-from jaxsurr.field.loads._body import oriented, surface_mesh, three_numbers
+from jaxsurr.field.loads._body import oriented, refuse_absolute, surface_mesh, three_numbers
 from jaxsurr.field.loads._integrand import Integrand, mixing
 from jaxsurr.field.loads._scales import Reference, scales
 from jaxsurr.field.loads._stresses import Shear, Stresses, stresses
@@ -89,7 +89,7 @@ class SurfaceMethods(MeanMethods):
         shear_on: str | None = None,
         about: Any = (0, 0, 0),
         outward: Any = None,
-        ambient: float = 0.0,
+        ambient: float | None = None,
         density: Reference | None = None,
         area: Reference | None = None,
         dynamic_pressure: Reference | None = None,
@@ -110,6 +110,7 @@ class SurfaceMethods(MeanMethods):
             outward: for an open panel, a direction that its outside faces. "file" or "reversed"
                 take the faces' winding as it is. By default the outside of the body is found.
             ambient: subtracted from the pressure, which matters only if the surface is open.
+                It is then asked for if the pressure is positive everywhere, as an absolute one is.
             density: multiplies a kinematic pressure and shear.
             area: the reference area, to get coefficients.
             dynamic_pressure: including any `density`. A field of Cp needs it only to give forces.
@@ -127,6 +128,12 @@ class SurfaceMethods(MeanMethods):
         mesh = surface_mesh(grid)
         stress = stresses(grid, pressure, shear, shear_on)
         surface = oriented(mesh, tuple(outward) if np.ndim(outward) else outward)
+        places = self._places(stress, len(mesh))
+        weights = np.asarray(surface.weights(mesh.points))
+        if ambient is None:
+            ambient = 0.0
+            if not stress.is_coefficient:
+                refuse_absolute(self.blend.values, places[..., 0], weights)
         if not np.isfinite(ambient):
             raise InputError(f"ambient is a pressure, not {ambient!r}.")
         centre = three_numbers("about", about)
@@ -136,8 +143,8 @@ class SurfaceMethods(MeanMethods):
             cases=self.cases,
             regression=self.line or self.blend,
             shape=self.shape,
-            body=surface if self.shape else np.asarray(surface.weights(mesh.points)),
-            places=self._places(stress, len(mesh)),
+            body=surface if self.shape else weights,
+            places=places,
             ambient=ambient * np.eye(len(stress.channels))[0],
             mixing=mixing(stress, centre),
             scales=scales(self.cases, stress, length_unit, {"density": density, **sizes}),

@@ -120,8 +120,9 @@ def _taps(model: FieldModel, at: Floats | None, subject: str) -> Section:
     most = counts[-1]
     rms = model.grid.fields(model.blend.values.std(axis=0)) if at is None else model.rms(at)
     text = (
-        f"{subject} is reconstructed to {errors[most]:.1%} of its fluctuation from these {most} "
-        "taps with 5% noise, one row of readings at a time, on snapshots that were held out."
+        f"{subject} is reconstructed with an error of {errors[most]:.1%} of its fluctuation from "
+        f"these {most} taps with 5% noise, one row of readings at a time, on snapshots that were "
+        "held out."
     )
     table = model.tap_positions(placed[most], at)
     return Section("Taps", text, plot_taps(model, rms, placed[most], errors), table)

@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 from jaxsurr._errors import InputError
 from jaxsurr.field import FieldModel, Loads
 from jaxsurr.report._figures import BLUE, GREY, ORANGE, label, panels
-from jaxsurr.report._parts import Chapter, Section
+from jaxsurr.report._parts import Chapter, Section, Verdict
+from jaxsurr.report.field._verdict import LARGE_ERROR, domain, few_cases
 
 SWEEP_POINTS = 41
 MOST_SWEEPS = 6
@@ -17,9 +18,28 @@ LEAST_SPAN = 1e-4
 
 
 def loads_chapter(loads: Loads) -> Chapter:
-    return Chapter(
-        f"Loads by {', '.join(loads.schema.names)}", None, [loads_section(loads), *_sweeps(loads)]
-    )
+    title = f"Loads by {', '.join(loads.schema.names)}"
+    return Chapter(title, _verdict(loads), [loads_section(loads), *_sweeps(loads)])
+
+
+def _verdict(loads: Loads) -> Verdict:
+    """By the cases left out: those that the others surround, if there are any."""
+    model = loads.model
+    true, predicted = loads.left_out()
+    expected = "One case says nothing of the error at another condition."
+    concerns = few_cases(model)
+    if len(predicted):
+        is_interior = model.errors["interior"].to_numpy()
+        misses = (predicted - true)[is_interior == is_interior.any()].reshape(-1, len(loads.names))
+        errors = np.sqrt(np.mean(misses**2, axis=0))
+        each = zip(loads.names, errors, loads.units, strict=True)
+        listed = ", ".join(f"{error:.2g} {unit}".rstrip() + f" in {n}" for n, error, unit in each)
+        expected = f"The RMS error of a case left out is {listed}."
+        if errors[:3].max() > LARGE_ERROR * np.abs(true[..., :3]).max():
+            concerns.append(
+                f"That is over {LARGE_ERROR:.0%} of the largest force. Simulate cases in between."
+            )
+    return Verdict(expected, domain(model), concerns, "Nothing: the forces' error is small.")
 
 
 def surface_sections(model: FieldModel) -> list[Section]:

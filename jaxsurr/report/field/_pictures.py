@@ -40,7 +40,7 @@ def plot_errors(grid: data.Grid, truth: Floats, predictions: Mapping[str, Floats
     """As `plot_means`, for arrays of the grid's shape."""
     view, count = view_of(grid), len(predictions)
     true, *others = (field.reshape(*grid.space, -1) for field in (truth, *predictions.values()))
-    channels = (grid.channels or (grid.name,))[:MOST_CHANNELS]
+    channels = _channel_labels(grid)
     # One prediction has its error beside it; several have theirs below.
     columns, slots = (3, 3) if count == 1 else (count + 1, 2 * count + 2)
     figure, axes = _panels(view, slots * len(channels), columns)
@@ -66,7 +66,7 @@ def plot_fields(grid: data.Grid, fields: Mapping[str, Floats], *, signed: bool =
     `signed` centres the colours on zero, as for modes.
     """
     view = view_of(grid)
-    channels = (grid.channels or (grid.name,))[:MOST_CHANNELS]
+    channels = _channel_labels(grid)
     figure, axes = _panels(view, len(fields) * len(channels), len(fields))
     for channel, name in enumerate(channels):
         for axis, (title, field) in zip(
@@ -76,6 +76,11 @@ def plot_fields(grid: data.Grid, fields: Mapping[str, Floats], *, signed: bool =
             colours = _about_zero(np.nanmax(np.abs(values)) or 1.0) if signed else {}
             _scale(figure, _draw(view, axis, values, title, **colours), [axis], name)
     return figure
+
+
+def _channel_labels(grid: data.Grid) -> list[str]:
+    units = {name: grid.unit(name) for name in (grid.channels or (grid.name,))[:MOST_CHANNELS]}
+    return [f"{n} [{unit}]" if unit and not data.stated_unit(n) else n for n, unit in units.items()]
 
 
 def _panels(view: View, count: int, columns: int) -> tuple[Figure, list[Any]]:

@@ -18,6 +18,7 @@ from jaxsurr.studies import sweeps
 
 SWEEP_STEPS = 60
 SURFACE_STEPS = 90
+TICK_CHARACTERS = 16
 MOST_TRENDS = 12
 MOST_LEVEL_PLOTS = 4
 MOST_CURVES = 10  # as many as have a colour of their own
@@ -171,7 +172,9 @@ def _fill(
 def plot_sensitivity(indices: pd.DataFrame) -> Figure:
     """One response's result of `sensitivity`."""
     largest = indices.nlargest(MOST_TRENDS, "total")[::-1]
-    figure, (axis,) = panels(height=1.1 + 0.32 * len(largest))
+    # A page wraps long names more narrowly than `label` does.
+    lines = min(max(len(str(name)) for name in largest.index) // TICK_CHARACTERS + 1, 4)
+    figure, (axis,) = panels(height=1.1 + (0.14 + 0.18 * lines) * len(largest))
     places = np.arange(len(largest))
     alone = largest["first"]
     axis.barh(places, alone, color=BLUE, label="alone")

@@ -18,6 +18,9 @@ MOST_NAMED_ROWS = 10
 # A pattern is mentioned if its rank correlation is this strong, and chance this unlikely.
 PATTERN = 0.3
 CHANCE = 1e-3
+# With so many rows, errors that differ by this factor from one end to the other are told apart.
+FEWEST_FOR_THIRDS = 30
+UNEVEN = 3.0
 MUCH_UNEXPLAINED = 0.3  # of the response's variance
 ROUNDING = 1e-9  # of its range
 
@@ -34,7 +37,7 @@ def verdict(model: ResponseSurrogate, indices: pd.DataFrame) -> Verdict:
         f"Expect an error of about {figure(error, digits=3)}{unit} in {model.response} at new "
         f"points among those measured, which is {error / (spread or 1.0):.1%} of its range. That "
         f"is the held-out RMSE, from leaving out {model.metrics.held_out_method}. Nineteen errors "
-        f"in twenty should be within ±{figure(usual, digits=3)}{unit}."
+        f"in twenty should be within ±{figure(usual, digits=3)}{unit}{_by_size(model, unit)}."
     )
     if (between := model.metrics.between_levels_rmse) is not None:
         expected += (
@@ -53,6 +56,20 @@ def verdict(model: ResponseSurrogate, indices: pd.DataFrame) -> Verdict:
         "Nothing: no row is suspect, and the residuals show no drift and no change of scatter."
     )
     return Verdict(expected, domain, _concerns(model), all_clear)
+
+
+def _by_size(model: ResponseSurrogate, unit: str) -> str:
+    """The same bound for the lowest and highest third of the predictions, if those differ."""
+    sizes = np.abs(model.rows.held_out)[np.argsort(held_out_predictions(model))]
+    if len(sizes) < FEWEST_FOR_THIRDS:
+        return ""
+    low, _, high = (np.quantile(third, 0.95) for third in np.array_split(sizes, 3))
+    if max(low, high) <= UNEVEN * min(low, high):
+        return ""
+    return (
+        f": ±{figure(low, digits=2)}{unit} for the lowest third of the values, and "
+        f"±{figure(high, digits=2)}{unit} for the highest"
+    )
 
 
 def _concerns(model: ResponseSurrogate) -> list[str]:

@@ -139,7 +139,7 @@ def plot_totals(model: DynamicModel) -> Figure:
     total.plot(time, predicted, color=BLUE, lw=1.1, label="predicted")
     total.set(ylabel="integral over time")
     gap.plot(time, predicted - measured, color=BLUE, lw=1.1)
-    gap.set(ylabel="predicted less measured", xlabel=_time_label(model, "held-out time"))
+    gap.set(ylabel="gap between the integrals", xlabel=_time_label(model, "held-out time"))
     for axis in (total, gap):
         _shade_outside(axis, time, held_out.inside)
         axis.margins(x=0)

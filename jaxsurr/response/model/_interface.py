@@ -325,7 +325,7 @@ class ResponseSurrogate(Surrogate):
         named = {
             "Outliers": [scores[row] for row in outliers],
             "Suspect rows": [text for row, text in scores.items() if row not in outliers],
-            "Unconfirmed": [f"{row} ({miss:+.3g})" for row, miss in self.unconfirmed.items()],
+            "Unconfirmed": [f"{row} (off by {by:+.3g})" for row, by in self.unconfirmed.items()],
         }
         return facts + [(label, first_few(r, MOST_NAMED_ROWS)) for label, r in named.items() if r]
 

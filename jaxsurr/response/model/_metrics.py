@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxsurr._types import Floats, Mask
+from jaxsurr.data import Row
 
 # Of normal errors, one in 16,000 lies further out than this many standard deviations.
 SUSPECT = 4.0
@@ -33,7 +34,7 @@ class Residuals:
 
     def largest_first(self, values: Floats, among: Mask | slice = slice(None)) -> dict[int, float]:
         """Some rows' values, by row number."""
-        pairs = zip(self.row[among].tolist(), values[among].tolist(), strict=True)
+        pairs = zip(map(Row, self.row[among].tolist()), values[among].tolist(), strict=True)
         return dict(sorted(pairs, key=lambda pair: -abs(pair[1])))
 
     def suspects(self) -> dict[int, float]:
@@ -45,6 +46,9 @@ class Residuals:
         of_others = (squares.sum() - squares) / (len(squares) - 1)
         usual = np.maximum(np.sqrt(np.abs(of_others)), NEGLIGIBLE * np.ptp(self.observed))
         is_missed = np.abs(self.press) > MISSED * usual
+        # The noise may be large just there, as at the top of a response that spans decades. Its
+        # share of the expected squared error is residual / press.
+        is_missed &= self.studentized**2 * np.abs(self.press) > MISSED**2 * np.abs(self.residual)
         return self.largest_first(self.press, is_missed & ~self._are_suspect())
 
     def _are_suspect(self) -> Mask:

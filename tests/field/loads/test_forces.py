@@ -50,18 +50,25 @@ def test_a_half_model_has_an_outside_and_a_panel_is_asked_for_one():
     centres = whole.cell_centers().points
     half = fitted(whole.extract_cells(centres[:, 2] > 1e-6), "cell")
     # Without its floor, the ambient pressure presses it down.
-    np.testing.assert_allclose(half.force({"yaw": 0}, outward=(0, 0, 1)), [0, 0, -14], atol=1e-9)
+    upwards = half.force({"yaw": 0}, outward=(0, 0, 1), ambient=0)
+    np.testing.assert_allclose(upwards, [0, 0, -14], atol=1e-9)
     with pytest.raises(js.InputError, match="either side"):  # wound inwards, it could be a hollow
         half.force(AT)
     half = fitted(box().extract_cells(centres[:, 2] > 1e-6), "cell")
-    np.testing.assert_allclose(half.force({"yaw": 0}), [0, 0, -14], atol=1e-9)
+    with pytest.raises(js.InputError, match="may be absolute"):
+        half.force(AT)
+    np.testing.assert_allclose(half.force({"yaw": 0}, ambient=0), [0, 0, -14], atol=1e-9)
     np.testing.assert_allclose(half.force({"yaw": 0}, ambient=7), 0, atol=1e-9)
 
     base = fitted(whole.extract_cells(centres[:, 0] > 2 - 1e-6))
     with pytest.raises(js.InputError, match="either side"):
         base.force(AT)
-    np.testing.assert_allclose(base.force({"yaw": 0}, outward=(1, 0, 0)), [-7, 0, 0], atol=1e-9)
-    np.testing.assert_allclose(base.force({"yaw": 0}, outward="file"), [7, 0, 0], atol=1e-9)
+    np.testing.assert_allclose(
+        base.force({"yaw": 0}, outward=(1, 0, 0), ambient=0), [-7, 0, 0], atol=1e-9
+    )
+    np.testing.assert_allclose(
+        base.force({"yaw": 0}, outward="file", ambient=0), [7, 0, 0], atol=1e-9
+    )
     with pytest.raises(js.InputError, match="does not face"):
         base.force(AT, outward=(0, 1, 0))
 
@@ -72,7 +79,9 @@ def test_a_loose_panel_beside_a_body_is_asked_about():
     model = fitted(pv.merge([with_faces_turned(box(), 1), ground]))
     with pytest.raises(js.InputError, match="either side"):
         model.force(AT)
-    np.testing.assert_allclose(model.force({"yaw": 0}, outward=(0, 0, 1)), [0, 0, -7], atol=1e-6)
+    np.testing.assert_allclose(
+        model.force({"yaw": 0}, outward=(0, 0, 1), ambient=0), [0, 0, -7], atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -135,7 +144,9 @@ def test_a_selection_of_the_cells_keeps_its_mesh(tmp_path):
     body = js.read_field(tmp_path / "body.vtp")
     base = body.isel(point=np.flatnonzero(body.x > 1.999)[::-1])
     model = js.fit_field([base, 2 * base], {"yaw": [0, 4]}, steady=True)
-    np.testing.assert_allclose(model.force(AT, outward=(1, 0, 0)), [-4.5, 0, 0], atol=1e-6)
+    np.testing.assert_allclose(
+        model.force(AT, outward=(1, 0, 0), ambient=0), [-4.5, 0, 0], atol=1e-6
+    )
     moved = body.assign_coords(x=body.x + 1)
     with pytest.raises(js.InputError, match="needs a surface mesh"):
         js.fit_field([moved], {"yaw": [0]}, steady=True).force(AT)

@@ -103,9 +103,11 @@ class SurfaceMap:
         own = snapshot.reshape(len(snapshot), -1).astype(float)
         returned = self._back.interpolation @ self(own[None])[0]
         areas = self._own.weights[:, AREA]
-        missed, size = (areas @ np.nan_to_num(each) ** 2 for each in (returned - own, own))
-        # A component that symmetry all but cancels is no measure.
-        counts = size > size.max() * np.finfo(np.float32).eps ** 2
+        # About the mean, or an absolute pressure's level would hide the loss.
+        varying = own - areas @ np.nan_to_num(own) / areas.sum()
+        missed, size = (areas @ np.nan_to_num(each) ** 2 for each in (returned - own, varying))
+        # A component that is uniform, or that symmetry all but cancels, is no measure.
+        counts = size > (areas @ np.nan_to_num(own) ** 2).max() * np.finfo(np.float32).eps ** 2
         field = np.sqrt(np.max(missed[counts] / size[counts], initial=0.0))
         if field > LARGE_ERROR:
             message = (

@@ -66,7 +66,8 @@ class Dynamic(Subject):
         if not model.clock.is_timed:
             warn(
                 f"{model.clock.column!r} stated no unit, so the FMU's time is in the records' "
-                f"unit. To state it, fit with units={{{model.clock.column!r}: 's'}}."
+                f"unit. To state it, fit with units={{{model.clock.column!r}: 's'}} "
+                f"(--units {model.clock.column}=s)."
             )
         inputs = [f"The data span {span(*ends)}" for ends in model.ranges.values()]
         outputs = [f"Held-out RMSE {found.held_out_rmse:.4g}" for found in model.findings.values()]

@@ -12,8 +12,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from jaxsurr._display import Facts, listing, printable
 from jaxsurr._types import Floats
-from jaxsurr.data import bracketed_unit
-from jaxsurr.data.units._si import in_si, is_difference
+from jaxsurr.data import bracketed_unit, stated_unit
+from jaxsurr.data.units._conversion import is_difference
+from jaxsurr.data.units._si import in_si
 from jaxsurr.deploy.exports import _c
 from jaxsurr.deploy.exports._compiler import (
     HOST,
@@ -116,12 +117,17 @@ class Unit:
     def _variables(self) -> dict[str, Any]:
         given = self.interface
         *names, inside, time = _c.distinct([*map(printable, given.names), "inside", "time"])
-        units = [printable(given.units.get(n) or bracketed_unit(n)) for n in given.names]
+        units = [
+            printable(stated_unit(name, given.units.get(name)) or bracketed_unit(name))
+            for name in given.names
+        ]
         bases = {unit: in_si(unit) for unit in units if unit}
         variables = []
         for name, unit, about, start in zip_longest(names, units, given.descriptions, given.start):
             is_temperature = (base := bases.get(unit)) and base.exponents == {"K": 1}
             is_relative = "true" if is_temperature and is_difference(name) else None
+            if is_temperature and is_difference(name) is None:  # an importer might convert wrongly
+                unit, about = "", f"{about}, in {unit}"
             attributes = {"unit": unit or None, "relativeQuantity": is_relative, "start": start}
             role = {"causality": "output" if start is None else "input"}
             variables.append({"name": name, "about": about, "attributes": attributes} | role)
