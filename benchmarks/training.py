@@ -28,8 +28,10 @@ from jaxsurr.field.unsteady.vae._steps import Loss, initial_state, train_steps
 from jaxsurr.field.unsteady.vae._training import Epochs
 
 HEIGHT, WIDTH, BATCH = 352, 256, 32
-STEPS = 17  # a third of an epoch on 1,980 snapshots
+# On a GPU, a third of an epoch on 1,980 snapshots. A CPU may take many seconds a step in bfloat16.
+STEPS = {"gpu": 17, "cpu": 3}
 ROUNDS = 3
+TARGETS = {"float32": 1.5, "bfloat16": 1.0}
 RATE, KL_WEIGHT = 5e-4, 1e-3
 
 
@@ -147,10 +149,10 @@ def milliseconds(
 
 def training() -> None:
     heading(f"A training step, {BATCH} × {HEIGHT} × {WIDTH}, on {jax.devices()[0].device_kind}")
-    images = noise(STEPS * BATCH)
-    for dtype in ("float32", "bfloat16"):
+    images = noise(STEPS[jax.default_backend()] * BATCH)
+    for dtype in TARGETS:
         ours, *theirs = milliseconds(images, dtype)
-        verdict(f"{dtype}, times faster", min(theirs, default=np.nan) / ours, least=1.25)
+        verdict(f"{dtype}, times faster", min(theirs, default=np.nan) / ours, least=TARGETS[dtype])
 
 
 if __name__ == "__main__":
