@@ -116,8 +116,9 @@ class Responses(Subject):
     def _extremes(self, random: np.random.Generator) -> Floats:
         """The rounding of a transformed response grows with it, and is largest past the rows."""
         one, other, third = random.choice(self._first.points, (3, SEARCHED_POINTS // 2))
-        stepped = np.clip(one + random.random(one.shape) * (other - third), *self.models.box)
-        scattered = random.uniform(*self.models.box, one.shape)
+        low, high = self.models.box
+        stepped = np.clip(one + random.random(one.shape) * (other - third), low, high)
+        scattered = random.uniform(low, high, one.shape)
         x = self.models.schema.on_levels(np.vstack([stepped, scattered]))
         x = x[self._first.inside(x)]
         if not len(x):

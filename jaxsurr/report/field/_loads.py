@@ -27,7 +27,7 @@ def _verdict(loads: Loads) -> Verdict:
     model = loads.model
     true, predicted = loads.left_out()
     expected = "One case says nothing of the error at another condition."
-    concerns = few_cases(model)
+    concerns = few_cases(model.cases)
     if len(predicted):
         is_interior = model.errors["interior"].to_numpy()
         misses = (predicted - true)[is_interior == is_interior.any()].reshape(-1, len(loads.names))
@@ -39,7 +39,7 @@ def _verdict(loads: Loads) -> Verdict:
             concerns.append(
                 f"That is over {LARGE_ERROR:.0%} of the largest force. Simulate cases in between."
             )
-    return Verdict(expected, domain(model), concerns, "Nothing: the forces' error is small.")
+    return Verdict(expected, domain(model.cases), concerns, "Nothing: the forces' error is small.")
 
 
 def surface_sections(model: FieldModel) -> list[Section]:

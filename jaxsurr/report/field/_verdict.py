@@ -2,6 +2,7 @@
 
 from jaxsurr._display import span
 from jaxsurr.field import FieldModel
+from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import HIDDEN, FieldError
 from jaxsurr.report._parts import Verdict
 
@@ -39,7 +40,7 @@ def verdict(model: FieldModel, tested: FieldError | None) -> Verdict:
             )
     if error is not None and error > LARGE_ERROR:
         concerns.append(f"An error of {error:.0%} is large. Simulate cases in between.")
-    concerns += few_cases(model)
+    concerns += few_cases(model.cases)
     if model.explained is not None and model.explained < LITTLE_KEPT:
         concerns.append(
             f"The latents keep {model.explained:.0%} of the fluctuation. Use more of them for "
@@ -47,19 +48,19 @@ def verdict(model: FieldModel, tested: FieldError | None) -> Verdict:
         )
     return Verdict(
         " ".join(sentences) or "One case says nothing of the error at another condition.",
-        domain(model),
+        domain(model.cases),
         concerns,
         "Nothing: the error is small, and no worse than a spline's.",
     )
 
 
-def domain(model: FieldModel) -> str:
-    spans = ", ".join(f"{name} from {span(low, high)}" for name, low, high in model.cases.ranges)
+def domain(cases: Conditions) -> str:
+    spans = ", ".join(f"{name} from {span(low, high)}" for name, low, high in cases.ranges)
     return f"It holds for {spans}, between the cases and on their grid."
 
 
-def few_cases(model: FieldModel) -> list[str]:
-    count = len(model.cases.u)
+def few_cases(cases: Conditions) -> list[str]:
+    count = len(cases.u)
     return [f"{count} case(s) are few, so the error is itself uncertain."] * (count < FEW_CASES)
 
 

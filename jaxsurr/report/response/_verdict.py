@@ -53,7 +53,7 @@ def verdict(model: ResponseSurrogate, indices: pd.DataFrame) -> Verdict:
         f"data, which fill about {max(1 - indices.attrs['outside'], 0.01):.0%} of that box."
     )
     all_clear = (
-        "Nothing: no row is suspect, and the residuals show no drift and no change of scatter."
+        "Nothing: no row is suspect, and the residuals show no drift and no unexpected scatter."
     )
     return Verdict(expected, domain, _concerns(model), all_clear)
 
