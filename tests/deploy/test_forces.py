@@ -193,7 +193,8 @@ def test_ahmed_bodies(data, tmp_path):
 
 @pytest.mark.slow
 def test_a_shock_that_moves_over_the_surface(tmp_path):
-    mesh, yaws = ellipsoid(resolution=40), np.linspace(0, 1.5, 5)
+    # Off the origin, or its moments would vanish, and no error would be small beside them.
+    mesh, yaws = ellipsoid(resolution=40, centre=(0, 0, 1)), np.linspace(0, 1.5, 5)
     cases = [
         holding(mesh, p=lambda r, a=a: np.tanh(12 * (r @ [np.cos(a), np.sin(a), 0] - 0.6)))
         for a in yaws
