@@ -88,7 +88,6 @@ def test_under_jit_an_unseen_level_is_nan_and_a_category_has_no_slope():
         {"shared_scale": True},
         {"centres": 50},
         {"noise": 0},
-        {"groups": "injector"},
         {"ordered": True},
         {"name": "rbf-thinplate", "interpolate": True},
         {"name": "polynomial", "degree": 3},
@@ -98,6 +97,14 @@ def test_under_jit_an_unseen_level_is_nan_and_a_category_has_no_slope():
 def test_options(options):
     new = fresh()
     assert rmse(fit(bench(), **options).predict(new) - nox(new)) < 0.45 * nox(new).std()
+
+
+@pytest.mark.slow
+def test_holding_out_whole_levels_is_warned_of_and_spoils_no_fit():
+    with pytest.warns(js.DataWarning, match="no better than its mean"):
+        model = fit(bench(), groups="injector")
+    new = fresh()
+    assert rmse(model.predict(new) - nox(new)) < 0.45 * nox(new).std()
 
 
 @pytest.mark.slow
