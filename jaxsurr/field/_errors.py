@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from jaxsurr._types import Floats, Indices
 from jaxsurr.data import Grid
 from jaxsurr.field._products import bands
+from jaxsurr.field._statistics import channel_moments
 from jaxsurr.field.mean import Blend, LeftOut, Linear, Nearest
 
 METHODS = ("model", "spline", "linear", "nearest")
@@ -51,11 +52,10 @@ class Uncertainty:
 
 def variation(values: Float[np.ndarray, "cases cells"], grid: Grid, sqrt_weights: Floats) -> float:
     """The RMS norm of the cases about each channel's mean over all of them. NaN if it is zero."""
-    level = grid.channel_means(values.mean(axis=0, dtype=float))
-    parts = bands(*values.shape)
-    squares = sum(np.sum((values[:, b] - level[b]) ** 2 @ sqrt_weights[b] ** 2) for b in parts)
-    is_rounding = squares <= UNIFORM**2 * len(values) * np.sum((level * sqrt_weights) ** 2)
-    return np.nan if is_rounding else float(np.sqrt(squares / len(values)))
+    level, variance = channel_moments(grid, values, np.zeros((len(values), 1)))
+    squares = sqrt_weights**2
+    size = np.sqrt(variance @ squares)
+    return float(size) if size > UNIFORM * np.sqrt(level**2 @ squares) else np.nan
 
 
 def field_error(
@@ -65,13 +65,9 @@ def field_error(
     ratios = np.abs((predicted - true) / np.where(true != 0, true, 1.0))
     pointwise = areas @ ratios / areas.sum() if areas.any() else np.nan
     distance = float(np.linalg.norm((predicted - true) * sqrt_weights))
-    whole = relative_l2(predicted, true, sqrt_weights)
-    return FieldError(whole, float(pointwise), distance / variation)
-
-
-def relative_l2(predicted: Floats, true: Floats, sqrt_weights: Floats) -> float:
-    size = np.linalg.norm(true * sqrt_weights)
-    return float(np.linalg.norm((predicted - true) * sqrt_weights) / size) if size else np.nan
+    size = float(np.linalg.norm(true * sqrt_weights))
+    relative_l2 = distance / size if size else np.nan
+    return FieldError(relative_l2, float(pointwise), distance / variation)
 
 
 def assess(

@@ -29,7 +29,7 @@ def table_and_excluded(source: Any, exclude: Any) -> tuple[pd.DataFrame, Mask]:
     table = as_table(source)
     if exclude is None:
         return table, np.zeros(len(table), dtype=bool)
-    if getattr(exclude, "dtype", None) == np.dtype(bool):
+    if getattr(exclude, "dtype", None) == np.dtype(bool):  # too long to go through a list
         return table, per_row(table, exclude, "exclude", bool)
     given = list(exclude) if pd.api.types.is_list_like(exclude) else [exclude]
     labels = pd.Index(np.ravel(np.array(given, object)).tolist())

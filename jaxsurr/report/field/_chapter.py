@@ -15,7 +15,7 @@ from jaxsurr.report.field._modal_plots import plot_spectra
 from jaxsurr.report.field._pictures import MOST_CHANNELS, plot_fields, plot_means
 from jaxsurr.report.field._plots import plot_baselines, plot_latents, plot_losses
 from jaxsurr.report.field._transients import history_sections, moments_section
-from jaxsurr.report.field._verdict import verdict
+from jaxsurr.report.field._verdict import judged_cases, verdict
 
 
 def field_chapter(
@@ -39,7 +39,7 @@ def field_chapter(
         )
         sections += _comparison(model, truth, predicted, at, text, is_test=True)
     elif len(errors):
-        folds = errors["model"].where(errors["interior"] == errors["interior"].any()).to_numpy()
+        folds = errors["model"].where(judged_cases(errors)).to_numpy()
         worst = int(np.argmax(np.nan_to_num(folds, nan=-1.0)))
         known, predicted = (fields[worst] for fields in model.left_out_means())
         index = model.cases.sites[0][worst]

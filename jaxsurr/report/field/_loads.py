@@ -7,7 +7,7 @@ from jaxsurr._errors import InputError
 from jaxsurr.field import FieldModel, Loads
 from jaxsurr.report._figures import BLUE, GREY, ORANGE, label, panels
 from jaxsurr.report._parts import Chapter, Section, Verdict
-from jaxsurr.report.field._verdict import LARGE_ERROR, domain, few_cases
+from jaxsurr.report.field._verdict import LARGE_ERROR, domain, few_cases, judged_cases
 
 SWEEP_POINTS = 41
 MOST_SWEEPS = 6
@@ -23,14 +23,12 @@ def loads_chapter(loads: Loads) -> Chapter:
 
 
 def _verdict(loads: Loads) -> Verdict:
-    """By the cases left out: those that the others surround, if there are any."""
     model = loads.model
     true, predicted = loads.left_out()
     expected = "One case says nothing of the error at another condition."
     concerns = few_cases(model.cases)
     if len(predicted):
-        is_interior = model.errors["interior"].to_numpy()
-        misses = (predicted - true)[is_interior == is_interior.any()].reshape(-1, len(loads.names))
+        misses = (predicted - true)[judged_cases(model.errors)].reshape(-1, len(loads.names))
         errors = np.sqrt(np.mean(misses**2, axis=0))
         each = zip(loads.names, errors, loads.units, strict=True)
         listed = ", ".join(f"{error:.2g} {unit}".rstrip() + f" in {n}" for n, error, unit in each)

@@ -1,6 +1,10 @@
 """What a field model is good for, in plain words."""
 
+import numpy as np
+import pandas as pd
+
 from jaxsurr._display import span
+from jaxsurr._types import Mask
 from jaxsurr.field import FieldModel
 from jaxsurr.field._conditions import Conditions
 from jaxsurr.field._errors import HIDDEN, FieldError
@@ -17,18 +21,17 @@ CLEARLY_WORSE = 1.1
 def verdict(model: FieldModel, tested: FieldError | None) -> Verdict:
     """`tested` is the test case's error. Without one, the cases left out decide."""
     errors = model.errors
-    interior = errors[errors["interior"]]
-    judged = interior if len(interior) else errors
+    is_judged = judged_cases(errors)
     error = None
     concerns, sentences = [], []
     if tested is not None:
         error, aside = _unhidden(tested.relative_l2, tested.of_variation)
         sentences.append(f"The mean field of the test case is {tested.relative_l2:.2%} off{aside}.")
-    if len(judged):
-        left_out, spline = judged[["model", "spline"]].mean()
-        varied = model.errors_of_variation["model"][errors["interior"] == bool(len(interior))]
+    if len(errors):
+        left_out, spline = errors[is_judged][["model", "spline"]].mean()
+        varied = model.errors_of_variation["model"][is_judged]
         own, aside = _unhidden(left_out, varied.mean())
-        kind = "between the others" if len(interior) else "beyond the others"
+        kind = "between the others" if errors["interior"].any() else "beyond the others"
         sentences.append(
             f"A case left out {kind} is {left_out:.2%} off{aside}, where a spline is "
             f"{spline:.2%} off. The model has every case, so expect less between them."
@@ -52,6 +55,12 @@ def verdict(model: FieldModel, tested: FieldError | None) -> Verdict:
         concerns,
         "Nothing: the error is small, and no worse than a spline's.",
     )
+
+
+def judged_cases(errors: pd.DataFrame) -> Mask:
+    """Of the cases left out: those that the others surround, or all if none is."""
+    is_interior = errors["interior"].to_numpy()
+    return np.asarray(is_interior == is_interior.any())
 
 
 def domain(cases: Conditions) -> str:

@@ -166,7 +166,7 @@ class Forces(Subject):
         return np.c_[conditions, np.random.default_rng(0).choice(times, len(conditions))]
 
     def _predicted(self, x: Floats) -> Floats:
-        """Summed over the cells, since `loads.predict` shares its tables with the export."""
+        """Summed over the cells, since `loads.predict` is collapsed as the export is."""
         loads = np.array([self.loads.integrand.at(c) for c in x[:, : len(self.model.conditions)]])
         if (times := self.model.times) is None:
             return loads
